@@ -1,0 +1,109 @@
+// Package text words sizes, shapes and untrusted names for people.
+package text
+
+import (
+	"fmt"
+	"strconv"
+	"strings"
+	"unicode"
+	"unicode/utf8"
+)
+
+// Bytes words a size in binary units, with one decimal unless that is zero: "255.7 GiB", "4 GiB", "12 B".
+func Bytes(n int64) string {
+	value, unit := float64(n), "B"
+	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"} {
+		if value < 1023.95 {
+			break
+		}
+		value, unit = value/1024, larger
+	}
+	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + " " + unit
+}
+
+// Number groups the digits of n in threes: "10,920".
+func Number[N int | int64](n N) string {
+	digits := strconv.FormatInt(int64(n), 10)
+	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
+		digits = digits[:i] + "," + digits[i:]
+	}
+	return digits
+}
+
+// Count words a number of things whose plural ends in s: "1 node", "10,920 nodes".
+func Count[N int | int64](n N, noun string) string {
+	if n == 1 {
+		return "1 " + noun
+	}
+	return Number(n) + " " + noun + "s"
+}
+
+// Shape words dimensions as "[1,3,224,224]".
+func Shape(dims []int64) string {
+	words := make([]string, len(dims))
+	for i, d := range dims {
+		words[i] = strconv.FormatInt(d, 10)
+	}
+	return "[" + strings.Join(words, ",") + "]"
+}
+
+// Safe escapes everything in a name that a terminal could act on or hide.
+func Safe(name string) string {
+	if utf8.ValidString(name) && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsPrint(r) }) {
+		return name
+	}
+	quoted := strconv.Quote(name)
+	return quoted[1 : len(quoted)-1]
+}
+
+// Shorten returns Safe(name), with its middle left out if it has more than width characters.
+func Shorten(name string, width int) string {
+	runes := []rune(Safe(name))
+	if len(runes) <= width {
+		return string(runes)
+	}
+	head := (width - 1) / 3
+	return string(runes[:head]) + "…" + string(runes[len(runes)-(width-1-head):])
+}
+
+// Quote puts a name in double quotes for a message, escaped and of bounded length.
+func Quote(name string) string {
+	return `"` + Shorten(name, 200) + `"`
+}
+
+// List quotes the first few names and counts the rest: `"a", "b" and 3 more`.
+func List(names []string, most int) string {
+	quoted := make([]string, min(len(names), most))
+	for i := range quoted {
+		quoted[i] = Quote(names[i])
+	}
+	list := strings.Join(quoted, ", ")
+	if len(names) > most {
+		list += fmt.Sprintf(" and %s more", Number(len(names)-most))
+	}
+	return list
+}
+
+// ShellWord quotes a word so that a POSIX shell passes it on unchanged.
+func ShellWord(word string) string {
+	needsQuotes := func(r rune) bool {
+		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./:,+@%=", r)
+	}
+	if word != "" && word[0] != '=' && !strings.ContainsFunc(word, needsQuotes) {
+		return word
+	}
+	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
+}
+
+// ShellLine joins the words of a command for a POSIX shell.
+func ShellLine(command []string) string {
+	words := make([]string, len(command))
+	for i, word := range command {
+		words[i] = ShellWord(word)
+	}
+	// A bare first word with "=" would be taken for an assignment.
+	if len(words) > 0 && words[0] == command[0] && strings.Contains(words[0], "=") {
+		words[0] = "'" + words[0] + "'"
+	}
+	return strings.Join(words, " ")
+}
