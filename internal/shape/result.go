@@ -1,4 +1,8 @@
 // Package shape infers the type and shape of every value, evaluating the arithmetic that computes shapes.
+//
+// A scope walks the nodes of one graph in order and hands each, as a call, to the rule of its operator. Operators that
+// take part in shape arithmetic also have an evaluator, which runs at once on tiny constants and otherwise only when a
+// rule asks for the result. The ops_*.go files hold the rules and the eval_*.go files the evaluators.
 package shape
 
 import (
@@ -23,6 +27,8 @@ type Result struct {
 	Values   []Info // by ir.ValueID
 	Inner    map[ir.NodeID]Inner
 	Warnings []string
+
+	ints map[ir.ValueID][]int64
 }
 
 // Info is what is known of one value.
@@ -35,12 +41,19 @@ type Info struct {
 	Container bool
 	// Bounded means that Dims and Bytes rest on a bound from Options.Shapes: the true size depends on data.
 	Bounded bool
+
+	shaped   bool // Dims holds, as it does for strings in spite of their Gap
+	optional bool // the Container is no sequence
+
 	// Gap says why the size is unknown, and is nil when it is known. Values downstream share their cause's Gap.
 	Gap *Gap
+
+	contents *contents // nil if they vary from run to run; kept only during inference
 }
 
 // Inner is what the bodies of a node, or the function that it calls, add at any depth.
 // A loop counts one iteration, and a node with several branches the weights of all and the activations of the largest.
+// What a body borrows, and the arguments of a function, belong to the enclosing graph and are not counted again.
 type Inner struct {
 	Weights, Peak, Total int64
 	Gap                  *Gap // set if a size in there is unknown
@@ -66,20 +79,8 @@ type Gap struct {
 }
 
 // Ints returns the elements of an integer or bool value, if they are the same in every run and were evaluated.
-func (r *Result) Ints(v ir.ValueID) ([]int64, bool) { return nil, false }
-
-// Infer describes every value of the main graph. An unknown size is a Gap, not an error. It fails when an input has
-// unbound dimensions, when opts names something that the model lacks, when a node's operands contradict each other
-// and when a size overflows.
-func Infer(m *ir.Model, opts Options) (*Result, error) { panic("not written yet") }
-
-// UnboundError lists what must be bound before the inputs have a size.
-type UnboundError struct {
-	Dims   []string // symbolic names, in order of appearance
-	Inputs []string // inputs with a dimension that has no name, or with no shape at all
+// The caller must not change them.
+func (r *Result) Ints(v ir.ValueID) ([]int64, bool) {
+	elements, ok := r.ints[v]
+	return elements, ok
 }
-
-func (e *UnboundError) Error() string { return "" }
-
-// Symbols lists the symbolic dimensions of the inputs of m, in order of appearance.
-func Symbols(m *ir.Model) []string { return nil }

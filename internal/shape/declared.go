@@ -1,0 +1,78 @@
+package shape
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/dtype"
+	"github.com/onnxcut/onnxcut/internal/ir"
+	"github.com/onnxcut/onnxcut/internal/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// reconcile holds a result against what the file declares and the user gives, and fills a Gap from them if it may.
+func (s *scope) reconcile(c *call, id ir.ValueID) error {
+	v, name, declared := &s.values[id], s.graph.Values[id].Name, s.graph.Values[id].Declared.GetType()
+	given, isGiven := s.Shapes[name]
+	if isGiven && !s.isMain() {
+		_, shadows := s.model.Graph.Lookup(name)
+		isGiven = !shadows && v.Gap != nil
+	}
+	if v.shaped {
+		s.compare(name, declared.GetTensorType(), v)
+		if isGiven && !v.Bounded && !slices.Equal(given, v.Dims) {
+			return errStatic(name, given, v.Dims)
+		}
+		if isGiven && v.Bounded {
+			return s.fill(c, id, given, true)
+		}
+		return nil
+	}
+	v.DType = cmp.Or(v.DType, elementType(declared))
+	v.Container = v.Container || declared.GetSequenceType() != nil || declared.GetOptionalType() != nil
+	switch {
+	case isGiven && v.Container:
+		return fmt.Errorf("--shape names %s, which is a sequence or an optional; give the shapes of tensors", text.Quote(name))
+	case v.Gap == nil || v.Container:
+		return nil
+	case isGiven:
+		return s.fill(c, id, given, v.Gap.Cause == DependsOnData || c.bounded)
+	case v.Gap.Cause == DependsOnData || v.DType == dtype.Undefined:
+		return nil
+	}
+	if dims, ok := s.symbols.shape(declared.GetTensorType().GetShape()); ok {
+		return s.fill(c, id, dims, c.bounded)
+	}
+	return nil
+}
+
+// fill gives a result a shape that was not inferred.
+func (s *scope) fill(c *call, id ir.ValueID, dims []int64, bounded bool) error {
+	v, name := &s.values[id], s.graph.Values[id].Name
+	if v.DType == dtype.Undefined && c.typeOf(0) != dtype.Undefined {
+		v.DType, s.assumed = c.typeOf(0), append(s.assumed, name)
+	}
+	*v = Info{DType: v.DType, Dims: slices.Clone(dims), Bounded: bounded, shaped: true}
+	if err := s.measure(v); err != nil {
+		return c.explain(fmt.Errorf("result %s: %w", text.Quote(name), err))
+	}
+	return nil
+}
+
+// compare notes whether a declaration is stale, and otherwise the sizes that its symbols turn out to have.
+func (s *scope) compare(name string, declared *onnxpb.TensorType, v *Info) {
+	if declared == nil || v.Bounded || !s.isMain() {
+		return
+	}
+	t := dtype.Type(declared.GetElemType())
+	if t != dtype.Undefined && t != v.DType || declared.Shape != nil && !fits(declared.Shape, v.Dims) {
+		s.stale = append(s.stale, name)
+		return
+	}
+	for i, d := range declared.GetShape().GetDim() {
+		if !isFixed(d) {
+			s.symbols.note(d.GetDimParam(), v.Dims[i])
+		}
+	}
+}
