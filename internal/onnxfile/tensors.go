@@ -3,6 +3,7 @@ package onnxfile
 import (
 	"bytes"
 	"fmt"
+	"io"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
@@ -90,18 +91,21 @@ func (f *File) skippedRaw(t *onnxpb.Tensor) (payload, bool) {
 // Read returns the packed little-endian elements of a tensor, however it is stored. It is for small tensors.
 func (f *File) Read(t *onnxpb.Tensor) ([]byte, error) {
 	size, sized := dtype.Type(t.GetDataType()).Bytes(t.GetDims())
-	if !sized {
-		return nil, fmt.Errorf("tensor %s has no fixed element size", text.Quote(t.GetName()))
-	}
-	if _, external := f.external[t]; !external && int64(len(t.GetRawData())) == size {
+	if _, external := f.external[t]; sized && !external && int64(len(t.GetRawData())) == size {
 		return t.GetRawData(), nil
 	}
 	var buffer bytes.Buffer
-	out := newOutput(&buffer, nil)
-	defer out.release()
-	if err := f.elements(t, size).writeTo(out); err != nil {
-		return nil, err
-	}
-	err := out.Flush()
+	err := f.Stream(&buffer, t, nil)
 	return buffer.Bytes(), err
+}
+
+// Stream sends to w what Read returns, without holding it. It treats advance as Content.Write does.
+func (f *File) Stream(w io.Writer, t *onnxpb.Tensor, advance func(bytes int64) error) error {
+	size, sized := dtype.Type(t.GetDataType()).Bytes(t.GetDims())
+	if !sized {
+		return fmt.Errorf("tensor %s has no fixed element size", text.Quote(t.GetName()))
+	}
+	var elements Content
+	elements.add(f.elements(t, size))
+	return elements.Write(w, advance)
 }
