@@ -165,3 +165,14 @@ func (f *File) Uses(path string) bool {
 	}
 	return false
 }
+
+// CheckData fails if a data file is missing or too short for the weights in it.
+func (f *File) CheckData() (err error) {
+	anyTensor(f.Model, func(t *onnxpb.Tensor) bool {
+		if where, external := f.external[t]; external {
+			err = where.check()
+		}
+		return err != nil
+	})
+	return err
+}
