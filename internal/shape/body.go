@@ -9,8 +9,6 @@ import (
 	"github.com/onnxcut/onnxcut/internal/onnxpb"
 )
 
-var errMayBeEmpty = errors.New("the optional may be empty")
-
 // graphs yields the main graph, the functions and all their bodies.
 func graphs(m *ir.Model) iter.Seq[*ir.Graph] {
 	return func(yield func(*ir.Graph) bool) {
@@ -121,6 +119,7 @@ func (in *Inner) widen(other Inner) {
 func (v *Info) omitted() bool { return !v.shaped && !v.Container && v.Gap == nil }
 
 func callFunction(c *call, f *ir.Function) {
+	c.forgetTypes()
 	s := &scope{inference: c.scope.inference, graph: f.Graph, opsets: f.Opsets, attributes: map[string]*onnxpb.Attribute{}}
 	if !c.require(len(c.in) <= len(f.Graph.Inputs) && len(c.out) <= len(f.Graph.Outputs),
 		"it has more operands or results than its function") || !c.spend(int64(len(f.Proto.GetAttributeProto())+len(f.Graph.Values))) {
@@ -140,11 +139,7 @@ func callFunction(c *call, f *ir.Function) {
 			arguments[i] = *v
 		}
 	}
-	if p := c.visit(s, arguments, false); c.keep(p) {
-		for i, v := range p.outputs {
-			c.forward(i, v)
-		}
-	}
+	c.yield(c.visit(s, arguments, false))
 }
 
 // activations measures a body that has been inferred.

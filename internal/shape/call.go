@@ -94,7 +94,7 @@ func (c *call) require(condition bool, problem string) bool {
 
 func (c *call) newGap(cause Cause, detail string) *Gap {
 	if !c.scope.isMain() && len(c.node.Outputs) > 0 {
-		detail += fmt.Sprintf(" (inside, at tensor %s)", text.Quote(c.node.Proto.GetOutput()[0]))
+		detail += fmt.Sprintf(" (at the inner tensor %s)", text.Quote(c.node.Proto.GetOutput()[0]))
 	}
 	return c.scope.newGap(cause, detail)
 }
@@ -211,11 +211,16 @@ func (c *call) forward(i int, v Info) {
 	}
 }
 
-// unknownOperator leaves the results to the file's declarations.
-func unknownOperator(c *call) {
+// forgetTypes is for operators whose results need not have the element type of the first operand.
+func (c *call) forgetTypes() {
 	for i := range c.out {
 		c.setType(i, dtype.Undefined)
 	}
+}
+
+// unknownOperator leaves the results to the file's declarations.
+func unknownOperator(c *call) {
+	c.forgetTypes()
 	c.unknown(UnknownOperator, "there is no shape rule for "+c.operatorName()+", and the file does not declare the shape")
 	for _, v := range c.in {
 		if v != nil {

@@ -38,13 +38,22 @@ func (s *scope) reconcile(c *call, id ir.ValueID) error {
 		return nil
 	case isGiven:
 		return s.fill(c, id, given, v.Gap.Cause == DependsOnData || c.bounded)
-	case v.Gap.Cause == DependsOnData || v.DType == dtype.Undefined:
-		return nil
 	}
-	if dims, ok := s.symbols.shape(declared.GetTensorType().GetShape()); ok {
+	dims, ok := s.symbols.shape(declared.GetTensorType().GetShape())
+	switch {
+	case !ok || v.DType == dtype.Undefined:
+	case v.Gap.Cause != DependsOnData:
 		return s.fill(c, id, dims, c.bounded)
+	case slices.ContainsFunc(declared.GetTensorType().GetShape().GetDim(), s.isBound):
+		return s.fill(c, id, dims, true)
 	}
 	return nil
+}
+
+// isBound reports whether the user gave a size to a dimension that no input has, which can only be meant as a bound.
+func (s *scope) isBound(d *onnxpb.Dimension) bool {
+	_, given := s.Dims[d.GetDimParam()]
+	return given && !s.inputSymbols[d.GetDimParam()]
 }
 
 // fill gives a result a shape that was not inferred.

@@ -147,8 +147,10 @@ func evalPow(c *call) []int64 {
 		power := math.Pow(toFloat(x), toFloat(y))
 		result, ok := convert(dtype.Float64, t, fromFloat(power))
 		back, _ := convert(t, dtype.Float64, result)
-		exact := toFloat(back) == power && math.Abs(power) < 1<<53 && power == round(dtype.Float32, power)
-		return result, ok && (exact || t.IsFloat() && toFloat(y) == 0.5 || !t.IsFloat() && toFloat(back) == power && !inexact(result))
+		if !t.IsFloat() {
+			return result, ok && toFloat(back) == power && !inexact(result)
+		}
+		return result, toFloat(y) == 0.5 || toFloat(back) == power && power == round(dtype.Float32, power)
 	})
 }
 

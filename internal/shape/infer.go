@@ -31,6 +31,8 @@ type inference struct {
 	operators map[operatorName]operator
 	symbols   *symbols
 
+	inputSymbols map[string]bool
+
 	node     ir.NodeID // of the main graph, being inferred
 	elements int64     // what is left of evaluationBudget
 	steps    int64     // what is left of stepBudget

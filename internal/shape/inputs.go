@@ -74,7 +74,11 @@ func elementType(t *onnxpb.Type) dtype.Type {
 
 // bindInputs describes the inputs of the main graph.
 func (s *scope) bindInputs() error {
+	s.inputSymbols = map[string]bool{}
 	for _, id := range s.graph.Inputs {
+		for _, d := range tensorType(s.graph.Values[id].Declared.GetType()).GetShape().GetDim() {
+			s.inputSymbols[d.GetDimParam()] = true
+		}
 		if err := s.bindSymbols(&s.graph.Values[id]); err != nil {
 			return err
 		}

@@ -1,6 +1,8 @@
 package shape
 
 import (
+	"errors"
+	"fmt"
 	"strings"
 	"sync"
 
@@ -21,7 +23,13 @@ type family map[string]operator
 type operatorName struct{ domain, name string }
 
 var domains = map[string][]family{
-	"": {elementwiseOps, layoutOps, indexOps, sourceOps, reductionOps, linearOps, windowOps, imageOps, networkOps},
+	"": {
+		elementwiseOps, layoutOps, indexOps, sourceOps, reductionOps, linearOps, windowOps, imageOps, networkOps,
+		signalOps, sequenceOps, controlOps, ortDefaultOps,
+	},
+	"ai.onnx.ml":          {mlOps},
+	"com.microsoft":       {ortOps, ortAttentionOps},
+	"com.microsoft.nchwc": {nchwcOps},
 }
 
 var catalogue = sync.OnceValue(func() map[operatorName]operator {
@@ -29,6 +37,9 @@ var catalogue = sync.OnceValue(func() map[operatorName]operator {
 	for domain, families := range domains {
 		for _, f := range families {
 			for names, op := range f {
+				if strings.HasPrefix(domain, "com.microsoft") {
+					op.infer = tolerant(op.infer)
+				}
 				for name := range strings.FieldsSeq(names) {
 					operators[operatorName{domain, name}] = op
 				}
@@ -37,6 +48,28 @@ var catalogue = sync.OnceValue(func() map[operatorName]operator {
 	}
 	return operators
 })
+
+// tolerant turns a rule's failure into a Gap. It is for operators that gain new forms without a new version.
+func tolerant(shape rule) rule {
+	return func(c *call) {
+		if shape(c); c.err != nil && !errors.Is(c.err, errOverflow) {
+			detail := fmt.Sprintf("the rule for %s does not fit this node: %v", c.operatorName(), c.err)
+			c.err = nil
+			c.unknown(UnknownOperator, detail)
+		}
+	}
+}
+
+// since keeps a rule from a vendor's operator that took the name before the standard did.
+func since(opset int64, shape rule) rule {
+	return func(c *call) {
+		if c.opset() < opset {
+			unknownOperator(c)
+		} else {
+			shape(c)
+		}
+	}
+}
 
 // same is the rule of an operator whose result is like its first operand.
 func same(c *call) { c.set(0, c.dims(0)...) }

@@ -48,12 +48,14 @@ var elementwiseOps = family{
 	"GreaterOrEqual": {typed(dtype.Bool, broadcastAll), comparison(1, 0)},
 	"IsInf IsNaN":    {infer: typed(dtype.Bool, same)},
 
-	"Identity": {infer: func(c *call) { c.forward(0, *c.operand(0)) }},
+	"Identity": {infer: identity},
 	"Cast":     {cast, evalCast},
 	"CastLike": {castLike, evalCast},
 	"BitCast":  {infer: cast},
 	"Dropout":  {infer: dropout},
 }
+
+func identity(c *call) { c.forward(0, *c.operand(0)) }
 
 func broadcastAll(c *call) {
 	dims := c.dims(0)

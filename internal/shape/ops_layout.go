@@ -137,17 +137,21 @@ func permutation(c *call) []int {
 }
 
 func tile(c *call) {
-	dims := slices.Clone(c.dims(0))
-	repeats := c.ints(1)
-	if c.has(2) && len(dims) > 0 { // opset 1 repeats along one axis
-		repeats = with(repeat(1, len(dims)), c.axis(c.int(2), len(dims)), c.int(1))
+	rank, repeats := c.rank(0), c.ints(1)
+	if c.has(2) && rank > 0 { // opset 1 repeats along one axis
+		repeats = with(repeat(1, rank), c.axis(c.int(2), rank), c.int(1))
 	}
+	c.set(0, repeated(c, repeats)...)
+}
+
+func repeated(c *call, repeats []int64) []int64 {
+	dims := slices.Clone(c.dims(0))
 	if c.require(len(repeats) == len(dims), "it needs one repeat count for each axis") {
 		for axis := range dims {
 			dims[axis] = c.mul(dims[axis], repeats[axis])
 		}
 	}
-	c.set(0, dims...)
+	return dims
 }
 
 func concat(c *call) {

@@ -18,7 +18,7 @@ var networkOps = family{
 
 	"RNN GRU LSTM": {infer: recurrent},
 	"GRUUnit":      {infer: like(0)},
-	"Attention":    {infer: attention},
+	"Attention":    {infer: since(23, attention)},
 
 	"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss": {infer: loss},
 }

@@ -105,7 +105,7 @@ func (in *inference) newGap(cause Cause, detail string) *Gap {
 // measure checks the shape of a tensor and works out its size.
 func (in *inference) measure(v *Info) error {
 	if len(v.Dims) > ir.MaxRank {
-		return fmt.Errorf("a tensor has %d dimensions, and the limit is %d", len(v.Dims), ir.MaxRank)
+		return fmt.Errorf("a tensor has more than %d dimensions, which is the limit", ir.MaxRank)
 	}
 	if slices.ContainsFunc(v.Dims, func(d int64) bool { return d < 0 }) {
 		return fmt.Errorf("shape %s has a negative dimension", words(v.Dims))

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onnxcut/onnxcut/internal/ir"
 	"github.com/onnxcut/onnxcut/internal/onnxpb"
 )
 
@@ -69,7 +70,7 @@ func (s *symbols) size(d *onnxpb.Dimension) (int64, bool) {
 
 // shape is a declared shape, if all its dimensions have sizes.
 func (s *symbols) shape(declared *onnxpb.Shape) (dims []int64, ok bool) {
-	dims, ok = make([]int64, len(declared.GetDim())), declared != nil
+	dims, ok = make([]int64, min(len(declared.GetDim()), ir.MaxRank+1)), declared != nil // one too many is refused later
 	for i := 0; ok && i < len(dims); i++ {
 		dims[i], ok = s.size(declared.GetDim()[i])
 	}

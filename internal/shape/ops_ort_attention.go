@@ -1,0 +1,142 @@
+package shape
+
+// ortAttentionOps are the attention operators of the com.microsoft domain.
+var ortAttentionOps = family{
+	"Attention DecoderMaskedSelfAttention": {infer: projectingAttention(1, 4)},
+	"QAttention":                           {infer: projectingAttention(2, 8)},
+	"PackedAttention":                      {infer: packedAttention},
+	"LongformerAttention":                  {infer: same},
+	"MultiHeadAttention":                   {infer: multiHeadAttention(6, 8)},
+	"DecoderMaskedMultiHeadAttention":      {infer: multiHeadAttention(5, 7)},
+	"GroupQueryAttention":                  {infer: groupQueryAttention},
+	"SparseAttention PagedAttention":       {infer: cachedAttention},
+	"PackedMultiHeadAttention":             {infer: packedMultiHeadAttention},
+
+	"RelativePositionBias":      {infer: func(c *call) { c.set(0, 1, c.ranked(0, 2)[1], c.int(1), c.int(2)) }},
+	"GatedRelativePositionBias": {infer: gatedRelativePositionBias},
+}
+
+// hiddenSizes is the widths of the query, the key and the value that the weights project to.
+func hiddenSizes(c *call) []int64 {
+	if c.entries("qkv_hidden_sizes") > 0 {
+		return c.attrList("qkv_hidden_sizes", 3, 0)
+	}
+	return repeat(c.div(c.ranked(1, 2)[1], 3), 3)
+}
+
+// projectingAttention has its own weights, and one cache of [2, batch, heads, sequence, head size].
+func projectingAttention(typeOperand, past int) rule {
+	return func(c *call) {
+		x, hidden := c.ranked(0, 3), hiddenSizes(c)
+		c.setTyped(0, c.typeOf(typeOperand), x[0], x[1], hidden[2])
+		if !c.wants(1) {
+			return
+		}
+		heads, total := c.positive("num_heads"), x[1]
+		if c.has(past) && c.flag("past_present_share_buffer") {
+			total = c.ranked(past, 5)[3]
+		} else if c.has(past) {
+			total = c.add(total, c.ranked(past, 5)[3])
+		}
+		c.setTyped(1, c.typeOf(typeOperand), 2, x[0], heads, total, c.div(hidden[1], heads))
+	}
+}
+
+func packedAttention(c *call) { c.set(0, c.ranked(0, 2)[0], hiddenSizes(c)[2]) }
+
+func packedMultiHeadAttention(c *call) {
+	if q := c.dims(0); len(q) == 4 { // tokens, heads, 3, head size
+		c.set(0, q[0], c.mul(q[1], q[3]))
+	} else {
+		c.set(0, c.ranked(0, 2)[0], c.ranked(2, 2)[1])
+	}
+}
+
+// unpackedHeads is like heads, and also takes [batch, sequence, heads, 2 or 3, head size].
+func unpackedHeads(c *call, operand int) []int64 {
+	if x := c.dims(operand); len(x) == 5 {
+		return []int64{x[0], x[2], x[1], x[4]}
+	}
+	return c.heads(operand, "num_heads")
+}
+
+// multiHeadAttention shares one buffer between past and present if it is told how much of that is filled.
+func multiHeadAttention(past, filled int) rule {
+	return func(c *call) {
+		q := unpackedHeads(c, 0)
+		if !c.has(1) && c.rank(0) == 3 {
+			q[3] = c.div(q[3], 3)
+		}
+		k := q
+		if c.has(1) {
+			k = unpackedHeads(c, 1)
+		}
+		v, total := k, k[2]
+		if c.has(2) {
+			v = unpackedHeads(c, 2)
+		}
+		if c.has(past) && c.has(filled) {
+			total = c.ranked(past, 4)[2]
+		} else if c.has(past) {
+			total = c.add(total, c.ranked(past, 4)[2])
+		}
+		c.set(0, q[0], q[2], c.mul(q[1], v[3]))
+		c.set(1, with(k, 2, total)...)
+		c.set(2, with(v, 2, total)...)
+		if !c.has(filled) {
+			c.set(3, withLast(q, total)...)
+		}
+	}
+}
+
+// groupedQuery sets the first result and returns the head size. Without a key, the query holds all three.
+func groupedQuery(c *call) (headSize int64) {
+	q, heads, kvHeads := c.atLeast(0, 2), c.positive("num_heads"), c.positive("kv_num_heads")
+	packed := heads
+	if !c.has(1) {
+		packed = c.add(heads, kvHeads, kvHeads)
+	}
+	headSize = c.div(last(q), packed)
+	c.set(0, withLast(q, heads*headSize)...)
+	return headSize
+}
+
+func cachedAttention(c *call) {
+	groupedQuery(c)
+	if len(c.out) > 1 {
+		c.set(1, c.dims(3)...)
+		c.set(2, c.dims(4)...)
+	}
+}
+
+// groupQueryAttention gives a cache that grows to the total length, unless it was allocated longer.
+func groupQueryAttention(c *call) {
+	q, headSize := c.ranked(0, 3), groupedQuery(c)
+	var past int64
+	if c.has(3) {
+		past = c.ranked(3, 4)[2]
+	}
+	total, decided := c.scope.scalar(c.operand(6))
+	if !decided && c.ok() {
+		// The caller chooses the length, as it does the inputs' dimensions, so the file's declaration may settle it.
+		gap := c.newGap(UnreadableValue, "it depends on the total sequence length, which is fed at run time")
+		for i := 1; i < len(c.out); i++ {
+			c.out[i].Gap = gap
+		}
+		return
+	}
+	for i := 1; i < len(c.out); i++ {
+		c.set(i, q[0], c.positive("kv_num_heads"), max(past, total), headSize)
+		c.out[i].Bounded = decided && c.in[6].contents.bounded
+	}
+	c.set(3, q[0], c.positive("num_heads"), q[1], total)
+}
+
+func gatedRelativePositionBias(c *call) {
+	tokens := 0
+	if c.has(6) {
+		tokens = 6
+	}
+	x := c.atLeast(tokens, 2)
+	c.set(0, x[0], c.positive("num_heads"), x[1], x[1])
+}
