@@ -26,7 +26,7 @@ func buildGraph(file *onnxpb.Graph, depth int) (*Graph, error) {
 		return nil, err
 	}
 	for i, node := range file.GetNode() {
-		g.Nodes[i] = Node{Op: node.GetOpType(), Domain: domain(node.GetDomain()), Proto: node}
+		g.Nodes[i] = Node{Op: node.GetOpType(), Domain: Domain(node.GetDomain()), Proto: node}
 	}
 	g.nameNodes()
 	for i := range g.Nodes {

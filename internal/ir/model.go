@@ -51,7 +51,7 @@ func Build(file *onnxpb.Model) (*Model, error) {
 			return nil, fmt.Errorf("in function %s: %w", text.Quote(declared.GetName()), err)
 		}
 		m.Functions = append(m.Functions, function)
-		m.functions[functionKey{domain(declared.GetDomain()), declared.GetName(), declared.GetOverload()}] = function
+		m.functions[functionKey{Domain(declared.GetDomain()), declared.GetName(), declared.GetOverload()}] = function
 	}
 	heights := map[*Function]int{}
 	for _, function := range m.Functions {
@@ -143,12 +143,13 @@ func buildFunction(declared *onnxpb.Function) (*Function, error) {
 func opsets(imports []*onnxpb.Opset) map[string]int64 {
 	versions := make(map[string]int64, len(imports))
 	for _, opset := range imports {
-		versions[domain(opset.GetDomain())] = opset.GetVersion()
+		versions[Domain(opset.GetDomain())] = opset.GetVersion()
 	}
 	return versions
 }
 
-func domain(name string) string {
+// Domain is name, or "" for either spelling of the standard domain.
+func Domain(name string) string {
 	if name == "ai.onnx" {
 		return ""
 	}

@@ -1,0 +1,68 @@
+// Package cost counts the bytes that a model needs.
+//
+// Weights are the initializers and the tensors of Constant nodes. Activations are the inputs and the results of all
+// other nodes. An input is live from the start until its last reader, and a result from its node until its last reader,
+// or to the end if the model returns it. No buffer is taken to be reused. The tensors inside If, Loop and Scan bodies
+// and inside functions come on top.
+package cost
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// Sizes in bytes.
+const (
+	KiB int64 = 1 << (10 * (iota + 1))
+	MiB
+	GiB
+)
+
+// Unknown stands for a size that could not be inferred.
+const Unknown int64 = -1
+
+// Usage is the memory of a model or a segment, in bytes.
+type Usage struct {
+	Weights int64
+	Peak    int64 // the most activation bytes that are live at one node
+	Total   int64 // all activations together
+}
+
+// Measure says what a cap counts. The zero value means Peak, unless a target says otherwise.
+type Measure string
+
+// The measures.
+const (
+	// Weights counts the weights alone, as a limit on file or parameter size does.
+	Weights Measure = "weights"
+	// Peak adds the peak of the activations, as a runtime that frees each tensor after its last use needs.
+	Peak Measure = "peak"
+	// Total adds all activations, as a parser or compiler that keeps every tensor needs.
+	Total Measure = "total"
+)
+
+// ParseMeasure finds a measure by name, in any case.
+func ParseMeasure(name string) (Measure, error) {
+	switch measure := Measure(strings.ToLower(strings.TrimSpace(name))); measure {
+	case Weights, Peak, Total:
+		return measure, nil
+	}
+	return "", fmt.Errorf("there is no measure %s; use weights, peak or total", text.Quote(name))
+}
+
+// Bytes is what the measure counts of u, or Unknown if a term that it needs is.
+func (m Measure) Bytes(u Usage) int64 {
+	activations := u.Peak
+	switch m {
+	case Weights:
+		activations = 0
+	case Total:
+		activations = u.Total
+	}
+	if u.Weights == Unknown || activations == Unknown {
+		return Unknown
+	}
+	return u.Weights + activations
+}

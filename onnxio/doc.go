@@ -1,0 +1,13 @@
+// Package onnxio opens an ONNX model without reading its weights, knows the shape of every tensor in it, and writes
+// parts of it by copying byte ranges.
+//
+//	model, err := onnxio.Open("bert.onnx", &onnxio.Options{Dims: map[string]int64{"batch": 1, "sequence": 128}})
+//	if err != nil { ... }
+//	defer model.Close()
+//
+//	part, err := model.Extract(onnxio.Ends{Outputs: []string{"/encoder/layer.3/output"}})
+//	if err != nil { ... }
+//	err = part.WriteFile(ctx, "first_layers.onnx", nil)
+//
+// Models and parts never change, and are safe to share between goroutines.
+package onnxio

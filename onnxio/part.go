@@ -1,0 +1,144 @@
+package onnxio
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+	"path/filepath"
+
+	"github.com/onnxcut/onnxcut/internal/folder"
+	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/onnxfile"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// Part is a sub-model. It keeps the model's IR version, opsets, metadata and names, and holds small results of shape
+// arithmetic as constants. It can be written for as long as its model is open.
+type Part model.PartHandle
+
+func (p *Part) core() (*model.Model, *model.Part) { return model.PartOf((*model.PartHandle)(p)) }
+
+// Ends name the two ends of a part, by tensors, by nodes or by both. An end that is left empty is the model's:
+// all the inputs that are needed, or all the outputs that depend on the given start.
+type Ends struct {
+	Inputs, Outputs []string
+	// StartNodes and EndNodes are included in the part. As in Hailo's parser, the name of a model input may stand
+	// among the former and that of a model output among the latter.
+	StartNodes, EndNodes []string
+}
+
+// Extract returns the part between two ends. It fails with a *NameError for a name that the model lacks, and with an
+// *OpenCutError if the part would need a tensor that is not among its inputs.
+func (m *Model) Extract(ends Ends) (*Part, error) {
+	part, err := m.core().Extract(model.Ends(ends))
+	if err != nil {
+		return nil, publicError(err)
+	}
+	return (*Part)(model.NewPartHandle(m.core(), part)), nil
+}
+
+// Inputs lists what the part must be fed.
+func (p *Part) Inputs() []Tensor {
+	m, part := p.core()
+	return describeTensors(m, part.Inputs, part.Tiling)
+}
+
+// Outputs lists the results of the part.
+func (p *Part) Outputs() []Tensor {
+	m, part := p.core()
+	return describeTensors(m, part.Outputs, part.Tiling)
+}
+
+// Nodes lists the model's nodes that the part runs, in order.
+func (p *Part) Nodes() []Node {
+	m, part := p.core()
+	nodes := make([]Node, len(part.Nodes))
+	for i, id := range part.Nodes {
+		nodes[i] = describeNode(m.Node(id))
+	}
+	return nodes
+}
+
+// WriteTo streams the part as one self-contained model. That is impossible above 2 GB; use WriteFile then.
+func (p *Part) WriteTo(w io.Writer) (written int64, err error) {
+	m, part := p.core()
+	layout, err := m.File.Layout(m.Assemble(part), "data", onnxfile.InlineLimit)
+	if err != nil {
+		return 0, err
+	}
+	if layout.Data.Size() > 0 {
+		return 0, errors.New("the part is over 2 GB, which one ONNX message cannot hold; write it with WriteFile")
+	}
+	err = layout.Model.Write(w, func(n int64) error {
+		written += n
+		return nil
+	})
+	return written, err
+}
+
+// WriteOptions adjust WriteFile.
+type WriteOptions struct {
+	// Force allows an existing file to be replaced, unless it is one of the model's own.
+	Force bool
+	// Progress, if set, is told how many bytes are written.
+	Progress func(done, total int64)
+}
+
+// WriteFile writes the part to path and, above 2 GB, its weights to path + ".data". If it fails, nothing has changed.
+// An existing file is an error that matches fs.ErrExist, unless opts allows it. opts may be nil.
+func (p *Part) WriteFile(ctx context.Context, path string, opts *WriteOptions) error {
+	if opts == nil {
+		opts = &WriteOptions{}
+	}
+	m, part := p.core()
+	dir, name := filepath.Split(path)
+	if name == "" {
+		return fmt.Errorf("%s is not a file name; give one that ends in .onnx", text.Quote(path))
+	}
+	out, err := m.Output(part, name)
+	if err != nil {
+		return err
+	}
+	names := []string{name}
+	if out.DataName != "" {
+		names = append(names, out.DataName)
+	}
+	for _, name := range names {
+		if err := checkReplaceable(m, dir+name, opts.Force); err != nil {
+			return err
+		}
+	}
+	stage, err := folder.Begin(dir)
+	if err != nil {
+		return err
+	}
+	defer stage.Discard()
+	var done int64
+	if err := out.Write(stage, func(n int64) error {
+		if done += n; opts.Progress != nil {
+			opts.Progress(done, out.Size())
+		}
+		return ctx.Err()
+	}); err != nil {
+		return err
+	}
+	return stage.Commit(names)
+}
+
+func checkReplaceable(m *model.Model, path string, force bool) error {
+	stat, err := os.Lstat(path)
+	switch {
+	case err != nil:
+		return nil // if the place cannot be written to, writing says so
+	case m.File.Uses(path):
+		return fmt.Errorf("%s is a file of the model itself; choose another name for the output", text.Safe(path))
+	case !stat.Mode().IsRegular() && stat.Mode()&fs.ModeSymlink == 0:
+		return fmt.Errorf("%s is not a regular file; give the name of the file to write", text.Safe(path))
+	case !force:
+		return fmt.Errorf("%s: %w; choose another name, or replace it with --force", text.Safe(path), fs.ErrExist)
+	}
+	return nil
+}
