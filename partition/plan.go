@@ -1,5 +1,14 @@
 package partition
 
+import (
+	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/onnxio"
+)
+
+// format is the version of plan.json. It rises only when an older release would misread a newer folder.
+const format = 1
+
 // Plan is a model cut into segments. As JSON it is the plan.json of a folder.
 type Plan struct {
 	Format int `json:"format"`
@@ -9,20 +18,33 @@ type Plan struct {
 	Dims   map[string]int64   `json:"dims,omitempty"`
 	Shapes map[string][]int64 `json:"shapes,omitempty"`
 
-	Target    string    `json:"target,omitempty"`
-	Measure   string    `json:"measure"`
-	MaxMemory int64     `json:"max_memory_bytes,omitempty"`
-	Inputs    []Tensor  `json:"inputs"`
-	Outputs   []Tensor  `json:"outputs"`
-	Segments  []Segment `json:"segments"` // in running order
-	Warnings  []string  `json:"warnings"`
+	Target    string       `json:"target,omitempty"`
+	Measure   cost.Measure `json:"measure"`
+	MaxMemory int64        `json:"max_memory_bytes,omitempty"`
+	// Options are those that the plan was made with. Its functions and segments are not stored in a folder.
+	Options Options `json:"options"`
+
+	Inputs   []Tensor  `json:"inputs"`
+	Outputs  []Tensor  `json:"outputs"`
+	Segments []Segment `json:"segments"` // in running order
+	// Files names what was written into the folder besides the segments and plan.json.
+	Files    []string `json:"files,omitempty"`
+	Warnings []string `json:"warnings"`
+
+	source *source // nil if the plan was read from a folder
+}
+
+// source is what it takes to write a plan's segments.
+type source struct {
+	model *model.Model
+	parts map[string]*model.Part // by segment name; a kept segment has none
 }
 
 // Segment is one sub-model. The shapes and sizes of a tiled segment are those of one run.
 type Segment struct {
 	Name     string `json:"name"`
 	File     string `json:"file"`
-	DataFile string `json:"data_file,omitempty"` // holds the weights of a segment over 2 GB
+	DataFile string `json:"data_file,omitempty"` // in a folder, it holds the weights of a segment over 2 GB
 	// Host marks a segment that no vendor tool gets.
 	Host bool `json:"host,omitempty"`
 	// Runs is the number of slices that a tiled segment runs on, and 0 for any other.
@@ -34,24 +56,71 @@ type Segment struct {
 	StartNodes []string `json:"start_node_names"`
 	EndNodes   []string `json:"end_node_names"`
 
+	// Nodes is the number of nodes in the segment.
+	Nodes int `json:"nodes"`
+	// Span is where the segment lies in the model. It is nil for one that only makes constants for tiled segments.
+	Span *Span `json:"span,omitempty"`
+	// Blocks gives the repeated blocks that the segment holds some of, counted from 0.
+	Blocks []int `json:"blocks,omitempty"`
+	// Cut is the cut that ends the segment, and nil for the last one.
+	Cut *Cut `json:"cut,omitempty"`
+
 	WeightBytes          int64 `json:"weight_bytes"`
 	PeakActivationBytes  int64 `json:"peak_activation_bytes"`
 	TotalActivationBytes int64 `json:"total_activation_bytes"`
 	// MemoryBytes is the figure that the cap applies to.
 	MemoryBytes int64 `json:"memory_bytes"`
+	// MaxMemory is the segment's own cap, if the plan has Options.SegmentCaps.
+	MaxMemory int64 `json:"max_memory_bytes,omitempty"`
+	// DeviceBytes is set if the plan has a device cap.
+	DeviceBytes int64 `json:"device_bytes,omitempty"`
 
 	// Calibration is the path, in the folder, of the segment's calibration set, if it has one.
 	Calibration string     `json:"calibration,omitempty"`
 	Commands    [][]string `json:"commands"`
+	// Results names the files and subfolders that the commands leave in the folder. They go when the segment changes.
+	Results []string `json:"results,omitempty"`
+}
+
+// Span is a run of nodes in one of the model's orders.
+type Span struct {
+	// Order is "file", or "branches" if nodes were reordered to keep parallel branches together.
+	Order     string `json:"order"`
+	FirstNode string `json:"first_node"`
+	LastNode  string `json:"last_node"`
+}
+
+// Cut is the border between two segments.
+type Cut struct {
+	// Level is the coarsest level that has this cut.
+	Level Level `json:"level"`
+	// Bytes is the size of all that is computed before the cut and needed after it.
+	Bytes int64 `json:"bytes"`
 }
 
 // Tensor is an input or output of the model or of a segment.
 type Tensor struct {
 	Name  string  `json:"name"`
 	DType string  `json:"dtype"`
-	Shape []int64 `json:"shape"`
+	Shape []int64 `json:"shape"` // nil only for a sequence, which can be an input or output of the model alone
 	// Axis is set in a tiled segment: an input is divided along it into Runs slices, and an output is joined along it.
 	Axis *int `json:"axis,omitempty"`
 	// Bounded marks a model output whose Shape is only a bound, since its size depends on data.
 	Bounded bool `json:"bounded,omitempty"`
+}
+
+// File is a file to write beside the segments.
+type File struct {
+	Name       string
+	Content    []byte
+	Executable bool
+}
+
+// Part returns the sub-model of the segment at an index. It is nil if the plan was read from a folder, and for a
+// segment in Options.Keep.
+func (p *Plan) Part(index int) *onnxio.Part {
+	if p.source == nil || p.source.parts[p.Segments[index].Name] == nil {
+		return nil
+	}
+	return (*onnxio.Part)(model.NewPartHandle(p.source.model, p.source.parts[p.Segments[index].Name]))
 }

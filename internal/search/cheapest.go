@@ -1,0 +1,112 @@
+package search
+
+import (
+	"cmp"
+	"container/heap"
+	"math"
+	"sort"
+)
+
+// Plus is the sum of two penalties. It stops at the largest number.
+func (p Penalty) Plus(q Penalty) Penalty {
+	return Penalty{p.Bytes + min(q.Bytes, math.MaxInt64-p.Bytes), p.Fineness + q.Fineness}
+}
+
+// Compare orders penalties, the lower first.
+func (p Penalty) Compare(q Penalty) int {
+	return cmp.Or(cmp.Compare(p.Bytes, q.Bytes), cmp.Compare(p.Fineness, q.Fineness))
+}
+
+// route is the cheapest way to a stop in a given number of segments.
+type route struct {
+	stop     int
+	penalty  Penalty
+	previous *route
+}
+
+// cheapest finds the solution of least penalty with one segment for each cap, or returns nil.
+func (s *solver) cheapest(caps []int64) *Solution {
+	earliest := s.earliestStops(caps)
+	routes := []*route{{}}
+	for i, limit := range caps {
+		if routes = s.extend(routes, limit, earliest[i+1], s.end()-(len(caps)-1-i)); len(routes) == 0 {
+			return nil
+		}
+	}
+	solution := &Solution{Stops: make([]int, len(caps)+1), Penalty: routes[0].penalty}
+	for i, r := len(caps), routes[0]; i > 0; i, r = i-1, r.previous {
+		solution.Stops[i] = r.stop
+		solution.Largest = max(solution.Largest, s.Cost(r.previous.stop, r.stop))
+	}
+	return solution
+}
+
+// earliestStops gives, for each cut, a stop before which the remaining segments cannot get to the end.
+func (s *solver) earliestStops(caps []int64) []int {
+	floors := s.Floors
+	if floors == nil {
+		floors = s.Costs
+	}
+	earliest := make([]int, len(caps)+1)
+	earliest[len(caps)] = s.end()
+	for i := len(caps) - 1; i > 0; i-- {
+		to := earliest[i+1]
+		fails := func(back int) bool { return to-back < i || s.reach(floors, to-back, to, caps[i]) < to }
+		good, bad := 0, 1
+		for !fails(bad) {
+			good, bad = bad, 2*bad
+		}
+		earliest[i] = to - good - sort.Search(bad-good-1, func(k int) bool { return fails(good + 1 + k) })
+	}
+	return earliest
+}
+
+// extend adds one segment to routes, which are in the order of their stops, ending at a stop from first to last.
+func (s *solver) extend(routes []*route, limit int64, first, last int) []*route {
+	var extended []*route
+	open := &routeHeap{}
+	reaches := map[*route]int{}
+	hopeless := -1 // no segment from this stop or an earlier one gets as far as to
+	for to := max(first, routes[0].stop+1); to <= last && len(routes)+open.Len() > 0; to++ {
+		for ; len(routes) > 0 && routes[0].stop < to; routes = routes[1:] {
+			heap.Push(open, routes[0])
+		}
+		for open.Len() > 0 {
+			best := (*open)[0]
+			if best.stop > hopeless {
+				reach, known := reaches[best]
+				if !known {
+					reach = s.reach(s.Costs, best.stop, last, limit)
+					reaches[best] = reach
+				}
+				if reach >= to {
+					extended = append(extended, &route{to, best.penalty.Plus(s.Penalties[to]), best})
+					break
+				}
+				if s.earlierFallShort(best.stop, to-1, limit) {
+					hopeless = best.stop
+				}
+			}
+			heap.Pop(open)
+		}
+	}
+	return extended
+}
+
+// routeHeap has the cheapest route on top, and of equals the one that has come furthest.
+type routeHeap []*route
+
+func (h *routeHeap) Len() int      { return len(*h) }
+func (h *routeHeap) Swap(i, j int) { (*h)[i], (*h)[j] = (*h)[j], (*h)[i] }
+func (h *routeHeap) Push(r any)    { *h = append(*h, r.(*route)) }
+
+func (h *routeHeap) Less(i, j int) bool {
+	a, b := (*h)[i], (*h)[j]
+	return cmp.Or(a.penalty.Compare(b.penalty), cmp.Compare(b.stop, a.stop)) < 0
+}
+
+func (h *routeHeap) Pop() any {
+	last := (*h)[len(*h)-1]
+	*h = (*h)[:len(*h)-1]
+	return last
+}

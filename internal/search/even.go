@@ -1,0 +1,46 @@
+package search
+
+import "sort"
+
+// evenRounds bounds the work; each round moves slack one segment further.
+const evenRounds = 16
+
+// even settles ties. When one segment must be large the others have slack, and the search leaves the last ones
+// tiny. This moves each cut to the stop of equal penalty that best balances its two segments.
+func (s *solver) even(solution *Solution) {
+	stops := solution.Stops
+	settled := make([]bool, len(stops))
+	for range evenRounds {
+		for i := len(stops) - 2; i > 0; i-- {
+			if settled[i] {
+				continue
+			}
+			settled[i] = true
+			if balanced := s.balance(stops[i-1], stops[i], stops[i+1]); balanced != stops[i] {
+				stops[i], settled[i-1], settled[i+1] = balanced, false, false
+			}
+		}
+	}
+}
+
+func (s *solver) balance(from, cut, to int) int {
+	var equals []int
+	for stop := from + 1; stop < to; stop++ {
+		if s.Penalties[stop] == s.Penalties[cut] {
+			equals = append(equals, stop)
+		}
+	}
+	larger := func(stop int) int64 { return max(s.Cost(from, stop), s.Cost(stop, to)) }
+	// Most cuts are balanced already, which their two neighbours show without a search.
+	at, current := sort.SearchInts(equals, cut), larger(cut)
+	if (at == 0 || larger(equals[at-1]) > current) && (at == len(equals)-1 || larger(equals[at+1]) > current) {
+		return cut
+	}
+	middle := sort.Search(len(equals), func(i int) bool { return s.Cost(from, equals[i]) >= s.Cost(equals[i], to) })
+	for _, stop := range equals[max(middle-1, 0):min(middle+1, len(equals))] {
+		if cost := larger(stop); cost < current {
+			cut, current = stop, cost
+		}
+	}
+	return cut
+}

@@ -1,0 +1,188 @@
+// Package search picks the best cuts of a line: the fewest segments, then the smallest largest segment, then the
+// least penalty. It knows nothing of graphs.
+package search
+
+import (
+	"iter"
+	"math"
+	"slices"
+)
+
+// NoCap is a cap that everything fits.
+const NoCap = math.MaxInt64
+
+// Problem is a line of stops. Stop 0 is its start, stop len(Penalties)-1 its end, and the others may be cut at.
+type Problem struct {
+	Penalties []Penalty
+	// Costs yields the cost of the segment from a stop to each later stop in turn. The costs never fall, and they end
+	// where the segment may grow no further.
+	Costs func(from int) iter.Seq[int64]
+	// Floors is like Costs, but is also at most the cost of any segment that contains the one described.
+	// It is nil if that holds of Costs itself.
+	Floors func(from int) iter.Seq[int64]
+}
+
+// Penalty is the price of a cut. Penalties add up, and compare field by field.
+type Penalty struct {
+	Bytes    int64
+	Fineness int64
+}
+
+// Solution is a choice of stops.
+type Solution struct {
+	Stops   []int // with the start and the end
+	Largest int64
+	Penalty Penalty
+}
+
+// Fewest finds the best solution whose segments all cost at most limit, or returns nil.
+func (p *Problem) Fewest(limit int64) *Solution {
+	s := solver{Problem: p}
+	count, ok := s.count(limit, p.end())
+	if !ok {
+		return nil
+	}
+	return s.cheapest(uniform(s.tightest(count, limit), count))
+}
+
+// Count is the number of segments that Fewest would give, or 0. It is quicker.
+func (p *Problem) Count(limit int64) int {
+	s := solver{Problem: p}
+	count, _ := s.count(limit, p.end())
+	return count
+}
+
+// Exactly finds the best solution with count segments that all cost at most limit, or returns nil.
+func (p *Problem) Exactly(count int, limit int64) *Solution {
+	s := solver{Problem: p}
+	if _, ok := s.count(limit, count); !ok || count > p.end() {
+		return nil
+	}
+	solution := s.cheapest(uniform(s.tightest(count, limit), count))
+	if solution == nil { // fewer segments fit, but none of them can be divided
+		solution = p.Each(uniform(limit, count))
+	}
+	if solution != nil {
+		s.even(solution)
+	}
+	return solution
+}
+
+// Each finds the best solution with one segment for each cap, or returns nil.
+func (p *Problem) Each(caps []int64) *Solution {
+	if len(caps) > p.end() {
+		return nil
+	}
+	s := solver{Problem: p}
+	solution := s.cheapest(caps)
+	if solution == nil {
+		return nil
+	}
+	lowered := make([]int64, len(caps))
+	s.bisect(solution.Largest, func(trial int64) bool {
+		for i := range caps {
+			lowered[i] = min(caps[i], trial)
+		}
+		better := s.cheapest(lowered)
+		if better != nil {
+			solution = better
+		}
+		return better != nil
+	})
+	return solution
+}
+
+// Within finds the best solution whose segments keep to the caps in order, or returns nil. Trailing caps may go unused.
+func (p *Problem) Within(caps []int64) *Solution {
+	for count := 1; count <= min(len(caps), p.end()); count++ {
+		if solution := p.Each(caps[:count]); solution != nil {
+			return solution
+		}
+	}
+	return nil
+}
+
+// Cost is the cost of the segment between two stops, or NoCap if there can be no such segment.
+func (p *Problem) Cost(from, to int) int64 {
+	for cost := range p.Costs(from) {
+		if from++; from == to {
+			return cost
+		}
+	}
+	return NoCap
+}
+
+func (p *Problem) end() int { return len(p.Penalties) - 1 }
+
+func uniform(limit int64, count int) []int64 { return slices.Repeat([]int64{limit}, count) }
+
+// solver notes which costs a trial came across. Every cap from accepted up to, but not including, refused would have
+// had the same outcome, so a bisection can jump to those.
+type solver struct {
+	*Problem
+	accepted, refused int64
+}
+
+// reach is the last stop, up to stop, that a segment can get to within limit.
+func (s *solver) reach(costs func(int) iter.Seq[int64], from, stop int, limit int64) int {
+	to := from
+	for cost := range costs(from) {
+		if cost > limit {
+			s.refused = min(s.refused, cost)
+			break
+		}
+		s.accepted = max(s.accepted, cost)
+		if to++; to >= stop {
+			break
+		}
+	}
+	return to
+}
+
+// earlierFallShort reports whether no segment that starts at or before from gets past the stop far,
+// given that the one from there does not.
+func (s *solver) earlierFallShort(from, far int, limit int64) bool {
+	return s.Floors == nil || s.reach(s.Floors, from, far+1, limit) <= far
+}
+
+// count finds the fewest segments that fit, giving up beyond most.
+func (s *solver) count(limit int64, most int) (int, bool) {
+	first, last := 0, 0 // the stops that take exactly the present number of segments to reach
+	for count := 1; count <= most; count++ {
+		far := last
+		for from := last; from >= first; from-- {
+			if far = max(far, s.reach(s.Costs, from, s.end(), limit)); far == s.end() {
+				return count, true
+			}
+			if from == first || s.earlierFallShort(from, far, limit) {
+				break
+			}
+		}
+		if far == last {
+			break
+		}
+		first, last = last+1, far
+	}
+	return 0, false
+}
+
+// tightest is the smallest cap under which count segments suffice, given that they do under limit.
+func (s *solver) tightest(count int, limit int64) int64 {
+	return s.bisect(limit, func(trial int64) bool {
+		_, ok := s.count(trial, count)
+		return ok
+	})
+}
+
+// bisect finds the smallest cap that fits, given one that does.
+func (s *solver) bisect(high int64, fits func(int64) bool) int64 {
+	for low, trial := int64(0), high; low < high; trial = low + (high-low)/2 {
+		s.accepted, s.refused = 0, NoCap
+		if fits(trial) {
+			high = s.accepted
+		} else {
+			low = s.refused
+		}
+	}
+	return high
+}

@@ -1,0 +1,63 @@
+package partition
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/ir"
+	"github.com/onnxcut/onnxcut/internal/meter"
+	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/structure"
+	"github.com/onnxcut/onnxcut/internal/timeline"
+	"github.com/onnxcut/onnxcut/onnxio"
+)
+
+// RepeatedBlock is one of a run of like layers.
+type RepeatedBlock struct {
+	// Label is what the names of its nodes have in common, such as "/blocks.3", or else "block 3".
+	Label               string
+	FirstNode, LastNode string
+	// Usage is what the block needs as a segment of its own. Its terms are cost.Unknown if a size in it is.
+	Usage cost.Usage
+}
+
+// Blocks finds the repeated blocks of a model, in order. It goes by structure; names only serve as labels.
+func Blocks(m *onnxio.Model) []RepeatedBlock {
+	core := model.Of((*model.Handle)(m))
+	units := structure.Units(core)
+	var t *timeline.Timeline
+	var found []structure.Block
+	for _, order := range orders {
+		steps := order.steps(core)
+		if t != nil && slices.Equal(steps, t.Steps) {
+			continue
+		}
+		candidate := timeline.New(core, steps)
+		if blocks := structure.Analyse(candidate, units).Blocks; t == nil || covered(blocks) > covered(found)*5/4 {
+			t, found = candidate, blocks
+		}
+	}
+	blocks, measure := make([]RepeatedBlock, len(found)), meter.New(core, 0)
+	for i, b := range found {
+		part := t.Part(timeline.Span{From: b.From, To: b.To})
+		blocks[i] = RepeatedBlock{
+			Label: structure.Label(t, b), FirstNode: t.Step(b.From).Name, LastNode: t.Step(b.To - 1).Name,
+			Usage: cost.Usage(measure.Part(part)),
+		}
+		if blocks[i].Label == "" {
+			blocks[i].Label = fmt.Sprint("block ", i)
+		}
+		if slices.ContainsFunc(part.Nodes, func(id ir.NodeID) bool { return core.GapAt(id) != nil }) {
+			blocks[i].Usage = cost.Usage{Weights: cost.Unknown, Peak: cost.Unknown, Total: cost.Unknown}
+		}
+	}
+	return blocks
+}
+
+func covered(blocks []structure.Block) (steps int) {
+	for _, b := range blocks {
+		steps += b.To - b.From
+	}
+	return steps
+}

@@ -1,0 +1,10 @@
+// Package partition cuts a model into segments that each fit a memory cap.
+//
+//	plan, err := partition.Split(ctx, model, partition.Options{MaxMemory: 2 * cost.GiB})
+//	if err != nil { ... }
+//	err = plan.Write(ctx, "out", nil)
+//
+// Segments are runs of a topological order of the nodes. Among the allowed cuts, a plan has the fewest segments, then
+// the smallest largest segment, then the fewest bytes crossing its cuts. The same model and options always give the
+// same plan and the same files.
+package partition

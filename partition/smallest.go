@@ -1,0 +1,109 @@
+package partition
+
+import (
+	"github.com/onnxcut/onnxcut/internal/search"
+	"github.com/onnxcut/onnxcut/internal/structure"
+	"github.com/onnxcut/onnxcut/internal/timeline"
+)
+
+const noCap = search.NoCap
+
+// finest is the finest level that the request can come to.
+func (r request) finest() structure.Level {
+	if r.cuts == Auto {
+		return structure.SafeLevel
+	}
+	return levels[r.cuts]
+}
+
+// smallestCap finds the memory cap with which r is feasible and with a byte less is not, if any cap will do.
+func (p *planner) smallestCap(r request) (int64, bool) {
+	guess := p.worstStretch(r, false).need
+	if count := max(r.count, r.most); count > 0 && !r.tile {
+		for i, l := range p.lines {
+			stops := l.stopsAt(r.finest())
+			if best := l.problem(stops, r.device).Exactly(min(count, len(stops)-1), noCap); best != nil && (i == 0 || best.Largest < guess) {
+				guess = best.Largest
+			}
+		}
+	}
+	return threshold(guess, func(trial int64) bool {
+		r.memory = trial
+		return p.isFeasible(r)
+	})
+}
+
+// smallestDeviceCap is smallestCap for the device cap, if there is one.
+func (p *planner) smallestDeviceCap(r request) (int64, bool) {
+	if p.device == nil {
+		return 0, false
+	}
+	return threshold(p.worstStretch(r, true).need, func(trial int64) bool {
+		r.device = trial
+		return p.isFeasible(r)
+	})
+}
+
+// threshold finds a positive cap that fits while the one below does not. A right guess takes two trials.
+func threshold(guess int64, fits func(int64) bool) (int64, bool) {
+	low, high := int64(0), max(guess, 1) // low never fits
+	switch {
+	case !fits(high):
+		if !fits(noCap) {
+			return 0, false
+		}
+		for ok := false; !ok; ok = high == noCap || fits(high) {
+			low, high = high, high+min(high, noCap-high)
+		}
+	case high == 1 || !fits(high-1):
+		return high, true
+	default:
+		high--
+	}
+	for high-low > 1 {
+		if middle := low + (high-low)/2; fits(middle) {
+			high = middle
+		} else {
+			low = middle
+		}
+	}
+	return high, true
+}
+
+// worstStretch finds the costliest stretch that r cannot divide, in the line where that is least costly.
+func (p *planner) worstStretch(r request, onDevice bool) stretch {
+	var best stretch
+	for _, l := range p.lines {
+		if worst := l.worstStretch(r, onDevice); best.line == nil || worst.need < best.need {
+			best = worst
+		}
+	}
+	return best
+}
+
+func (l *line) worstStretch(r request, onDevice bool) stretch {
+	stops := l.stopsAt(r.finest())
+	worst := stretch{line: l, span: timeline.Span{From: 0, To: stops[1]}}
+	measure := func(span timeline.Span) int64 {
+		if onDevice {
+			return deviceBytes(l.device.Part(l.Part(span)))
+		}
+		return l.memoryBytes(l.memory.Part(l.Part(span)))
+	}
+	for i := range len(stops) - 1 {
+		span := timeline.Span{From: stops[i], To: stops[i+1]}
+		if l.kept[span.From] != nil || onDevice && l.isHost(l.Steps[span.From]) {
+			continue
+		}
+		need := measure(span)
+		if r.tile && need > worst.need {
+			for _, finest := range l.finestTilings(span) {
+				need = min(need, measure(finest))
+			}
+		}
+		if need > worst.need {
+			worst.span, worst.need = span, need
+		}
+	}
+	return worst
+}

@@ -1,0 +1,250 @@
+package partition
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"runtime"
+	"slices"
+	"sync"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/onnxcut/onnxcut/internal/folder"
+	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// WriteOptions adjust Write.
+type WriteOptions struct {
+	// Force allows an earlier result in the folder to be replaced.
+	Force bool
+	// Progress, if set, is told how many bytes are written. Calls do not overlap.
+	Progress func(done, total int64)
+	// Notice, if set, is told of calibration sets and vendor results that were removed because their segment changed.
+	Notice func(message string)
+	// Files, if set, returns more files for the folder, given the plan as plan.json will have it.
+	Files func(*Plan) ([]File, error)
+}
+
+// mostWriters is enough to keep a disk busy.
+const mostWriters = 4
+
+// Write puts the segments, plan.json and the target's files into dir, which it creates if need be. opts may be nil.
+//
+// The files are built aside and moved in together, so a failure or a cancelled ctx leaves dir as it was. An earlier
+// result is an error that matches fs.ErrExist, unless opts allows replacing it. Other files are never touched.
+func (p *Plan) Write(ctx context.Context, dir string, opts *WriteOptions) error {
+	if opts == nil {
+		opts = &WriteOptions{}
+	}
+	if p.source == nil {
+		return errors.New("a plan that was read from a folder has no model to write from; call Split")
+	}
+	earlier, err := p.earlierResult(dir, opts.Force)
+	if err != nil {
+		return err
+	}
+	written := *p
+	written.Segments = slices.Clone(p.Segments)
+	outputs, err := written.arrange(dir, earlier)
+	if err != nil {
+		return err
+	}
+	stage, err := folder.Begin(dir)
+	if err != nil {
+		return err
+	}
+	defer stage.Discard()
+	if err := writeSegments(ctx, stage, outputs, opts.Progress); err != nil {
+		return err
+	}
+	outdated, notices := written.supersede(earlier, dir, stage)
+	written.Model = relativePath(dir, p.source.model.File.Path)
+	if err := written.stageIndex(stage, opts.Files); err != nil {
+		return err
+	}
+	if err := ctx.Err(); err != nil {
+		return err
+	}
+	if err := stage.Commit(outdated); err != nil {
+		return err
+	}
+	for _, notice := range notices {
+		if opts.Notice != nil {
+			opts.Notice(notice)
+		}
+	}
+	return nil
+}
+
+// Update rewrites plan.json and the files that go with it in a folder that already has the plan's segments, after a
+// change to a plan from ReadPlan. Set Options.Target first to have the commands rebuilt. Of opts, only Files is used.
+func (p *Plan) Update(dir string, opts *WriteOptions) error {
+	if opts == nil {
+		opts = &WriteOptions{}
+	}
+	stage, err := folder.Begin(dir)
+	if err != nil {
+		return err
+	}
+	defer stage.Discard()
+	before := p.Files
+	if err := p.stageIndex(stage, opts.Files); err != nil {
+		return err
+	}
+	replaced := slices.DeleteFunc(slices.Clone(before), func(name string) bool {
+		_, err := os.Stat(stage.Path(name))
+		return err != nil
+	})
+	return stage.Commit(append(replaced, folder.Index))
+}
+
+// earlierResult is the plan that dir holds, or an empty one.
+func (p *Plan) earlierResult(dir string, force bool) (*Plan, error) {
+	if _, err := os.Lstat(filepath.Join(dir, folder.Index)); err != nil {
+		if len(p.Options.Keep) > 0 {
+			return nil, fmt.Errorf("%s does not hold the segments to keep; write to their folder", text.Safe(dir))
+		}
+		return &Plan{}, nil
+	}
+	earlier, err := ReadPlan(dir)
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell which files in %s are an earlier result, so remove them yourself or "+
+			"choose another folder: %w", text.Safe(dir), err)
+	}
+	if !force {
+		return nil, existsError(dir)
+	}
+	for _, s := range earlier.Segments {
+		for _, name := range s.ownFiles() {
+			if path := filepath.Join(dir, name); p.source.model.File.Uses(path) {
+				return nil, fmt.Errorf("%s is the model that is being split, and would be replaced; choose another folder", text.Safe(path))
+			}
+		}
+	}
+	return earlier, nil
+}
+
+type existsError string
+
+func (e existsError) Is(target error) bool { return target == fs.ErrExist }
+
+func (e existsError) Error() string {
+	return text.Safe(string(e)) + " already holds a split; replace it with --force, or choose another folder"
+}
+
+// arrange readies each new segment for writing, so that a missing weight or a file in the way is found first.
+func (p *Plan) arrange(dir string, earlier *Plan) ([]*model.Output, error) {
+	owned := map[string]bool{}
+	for _, s := range earlier.Segments {
+		for _, name := range s.ownFiles() {
+			owned[name] = true
+		}
+	}
+	var outputs []*model.Output
+	for i := range p.Segments {
+		s := &p.Segments[i]
+		part := p.source.parts[s.Name]
+		if part == nil {
+			continue
+		}
+		out, err := p.source.model.Output(part, s.File)
+		if err != nil {
+			return nil, err
+		}
+		s.DataFile, outputs = out.DataName, append(outputs, out)
+		for _, name := range s.ownFiles() {
+			if !isPlainName(name) {
+				return nil, fmt.Errorf("%s is not a plain file name; leave Segment.File as Split set it", text.Quote(name))
+			}
+			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil && !owned[name] {
+				return nil, folder.InTheWay(filepath.Join(dir, name))
+			}
+		}
+	}
+	return outputs, nil
+}
+
+func writeSegments(ctx context.Context, stage *folder.Stage, outputs []*model.Output, progress func(done, total int64)) error {
+	var done, total int64
+	for _, out := range outputs {
+		total += out.Size()
+	}
+	group, ctx := errgroup.WithContext(ctx)
+	group.SetLimit(min(runtime.GOMAXPROCS(0), mostWriters))
+	var reporting sync.Mutex
+	advance := func(n int64) error {
+		if progress != nil {
+			reporting.Lock()
+			defer reporting.Unlock()
+			done += n
+			progress(done, total)
+		}
+		return ctx.Err()
+	}
+	for _, out := range outputs {
+		group.Go(func() error {
+			if err := ctx.Err(); err != nil {
+				return err
+			}
+			return out.Write(stage, advance)
+		})
+	}
+	return group.Wait()
+}
+
+// stageIndex builds plan.json and the files that describe the plan.
+func (p *Plan) stageIndex(stage *folder.Stage, more func(*Plan) ([]File, error)) error {
+	var files []File
+	if p.Options.Target != nil {
+		files = p.Options.Target.Equip(p)
+	}
+	if more != nil {
+		extra, err := more(p)
+		if err != nil {
+			return err
+		}
+		files = append(files, extra...)
+	}
+	p.Files = slices.Clone(p.Files)
+	for _, file := range files {
+		if !isPlainName(file.Name) || file.Name == folder.Index {
+			return fmt.Errorf("%s cannot be a file of the folder; give a plain file name", text.Quote(file.Name))
+		}
+		if err := stage.Add(file.Name, file.Content, file.Executable); err != nil {
+			return err
+		}
+		if !slices.Contains(p.Files, file.Name) {
+			p.Files = append(p.Files, file.Name)
+		}
+	}
+	index, err := text.JSON(p)
+	if err != nil {
+		return err
+	}
+	return stage.Add(folder.Index, index, false)
+}
+
+// relativePath leads from dir, which may not exist yet, to file. It follows links in folders, as the system will.
+func relativePath(dir, file string) string {
+	parent, name := filepath.Split(file)
+	target := filepath.Join(resolve(parent), name)
+	if relative, err := filepath.Rel(resolve(dir), target); err == nil {
+		return filepath.ToSlash(relative)
+	}
+	return target
+}
+
+func resolve(dir string) string {
+	dir, _ = filepath.Abs(dir)
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		return resolved
+	} else if parent := filepath.Dir(dir); parent != dir {
+		return filepath.Join(resolve(parent), filepath.Base(dir))
+	}
+	return dir
+}
