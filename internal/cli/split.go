@@ -1,0 +1,80 @@
+package cli
+
+import (
+	"context"
+
+	"github.com/spf13/cobra"
+
+	"github.com/onnxcut/onnxcut/internal/report"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets"
+)
+
+func (a *app) splitCommand() *cobra.Command {
+	var planning planning
+	var dir string
+	var force bool
+	cmd := &cobra.Command{
+		Use:   "split MODEL -o DIR",
+		Short: "Choose the cuts and write the segments",
+		Long: `Choose the cuts and write one .onnx file for each segment, with plan.json, report.html
+and, for a target, convert.sh. The folder is built aside and put in place whole.`,
+		Example: `  onnxcut split vjepa2.onnx --target hailo8 -o out
+  onnxcut split llama.onnx --segments 4 --measure weights -o out
+  onnxcut split vjepa2.onnx --max-memory 512MiB --tile -o out --force`,
+		RunE: func(cmd *cobra.Command, args []string) error {
+			if dir == "" {
+				return usagef("give the folder to write with -o DIR")
+			}
+			return planning.run(cmd.Context(), a, args[0], func(model *onnxio.Model, plan *partition.Plan) error {
+				written, err := a.writeFolder(cmd.Context(), dir, model, plan, force)
+				if err != nil {
+					return err
+				}
+				if a.json {
+					return a.printJSON(written)
+				}
+				return report.Split(a.stdout, written, dir, a.width())
+			})
+		},
+	}
+	cmd.Flags().StringVarP(&dir, "output", "o", "", "the `DIR` to write")
+	_ = cmd.MarkFlagDirname("output")
+	cmd.Flags().BoolVar(&force, "force", false, "replace an earlier split in the folder; other files are kept")
+	planning.addTo(cmd)
+	a.addJSONFlag(cmd)
+	return cmd
+}
+
+// writeFolder writes a plan with a progress bar, and returns it as plan.json has it.
+func (a *app) writeFolder(ctx context.Context, dir string, model *onnxio.Model, plan *partition.Plan, force bool) (*partition.Plan, error) {
+	var written *partition.Plan
+	var notices []string
+	bar := a.newByteBar("writing")
+	err := plan.Write(ctx, dir, &partition.WriteOptions{
+		Force: force, Progress: bar.set,
+		Notice: func(message string) { notices = append(notices, message) },
+		Files: func(final *partition.Plan) ([]partition.File, error) {
+			written = final
+			return folderPages(model, final)
+		},
+	})
+	bar.close()
+	for _, message := range notices {
+		a.notice(message)
+	}
+	return written, err
+}
+
+// refreshFolder rewrites plan.json, convert.sh and the page after a change to a plan that was read from dir.
+// The commands of a target that is not built in stay as they are.
+func refreshFolder(dir string, plan *partition.Plan) error {
+	if target, err := targets.Lookup(plan.Target); err == nil {
+		plan.Options.Target = target.Options(plan.Options).Target
+	}
+	return plan.Update(dir, nil)
+}
+
+// folderPages are the files that the command adds to a folder.
+func folderPages(*onnxio.Model, *partition.Plan) ([]partition.File, error) { return nil, nil }
