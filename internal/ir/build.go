@@ -16,16 +16,17 @@ func buildGraph(file *onnxpb.Graph, depth int) (*Graph, error) {
 	if depth > MaxNesting {
 		return nil, fmt.Errorf("graphs are nested more than %d deep, which is the limit; flatten the control flow", MaxNesting)
 	}
-	expected := len(file.GetNode()) + len(file.GetInitializer()) + len(file.GetInput())
+	nodes := withoutRedefinedConstants(file.GetNode())
+	expected := len(nodes) + len(file.GetInitializer()) + len(file.GetInput())
 	g := &Graph{
-		Nodes:  make([]Node, len(file.GetNode())),
+		Nodes:  make([]Node, len(nodes)),
 		Values: make([]Value, 0, expected+expected/16),
 		byName: make(map[string]ValueID, expected),
 	}
 	if err := g.defineSources(file, depth > 0); err != nil {
 		return nil, err
 	}
-	for i, node := range file.GetNode() {
+	for i, node := range nodes {
 		g.Nodes[i] = Node{Op: node.GetOpType(), Domain: Domain(node.GetDomain()), Proto: node}
 	}
 	g.nameNodes()
@@ -54,6 +55,23 @@ func buildGraph(file *onnxpb.Graph, depth int) (*Graph, error) {
 		}
 	}
 	return g, g.sortNodes()
+}
+
+// withoutRedefinedConstants leaves out each Constant whose tensor a later Constant defines again. Graph editors write
+// such files, and ONNX Runtime takes the last definition.
+func withoutRedefinedConstants(nodes []*onnxpb.Node) []*onnxpb.Node {
+	isConstant := func(n *onnxpb.Node) bool {
+		return n.GetOpType() == "Constant" && Domain(n.GetDomain()) == "" && len(n.GetOutput()) == 1
+	}
+	latest := map[string]*onnxpb.Node{}
+	for _, n := range nodes {
+		if isConstant(n) {
+			latest[n.GetOutput()[0]] = n
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(nodes), func(n *onnxpb.Node) bool {
+		return isConstant(n) && latest[n.GetOutput()[0]] != n
+	})
 }
 
 func (g *Graph) define(v Value) (ValueID, error) {
