@@ -10,6 +10,8 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/onnxcut/onnxcut/internal/ort"
+	"github.com/onnxcut/onnxcut/internal/pipeline"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
@@ -36,6 +38,7 @@ type failure struct {
 	SmallestCap int64              `json:"smallest_cap_bytes,omitempty"`
 	Cap         string             `json:"cap,omitempty"`
 	Names       []string           `json:"names,omitempty"`
+	Segment     string             `json:"segment,omitempty"`
 }
 
 func classify(err error) (failure, int) {
@@ -53,7 +56,11 @@ func classify(err error) (failure, int) {
 		}
 		return f, exitInfeasible
 	}
-	if _, ok := errors.AsType[*onnxio.FormatError](err); ok {
+	if e, ok := errors.AsType[*pipeline.SegmentError](err); ok {
+		f.Kind, f.Segment = "segment", e.Segment
+	} else if errors.Is(err, ort.ErrNotFound) {
+		f.Kind = "no_runtime"
+	} else if _, ok := errors.AsType[*onnxio.FormatError](err); ok {
 		f.Kind = "format"
 	} else if e, ok := errors.AsType[*onnxio.UnboundError](err); ok {
 		f.Kind, f.Names = "unbound", slices.Concat(e.Dims, e.Inputs)

@@ -69,6 +69,9 @@ Exit codes: 0 done; 1 bad input or a failed write, check or conversion; 2 wrong 
 		a.planCommand(),
 		a.splitCommand(),
 		a.extractCommand(),
+		a.verifyCommand(),
+		a.runCommand(),
+		a.calibSetCommand(),
 		a.targetsCommand(),
 	} {
 		run := command.RunE

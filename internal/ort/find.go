@@ -29,7 +29,7 @@ var libraryName = regexp.MustCompile(`^(libonnxruntime(\.so(\.\d+)*|(\.\d+)*\.dy
 // the active venv or conda environment, among Python's packages, or in the system's library folders.
 func Open(ctx context.Context) (*Runtime, error) {
 	if path := os.Getenv(libraryVariable); path != "" {
-		r, err := loadNamed(path)
+		r, err := OpenLibrary(path)
 		if err != nil {
 			return nil, fmt.Errorf("%s is set to %s, which is not a usable ONNX Runtime library: %s; "+
 				"correct it, or unset it to have the library searched for",
@@ -40,7 +40,8 @@ func Open(ctx context.Context) (*Runtime, error) {
 	return loadFirst(libraryFolders(ctx))
 }
 
-func loadNamed(path string) (*Runtime, error) {
+// OpenLibrary loads the library at path, or the one in that folder.
+func OpenLibrary(path string) (*Runtime, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err

@@ -74,6 +74,9 @@ func (s *Session) Close() {
 // Run computes outputs from inputs. An output that has a Tensor is written into it, with no copy, and must have its
 // type and shape; any other gets a new Tensor. If ctx ends, Run returns at once and the outputs must not be used.
 func (s *Session) Run(ctx context.Context, inputs, outputs []Value) error {
+	if len(outputs) == 0 {
+		return nil
+	}
 	return s.runtime.do(ctx, func() error {
 		c := &call{Session: s, api: s.runtime.api}
 		defer c.release()

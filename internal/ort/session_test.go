@@ -135,7 +135,10 @@ func TestTheLibraryIsFoundWhereTheEnvironmentSays(t *testing.T) {
 			t.Setenv("ONNXRUNTIME_LIB", "")
 			t.Setenv("VIRTUAL_ENV", "")
 			t.Setenv(c.variable, prefix)
-			assert.Equal(t, link, orttest.Open(t).Path)
+			runtime, err := ort.Open(t.Context())
+			require.NoError(t, err)
+			defer runtime.Close()
+			assert.Equal(t, link, runtime.Path)
 		})
 	}
 }

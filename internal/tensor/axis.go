@@ -10,6 +10,16 @@ func Join(whole, part *Tensor, axis, index int) {
 	eachRow(part, whole, axis, index, func(inPart, inWhole, length int) { Copy(whole, inWhole, part, inPart, length) })
 }
 
+// CanView reports whether the slices of part's shape each lie in one aligned piece of the whole, as View needs.
+func CanView(part *Tensor, axis int) bool {
+	return product(part.Shape[:axis]) == 1 && part.Len()*part.Type.Bits()%(8*alignment) == 0
+}
+
+// View is Slice without the copy: part shares the memory of whole.
+func View(part, whole *Tensor, index int) {
+	part.Data = whole.Data[index*len(part.Data):][:len(part.Data)]
+}
+
 // eachRow visits the runs of elements that lie together in both tensors.
 func eachRow(part, whole *Tensor, axis, index int, visit func(inPart, inWhole, length int)) {
 	length, stride := product(part.Shape[axis:]), product(whole.Shape[axis:])

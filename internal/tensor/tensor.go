@@ -21,9 +21,12 @@ type Tensor struct {
 	Data  []byte // packed, little-endian, the last axis fastest
 }
 
+// Holds reports whether a Tensor can have elements of type t.
+func Holds(t dtype.Type) bool { return t.IsFloat() || t.IsInteger() || t == dtype.Bool }
+
 // Size is the length of the Data of a tensor. It fails if New could not make that tensor.
 func Size(t dtype.Type, shape []int64) (int64, error) {
-	if !t.IsFloat() && !t.IsInteger() && t != dtype.Bool {
+	if !Holds(t) {
 		return 0, fmt.Errorf("its type is %s, and only real numbers and bool can be run", t)
 	}
 	size, ok := t.Bytes(shape)

@@ -2,7 +2,9 @@
 package orttest
 
 import (
+	"context"
 	"os/exec"
+	"sync"
 	"testing"
 
 	"github.com/stretchr/testify/require"
@@ -13,11 +15,23 @@ import (
 	"github.com/onnxcut/onnxcut/internal/tensor"
 )
 
+// library is looked for once, since that may start Python.
+var library = sync.OnceValues(func() (string, error) {
+	runtime, err := ort.Open(context.Background())
+	if err != nil {
+		return "", err
+	}
+	defer runtime.Close()
+	return runtime.Path, nil
+})
+
 // Open loads the runtime until the test ends. Without one it does as onnxtest.Need does.
 func Open(t testing.TB) *ort.Runtime {
 	t.Helper()
-	runtime, err := ort.Open(t.Context())
+	path, err := library()
 	onnxtest.Need(t, "ONNX Runtime", err)
+	runtime, err := ort.OpenLibrary(path)
+	require.NoError(t, err)
 	t.Cleanup(runtime.Close)
 	return runtime
 }
