@@ -38,7 +38,7 @@ func (c *choice) plan() *Plan {
 		}
 		part := l.Part(span)
 		segment := l.segment(name(len(plan.Segments)), span, part)
-		if len(l.request.caps) > 0 {
+		if i < len(l.request.caps) {
 			segment.MaxMemory = l.request.segmentCaps()[i]
 		}
 		plan.source.parts[segment.Name] = part

@@ -68,7 +68,7 @@ func (p *planner) explainCap(r request, smallest int64) error {
 			help = append(help, fmt.Sprintf("allow more segments: %d of %s would do", len(c.spans), text.Bytes(r.memory)))
 		}
 	}
-	help = append(help, fmt.Sprintf("raise %s to %d (%s)", flag, smallest, text.Bytes(smallest)))
+	help = append(help, fmt.Sprintf("raise %s to %d (%s)", flag, smallest, text.Cap(smallest)))
 	worst := p.worstStretch(r, false)
 	body := ""
 	if worst.need > r.memory {
@@ -78,13 +78,13 @@ func (p *planner) explainCap(r request, smallest int64) error {
 	} else {
 		worst.describe(err)
 	}
-	err.message = fmt.Sprintf("%s; the smallest cap that works is %s.%s%s", first, text.Bytes(smallest), body, bullets(help))
+	err.message = fmt.Sprintf("%s; the smallest cap that works is %s.%s%s", first, text.Cap(smallest), body, bullets(help))
 	return err
 }
 
 func (p *planner) explainDeviceCap(r request, smallest int64, note string) error {
 	err := &InfeasibleError{SmallestCap: smallest, Device: true}
-	help := []string{fmt.Sprintf("raise --max-device-memory to %d (%s)", smallest, text.Bytes(smallest))}
+	help := []string{fmt.Sprintf("raise --max-device-memory to %d (%s)", smallest, text.Cap(smallest))}
 	help = append(help, p.finerRemedies(r, smallest, p.smallestDeviceCap)...)
 	worst := p.worstStretch(r, true)
 	body := worst.describe(err)
@@ -92,7 +92,7 @@ func (p *planner) explainDeviceCap(r request, smallest int64, note string) error
 		body, help = "", append(help, "allow more segments")
 	}
 	err.message = fmt.Sprintf("no plan fits a device of %s; the smallest device cap that works is %s.%s%s%s",
-		text.Bytes(r.device), text.Bytes(smallest), note, body, bullets(help))
+		text.Bytes(r.device), text.Cap(smallest), note, body, bullets(help))
 	return err
 }
 
@@ -100,7 +100,7 @@ func (p *planner) explainDeviceCap(r request, smallest int64, note string) error
 func (p *planner) finerRemedies(r request, smallest int64, smallestOf func(request) (int64, bool)) (help []string) {
 	offer := func(flag string, changed request, note string) {
 		if reached, ok := smallestOf(changed); ok && reached < smallest-smallest/100 {
-			help = append(help, fmt.Sprintf("%s reaches %s (%d bytes)%s", flag, text.Bytes(reached), reached, note))
+			help = append(help, fmt.Sprintf("%s reaches %s (%d bytes)%s", flag, text.Cap(reached), reached, note))
 		}
 	}
 	if changed := r; !r.tile {
@@ -166,7 +166,7 @@ func (s stretch) describe(err *InfeasibleError) string {
 		what = n.String() + " holds a whole graph, which cannot be cut, and needs"
 	}
 	var words strings.Builder
-	fmt.Fprintf(&words, "\n%s %s.", what, text.Bytes(s.need))
+	fmt.Fprintf(&words, "\n%s %s.", what, text.Cap(s.need))
 	for i, v := range s.largestTensors() {
 		if i == 0 {
 			words.WriteString(" The largest tensors there:")

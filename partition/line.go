@@ -74,7 +74,9 @@ func (p *planner) layOutLines() error {
 
 var errStaleKeep = errors.New("the segments to keep do not match this model; split it afresh")
 
-func (p *planner) isHost(id ir.NodeID) bool { return slices.Contains(p.opts.HostOps, p.model.Node(id).Op) }
+func (p *planner) isHost(id ir.NodeID) bool {
+	return slices.Contains(p.opts.HostOps, p.model.Node(id).Op)
+}
 
 func (p *planner) newLine(order string, steps []ir.NodeID) (*line, error) {
 	t := timeline.New(p.model, steps)

@@ -82,7 +82,11 @@ func (p *planner) worstStretch(r request, onDevice bool) stretch {
 }
 
 func (l *line) worstStretch(r request, onDevice bool) stretch {
-	stops := l.stopsAt(r.finest())
+	level := r.finest()
+	if r.tile {
+		level = min(level, structure.SafeLevel)
+	}
+	stops := l.stopsAt(level)
 	worst := stretch{line: l, span: timeline.Span{From: 0, To: stops[1]}}
 	measure := func(span timeline.Span) int64 {
 		if onDevice {
@@ -97,7 +101,7 @@ func (l *line) worstStretch(r request, onDevice bool) stretch {
 		}
 		need := measure(span)
 		if r.tile && need > worst.need {
-			for _, finest := range l.finestTilings(span) {
+			for _, finest := range l.finestTilings(span, true) {
 				need = min(need, measure(finest))
 			}
 		}

@@ -31,14 +31,21 @@ func (l *line) solve(r request) *choice {
 			for i := 1; i < len(solution.Stops); i++ {
 				c.spans = append(c.spans, timeline.Span{From: stops[solution.Stops[i-1]], To: stops[solution.Stops[i]]})
 			}
-			return c
+			if len(l.kept) == 0 {
+				return c
+			}
+			// A kept segment may be tiled, and need a constant from a segment that is cut again.
+			s := &tiledSearch{line: l, memoryCap: r.memory, deviceCap: r.device}
+			if c.spans = s.supplyConstants(c.spans); c.spans != nil {
+				return c
+			}
 		}
 	}
 	return nil
 }
 
 func (l *line) isFeasible(r request) bool {
-	if len(r.caps) > 0 || r.count > 0 {
+	if len(r.caps) > 0 || r.count > 0 || len(l.kept) > 0 && r.most == 0 {
 		return l.solve(r) != nil
 	}
 	for stops := range l.stopsToTry(r) {

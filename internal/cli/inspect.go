@@ -54,7 +54,9 @@ type usageJSON struct {
 	Total   *int64 `json:"total_activation_bytes"`
 }
 
-func termsOf(u cost.Usage) usageJSON { return usageJSON{known(u.Weights), known(u.Peak), known(u.Total)} }
+func termsOf(u cost.Usage) usageJSON {
+	return usageJSON{known(u.Weights), known(u.Peak), known(u.Total)}
+}
 
 type blockJSON struct {
 	Label     string `json:"label"`

@@ -92,6 +92,9 @@ func (a *assembler) hold(v ir.ValueID) {
 	switch {
 	case value.Sparse != nil:
 		a.graph.SparseInitializer = append(a.graph.SparseInitializer, value.Sparse)
+	case value.Dense != nil && len(a.part.Nodes) == 0:
+		a.addConstantNode(v, value.Dense)
+		return
 	case value.Dense != nil:
 		a.graph.Initializer = append(a.graph.Initializer, value.Dense)
 	default:
@@ -108,7 +111,8 @@ func (a *assembler) hold(v ir.ValueID) {
 	}
 }
 
-// addConstantNode stands in for a folded node that makes an output, which a parser finds by the node's name.
+// addConstantNode makes an output that is folded, since a parser finds an output by its node, or that is a weight in a
+// part with no other node.
 func (a *assembler) addConstantNode(v ir.ValueID, t *onnxpb.Tensor) {
 	a.graph.Node = append(a.graph.Node, &onnxpb.Node{
 		Name: new(a.makerName(v)), OpType: new("Constant"), Output: []string{t.GetName()},
@@ -116,9 +120,12 @@ func (a *assembler) addConstantNode(v ir.ValueID, t *onnxpb.Tensor) {
 	})
 }
 
-// makerName is the name of the node that makes the computed value v in a part that returns it.
+// makerName is the name of the node that makes v in a part that returns it.
 func (m *Model) makerName(v ir.ValueID) string {
 	producer := m.Graph.Producer(v)
+	if producer == nil {
+		return m.Value(v).Name + ":constant"
+	}
 	if m.IsFolded(v) && len(producer.Outputs) > 1 {
 		return fmt.Sprintf("%s:%d", producer.Name, slices.Index(producer.Outputs, v))
 	}

@@ -86,7 +86,7 @@ func (m *Model) StartNodeNames(p *Part) []string {
 func (m *Model) EndNodeNames(p *Part) []string {
 	listed, names := map[string]bool{}, []string{}
 	for _, v := range p.Outputs {
-		if m.Value(v).Producer == ir.None {
+		if m.Value(v).Producer == ir.None && len(p.Nodes) > 0 {
 			continue
 		}
 		if name := m.makerName(v); !listed[name] {

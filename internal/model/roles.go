@@ -101,14 +101,15 @@ func (m *Model) isFoldable(n *ir.Node) bool {
 // isRepeatable reports whether two copies of n are sure to agree.
 func (m *Model) isRepeatable(n *ir.Node) bool {
 	if len(n.Bodies) == 0 && m.IR.Callee(n) == nil {
-		return !isRandom(n) && (len(n.Reads) > 0 || n.IsConstant())
+		return !IsRandom(n) && (len(n.Reads) > 0 || n.IsConstant())
 	}
 	repeatable := true
-	m.IR.Walk(n, map[*ir.Function]bool{}, func(inner *ir.Node) { repeatable = repeatable && !isRandom(inner) })
+	m.IR.Walk(n, map[*ir.Function]bool{}, func(inner *ir.Node) { repeatable = repeatable && !IsRandom(inner) })
 	return repeatable
 }
 
-func isRandom(n *ir.Node) bool {
+// IsRandom reports whether n draws random numbers.
+func IsRandom(n *ir.Node) bool {
 	switch n.Op {
 	case "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial":
 		return true

@@ -21,6 +21,19 @@ func Bytes(n int64) string {
 	return strings.TrimSuffix(strconv.FormatFloat(value, 'f', 1, 64), ".0") + " " + unit
 }
 
+// Cap words a size that the reader may type back as a cap, and so rounds up: "8.04 GiB".
+func Cap(n int64) string {
+	unit, name := int64(1), "B"
+	for _, larger := range []string{"KiB", "MiB", "GiB", "TiB"} {
+		if n < 1024*unit {
+			break
+		}
+		unit, name = 1024*unit, larger
+	}
+	hundredths := n/unit*100 + (n%unit*100+unit-1)/unit
+	return strconv.FormatFloat(float64(hundredths)/100, 'f', -1, 64) + " " + name
+}
+
 // Number groups the digits of n in threes: "10,920".
 func Number[N int | int64](n N) string {
 	digits := strconv.FormatInt(int64(n), 10)
