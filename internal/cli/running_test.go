@@ -35,7 +35,10 @@ func splitStored(t testing.TB, name string, flags ...string) chainFolder {
 	t.Helper()
 	t.Setenv("ONNXRUNTIME_LIB", orttest.Open(t).Path)
 	f := chainFolder{t, filepath.Join(t.TempDir(), "out")}
-	args := append([]string{"split", onnxtest.Runnable(t, name), "-o", f.dir, "--segments", "3"}, flags...)
+	if !slices.Contains(flags, "--tile") {
+		flags = append(flags, "--segments", "3")
+	}
+	args := append([]string{"split", onnxtest.Runnable(t, name), "-o", f.dir}, flags...)
 	for dim, size := range onnxtest.TrueShapes(t, name).Dims {
 		args = append(args, "--dim", fmt.Sprint(dim, "=", size))
 	}
@@ -133,6 +136,18 @@ func TestHailoSetsEqualThoseOfPython(t *testing.T) {
 	left, _ := os.ReadDir(filepath.Join(f.dir, "calibration"))
 	assert.Len(t, left, 3, "no working file stays")
 	orttest.Python(t, "numpy, onnxruntime", "testdata/check_sets.py", f.dir, samples)
+}
+
+func TestATiledSplitVerifiesAndGetsASampleForEachSlice(t *testing.T) {
+	f := splitStored(t, "unet_small", "--tile", "--max-memory", "640KiB")
+	f.expect(exitDone, "verify")
+	f.expect(exitDone, "calib-set", "--input", pt.Npy(t, pt.Wave(3, 2, 3, 32, 32)))
+	segments := f.plan().Segments
+	tiled := slices.IndexFunc(segments, func(s partition.Segment) bool { return s.Runs > 1 })
+	require.GreaterOrEqual(t, tiled, 0)
+	for _, array := range pt.Arrays(t, filepath.Join(f.dir, segments[tiled].Calibration)) {
+		assert.EqualValues(t, 3*segments[tiled].Runs, array.Shape[0])
+	}
 }
 
 func TestProgressIsLoggedNowAndThenWithoutATerminal(t *testing.T) {

@@ -26,6 +26,7 @@ const (
 	disableMemPattern                function = 17
 	disableCPUMemArena               function = 19
 	setSessionGraphOptimizationLevel function = 23
+	setIntraOpNumThreads             function = 24
 	createRunOptions                 function = 39
 	runOptionsSetTerminate           function = 46
 	createTensorWithDataAsOrtValue   function = 49
@@ -43,13 +44,15 @@ const (
 	releaseRunOptions                function = 97
 	releaseTensorTypeAndShapeInfo    function = 99
 	releaseSessionOptions            function = 100
-	functionCount                             = 101
+	addSessionConfigEntry            function = 130
+	functionCount                             = 131
 )
 
 // Values of the C API's enumerations.
 const (
 	logOnlyFatal    = 4 // every error also comes back as a status
 	optimizeNothing = 0
+	optimizeBasic   = 1
 	optimizeAll     = 99
 	deviceAllocator = 0
 	defaultMemory   = 0

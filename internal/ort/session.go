@@ -21,6 +21,9 @@ type Options struct {
 
 // Session is a loaded model.
 type Session struct {
+	// Simplified says that the model would not load as written, and runs with the runtime's basic optimisations.
+	Simplified bool
+
 	runtime *Runtime
 	handle  handle
 }
@@ -34,27 +37,42 @@ type Value struct {
 // Load reads the model at path.
 func (r *Runtime) Load(ctx context.Context, path string, options Options) (*Session, error) {
 	s := &Session{runtime: r}
-	if err := r.do(ctx, func() error { return s.create(path, options) }); err != nil {
+	if err := r.do(ctx, func() error { return s.load(path, options) }); err != nil {
 		s.Close()
 		return nil, err
 	}
 	return s, nil
 }
 
-func (s *Session) create(path string, options Options) error {
+func (s *Session) load(path string, options Options) error {
+	if options.Optimize {
+		return s.create(path, optimizeAll, options.Arena)
+	}
+	err := s.create(path, optimizeNothing, options.Arena)
+	// The pass that runs float16 in float32 trips over a Cast from float16 to float16, which exporters leave in attention.
+	if err != nil && s.create(path, optimizeBasic, options.Arena) == nil {
+		s.Simplified = true
+		return nil
+	}
+	return err
+}
+
+func (s *Session) create(path string, level uintptr, arena bool) error {
 	a := s.runtime.api
 	var settings handle
 	if err := a.call(createSessionOptions, uintptr(unsafe.Pointer(&settings))); err != nil {
 		return err
 	}
 	defer a.release(releaseSessionOptions, settings)
-	level := uintptr(optimizeNothing)
-	if options.Optimize {
-		level = optimizeAll
-	}
-	// With a memory pattern, the second run takes one large block on top of all that the first one took.
-	err := errors.Join(a.call(setSessionGraphOptimizationLevel, settings, level), a.call(disableMemPattern, settings))
-	if err == nil && !options.Arena {
+	err := errors.Join(
+		a.call(setSessionGraphOptimizationLevel, settings, level),
+		// With a memory pattern, the second run takes one large block on top of all that the first one took.
+		a.call(disableMemPattern, settings),
+		// Left to itself, the runtime ignores a container's CPU limit, and its idle threads spin on cores that others need.
+		a.call(setIntraOpNumThreads, settings, uintptr(runtime.GOMAXPROCS(0))),
+		a.call(addSessionConfigEntry, settings,
+			uintptr(unsafe.Pointer(cString("session.intra_op.allow_spinning"))), uintptr(unsafe.Pointer(cString("0")))))
+	if err == nil && !arena {
 		err = a.call(disableCPUMemArena, settings)
 	}
 	if err != nil {

@@ -57,6 +57,9 @@ func blame(ctx context.Context, s *partition.Segment, err error) error {
 	return &SegmentError{s.Name, err}
 }
 
+// Simplified is as for ort.Session.
+func (st *Stage) Simplified() bool { return st.session.Simplified }
+
 // Close releases the segment.
 func (st *Stage) Close() { st.session.Close() }
 

@@ -22,12 +22,12 @@ type Comparison struct {
 	fault string // how it is wrong, as the end of a sentence; empty if it is within tolerance
 }
 
-// tolerance is the error that rounding explains, for a segment whose narrowest float type is t. An untiled segment
-// repeats the original's arithmetic, and a tiled one may sum in another order. On the CPU, half precision is computed
-// in float32 and rounded only at some places, of which a cut is one.
-func tolerance(t dtype.Type, tiled bool) float64 {
+// tolerance is the error that rounding explains, for a segment whose narrowest float type is t. A segment repeats
+// the original's arithmetic, unless tiling or the runtime has reordered it. On the CPU, half precision is computed in
+// float32 and rounded only at some places, of which a cut is one.
+func tolerance(t dtype.Type, reordered bool) float64 {
 	steps := 8.0 // of the type's precision
-	if tiled && t.Bits() >= 32 {
+	if reordered && t.Bits() >= 32 {
 		steps = 256
 	}
 	switch t {

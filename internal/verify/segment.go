@@ -37,7 +37,7 @@ func (v *verifier) checkSegment(ctx context.Context, i int) error {
 	if len(changed) > 0 {
 		faults = append(faults, "its weights differ from the original's in "+text.List(changed, 3))
 	}
-	fault, err := v.runSegment(ctx, i, tolerance(narrowestFloat(s, stored), s.Runs > 1))
+	fault, err := v.runSegment(ctx, i, narrowestFloat(s, stored))
 	if fault != "" {
 		faults = append(faults, fault)
 	}
@@ -86,7 +86,7 @@ func narrowestFloat(s *partition.Segment, stored *weights) dtype.Type {
 }
 
 // runSegment reports each output of segment number i, and words the first that is wrong.
-func (v *verifier) runSegment(ctx context.Context, i int, tolerance float64) (fault string, err error) {
+func (v *verifier) runSegment(ctx context.Context, i int, precision dtype.Type) (fault string, err error) {
 	s := &v.chain.Segments[i]
 	stage, err := v.chain.Load(ctx, v.runtime, i, ort.Options{Arena: s.Runs > 1})
 	if err != nil {
@@ -96,9 +96,11 @@ func (v *verifier) runSegment(ctx context.Context, i int, tolerance float64) (fa
 	if err := stage.Run(ctx, v.got, v.got, func() { v.meter.Add(pipeline.Work(s)) }); err != nil {
 		return "", err
 	}
+	v.simplified = v.simplified || stage.Simplified()
+	allowed := tolerance(precision, s.Runs > 1 || v.simplified)
 	var wrong []Result
 	for _, t := range pipeline.Numeric(s.Outputs) {
-		if result := v.record(s, t, tolerance); result.Comparison != nil && result.fault != "" {
+		if result := v.record(s, t, allowed); result.Comparison != nil && result.fault != "" {
 			wrong = append(wrong, result)
 		}
 	}

@@ -52,8 +52,9 @@ type verifier struct {
 	report   *Report
 	meter    pipeline.Meter
 
-	got, want pipeline.Values // the chain's tensors and the original's, until their last readers
-	inexact   map[string]bool
+	got, want  pipeline.Values // the chain's tensors and the original's, until their last readers
+	inexact    map[string]bool
+	simplified bool // the runtime has changed the original or a segment, and so its rounding
 	// Names of tensors to warn of.
 	nonFinite, drifted, uncompared []string
 }
@@ -84,7 +85,7 @@ func Run(ctx context.Context, runtime *ort.Runtime, chain *pipeline.Chain, optio
 	for i := 0; err == nil && i < len(chain.Segments); i++ {
 		err = v.checkSegment(ctx, i)
 	}
-	v.warnOfTensors()
+	v.sumUpWarnings()
 	return v.report, err
 }
 
@@ -92,7 +93,10 @@ func (v *verifier) warn(format string, args ...any) {
 	v.report.Warnings = append(v.report.Warnings, fmt.Sprintf(format, args...))
 }
 
-func (v *verifier) warnOfTensors() {
+func (v *verifier) sumUpWarnings() {
+	if v.simplified {
+		v.warn("ONNX Runtime loads this model only with its basic optimisations, so they were on")
+	}
 	if len(v.nonFinite) > 0 {
 		v.warn("there is NaN or infinity in %s, where an error could hide; try real data with --input", text.List(v.nonFinite, 3))
 	}
@@ -122,6 +126,7 @@ func (v *verifier) prepare(ctx context.Context) error {
 		return err
 	}
 	defer release()
+	v.simplified = session.Simplified
 	// A logarithm or root of a negative input gives NaN, which proves nothing.
 	for _, positive := range []bool{false, true} {
 		if err := v.fillInputs(indices, positive); err != nil {

@@ -118,6 +118,19 @@ func TestNaNNeverPassesInSilence(t *testing.T) {
 	requireWrong(t, err, "s0", "all NaN")
 }
 
+func TestHalfPrecisionWithACastThatChangesNothing(t *testing.T) {
+	half := func(name string) partition.Tensor { return pt.Of(dtype.Float16, name, 100) }
+	chain := pt.Chain(t, []pt.Part{pt.Unary("Sin", half("x"), half("h")), {
+		In: []partition.Tensor{half("h")}, Out: []partition.Tensor{half("y")}, Nodes: func(b *onnxtest.Builder) {
+			same := b.Op("Cast", b.Op("Exp", "h"), onnxtest.Attr("to", dtype.Float16))
+			b.Op("Add", b.Op("Sqrt", same), b.Op("Sqrt", same), onnxtest.Results{"y"})
+		},
+	}}, "y")
+	report, err := verify(t, chain, Options{})
+	require.NoError(t, err)
+	assert.InDelta(t, 0x1p-7, report.Tensors[1].Tolerance, 0)
+}
+
 func TestAnOriginalWithRepeatedNodeNames(t *testing.T) {
 	chain := pt.Chain(t, pt.Attention(), "y")
 	pt.Edit(t, chain.Path(chain.Model), func(g *onnxpb.Graph) { g.Node[1].Name = g.Node[0].Name })
