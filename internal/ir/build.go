@@ -49,7 +49,9 @@ func buildGraph(file *onnxpb.Graph, depth int) (*Graph, error) {
 	}
 	for _, infos := range [][]*onnxpb.ValueInfo{file.GetInput(), file.GetOutput(), file.GetValueInfo()} {
 		for _, info := range infos {
-			if id, ok := g.byName[info.GetName()]; ok && g.Values[id].Declared.GetType() == nil {
+			if id, ok := g.byName[info.GetName()]; !ok {
+				g.Orphans = append(g.Orphans, info.GetName())
+			} else if g.Values[id].Declared.GetType() == nil {
 				g.Values[id].Declared = info
 			}
 		}

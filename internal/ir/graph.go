@@ -25,7 +25,8 @@ type Graph struct {
 	Values  []Value
 	Inputs  []ValueID // what a caller feeds; weights that a main graph also lists as inputs are left out
 	Outputs []ValueID
-	Renamed int // how many nodes had an empty or repeated name
+	Orphans []string // what value_info describes although the graph lacks it
+	Renamed int      // how many nodes had an empty or repeated name
 
 	byName map[string]ValueID
 }

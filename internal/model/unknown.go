@@ -1,6 +1,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 
 	"github.com/onnxcut/onnxcut/internal/ir"
@@ -53,7 +54,7 @@ func (m *Model) Explain(gap *shape.Gap) *UnknownSizeError {
 	if gap.Value != ir.None {
 		err.Tensor = m.Value(gap.Value).Name
 		subject = text.Quote(err.Tensor)
-		bound = "--shape " + text.ShellWord(text.Shorten(err.Tensor, 200)+"=AxBx...")
+		bound = "--shape " + text.ShellWord(text.Shorten(err.Tensor, 200)+"="+cmp.Or(gap.Pattern, "NxNx..."))
 	}
 	extract := "take out the static part of the model with `onnxcut extract`"
 	if gap.Node != ir.None {

@@ -28,10 +28,14 @@ func graphs(m *ir.Model) iter.Seq[*ir.Graph] {
 
 // graphSteps is the cost of one pass over a graph.
 func graphSteps(g *ir.Graph) int64 {
+	const bytesPerStep = 256 // names are hashed
 	steps := tinyElements + len(g.Values) + len(g.Outputs)
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
-		steps += 1 + len(n.Inputs) + len(n.Outputs) + len(n.Proto.GetAttribute())
+		steps += 1 + len(n.Inputs) + len(n.Outputs) + len(n.Proto.GetAttribute()) + (len(n.Op)+len(n.Domain))/bytesPerStep
+	}
+	for i := range g.Values {
+		steps += len(g.Values[i].Name) / bytesPerStep
 	}
 	return int64(steps)
 }
@@ -64,11 +68,12 @@ func (c *call) enter(g *ir.Graph, inputs []Info) pass {
 
 func (c *call) visit(s *scope, inputs []Info, ownsInputs bool) pass {
 	g := s.graph
-	if s.steps == 0 || graphSteps(g) >= s.steps {
-		s.steps = 0
+	if s.steps > 0 {
+		s.steps = max(s.steps-graphSteps(g), 0)
+	}
+	if s.steps == 0 {
 		return givenUp(len(g.Outputs), c.newGap(UnreadableValue, tooMuchWork))
 	}
-	s.steps -= graphSteps(g)
 	if len(inputs) != len(g.Inputs) {
 		return pass{err: errors.New("its operands do not match the inputs of its body")}
 	}

@@ -22,14 +22,19 @@ type call struct {
 
 	err       error
 	gap       *Gap
-	bounded   bool   // the rule used something that rests on a bound
-	varies    bool   // the results may differ between runs even if the operands are constant
-	forwarded bool   // the rule gave complete results
-	inner     *Inner // set by a rule that entered a body
-	result    int    // which result an evaluator is to compute
+	bounded   bool    // the rule used something that rests on a bound
+	varies    bool    // the results may differ between runs even if the operands are constant
+	forwarded bool    // the rule gave complete results
+	inner     *Inner  // set by a rule that entered a body
+	retained  bool    // a pending evaluation holds in and out, so the next node cannot reuse them
+	pattern   []int64 // the shape of the first result if it depends on data, with open for what does
+	result    int     // which result an evaluator is to compute
 }
 
 func (c *call) start(s *scope, n *ir.Node) {
+	if c.retained {
+		c.in, c.out = make([]*Info, 0, len(n.Inputs)), make([]Info, 0, len(n.Outputs))
+	}
 	*c = call{scope: s, node: n, in: c.in[:0], out: c.out[:0]}
 	for _, v := range n.Inputs {
 		if v == ir.None || s.values[v].omitted() {
@@ -49,12 +54,17 @@ func (c *call) finish(eval evaluator) error {
 		switch v := &c.out[i]; {
 		case c.node.Outputs[i] == ir.None:
 		case c.gap != nil:
+			if i == 0 && c.scope.isMain() && c.gap.Value == ir.None {
+				c.gap.Pattern = pattern(c.pattern)
+			}
 			*v = Info{DType: v.DType, Container: v.Container, optional: v.optional, Gap: c.gap}
 		case v.Container || v.Gap != nil:
 		case !v.shaped:
 			v.Gap = c.newGap(UnknownOperator, fmt.Sprintf("there is no shape rule for result %d of %s", i, c.operatorName()))
 		default:
-			v.Bounded = v.Bounded || c.bounded
+			if c.bounded {
+				v.Bounded, v.exact = true, 0
+			}
 			if err := c.scope.measure(v); err != nil {
 				return err
 			}
@@ -190,6 +200,13 @@ func (c *call) atLeast(i, rank int) []int64 {
 func (c *call) set(i int, dims ...int64) {
 	if i < len(c.out) {
 		c.out[i].Dims, c.out[i].shaped = dims, true
+	}
+}
+
+// outline notes the shape of the first result for the case that the data decides it. It must precede the cause of that.
+func (c *call) outline(dims ...int64) {
+	if c.ok() && !c.bounded {
+		c.pattern = slices.Clone(dims)
 	}
 }
 

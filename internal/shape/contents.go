@@ -1,10 +1,10 @@
 package shape
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
-	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/dtype"
 	"github.com/onnxcut/onnxcut/internal/ir"
@@ -60,6 +60,15 @@ func stored(dense *onnxpb.Tensor, sparse *onnxpb.SparseTensor) Info {
 	return v
 }
 
+// shared lets all passes over a body use one reading of a stored tensor.
+func (s *scope) shared(v Info) Info {
+	if t := v.contents.stored; t != nil && !s.isMain() {
+		s.bodyTensors[t] = cmp.Or(s.bodyTensors[t], v.contents)
+		v.contents = s.bodyTensors[t]
+	}
+	return v
+}
+
 // fold gives the results of a node their contents, if all its operands are constant.
 func (c *call) fold(eval evaluator) {
 	template, blocked, atOnce := contents{eval: eval, bounded: c.bounded, small: true}, (*contents)(nil), true
@@ -100,12 +109,8 @@ func (c *call) fold(eval evaluator) {
 func (c *call) schedule(k contents, atOnce bool) *contents {
 	if atOnce && c.evaluationCost() <= tinyElements {
 		k.evaluate(c)
-	} else if c.spend(int64(len(c.in) + len(c.out))) {
-		later := *c
-		later.in, later.out = slices.Clone(c.in), slices.Clone(c.out)
-		k.pending = &later
 	} else {
-		k.err = tooLarge.err
+		k.pending, c.retained = new(*c), true
 	}
 	return &k
 }
@@ -221,7 +226,7 @@ func (c *call) elements(i int) []int64 {
 	elements, ok := c.peek(i)
 	switch {
 	case v.shaped && v.contents == nil && c.has(i) && count(v.Dims) > 0:
-		c.inherit(c.newGap(DependsOnData, "it depends on the values in "+c.operandName(i)))
+		c.inherit(c.dependsOn(i))
 	case !c.ok() || count(v.Dims) == 0:
 	case !ok:
 		c.unknown(UnreadableValue, fmt.Sprintf("it needs the values in %s, but %v", c.operandName(i), v.contents.err))
@@ -230,6 +235,10 @@ func (c *call) elements(i int) []int64 {
 		return elements
 	}
 	return nil
+}
+
+func (c *call) dependsOn(i int) *Gap {
+	return c.newGap(DependsOnData, "it depends on the values in "+c.operandName(i))
 }
 
 func (c *call) operandName(i int) string { return text.Quote(c.node.Proto.GetInput()[i]) }

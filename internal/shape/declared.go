@@ -33,9 +33,12 @@ func (s *scope) reconcile(c *call, id ir.ValueID) error {
 	v.Container = v.Container || declared.GetSequenceType() != nil || declared.GetOptionalType() != nil
 	switch {
 	case isGiven && v.Container:
-		return fmt.Errorf("--shape names %s, which is a sequence or an optional; give the shapes of tensors", text.Quote(name))
+		return errNoTensor(name)
 	case v.Gap == nil || v.Container:
 		return nil
+	case isGiven && id == c.node.Output(0) && c.pattern != nil && !slices.EqualFunc(c.pattern, given, matches):
+		return fmt.Errorf("--shape gives %s the shape %s, but %s makes it %s; only an N can change",
+			text.Quote(name), words(given), c.node, pattern(c.pattern))
 	case isGiven:
 		return s.fill(c, id, given, v.Gap.Cause == DependsOnData || c.bounded)
 	}
@@ -50,6 +53,8 @@ func (s *scope) reconcile(c *call, id ir.ValueID) error {
 	return nil
 }
 
+func matches(pattern, size int64) bool { return pattern == open || pattern == size }
+
 // isBound reports whether the user gave a size to a dimension that no input has, which can only be meant as a bound.
 func (s *scope) isBound(d *onnxpb.Dimension) bool {
 	_, given := s.Dims[d.GetDimParam()]
@@ -63,6 +68,9 @@ func (s *scope) fill(c *call, id ir.ValueID, dims []int64, bounded bool) error {
 		v.DType, s.assumed = c.typeOf(0), append(s.assumed, name)
 	}
 	*v = Info{DType: v.DType, Dims: slices.Clone(dims), Bounded: bounded, shaped: true}
+	if id == c.node.Output(0) {
+		v.exact = equalAxes(c.pattern, dims)
+	}
 	if err := s.measure(v); err != nil {
 		return c.explain(fmt.Errorf("result %s: %w", text.Quote(name), err))
 	}

@@ -159,7 +159,7 @@ type groups struct {
 
 func distinct(c *call) (g groups) {
 	x, axis := flatOrAlong(c)
-	elements := c.elements(0)
+	elements := c.selection(0)
 	if len(elements) == 0 || !c.ok() {
 		return g
 	}

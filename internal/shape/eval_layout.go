@@ -84,9 +84,9 @@ func unchanged(c *call) []int64  { return c.data(0) }
 func evalExpand(c *call) []int64 { return c.stretched(0) }
 
 func evalTranspose(c *call) []int64 {
-	from, steps := strides(c.dims(0)), []int64(nil)
-	for _, axis := range permutation(c) {
-		steps = append(steps, from[axis])
+	from, steps := strides(c.dims(0)), make([]int64, c.rank(0))
+	for i, axis := range permutation(c) {
+		steps[i] = from[axis]
 	}
 	return c.view(0, steps)
 }

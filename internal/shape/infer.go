@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/dtype"
 	"github.com/onnxcut/onnxcut/internal/ir"
+	"github.com/onnxcut/onnxcut/internal/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -38,8 +39,9 @@ type inference struct {
 	steps    int64     // what is left of stepBudget
 
 	functionWeights map[*ir.Function]int64
-	stale           []string // values that the file describes wrongly
-	assumed         []string // values whose element type had to be assumed
+	bodyTensors     map[*onnxpb.Tensor]*contents // so that a body is read once, however often it is entered
+	stale           []string                     // values that the file describes wrongly
+	assumed         []string                     // values whose element type had to be assumed
 }
 
 // Infer describes every value of the main graph. An unknown size is a Gap, not an error. It fails when an input has
@@ -51,7 +53,8 @@ func Infer(m *ir.Model, opts Options) (*Result, error) {
 	}
 	in := &inference{
 		Options: opts, model: m, operators: catalogue(), symbols: newSymbols(opts.Dims),
-		node: ir.None, elements: evaluationBudget, steps: stepBudget, functionWeights: map[*ir.Function]int64{},
+		node: ir.None, elements: evaluationBudget, steps: stepBudget,
+		functionWeights: map[*ir.Function]int64{}, bodyTensors: map[*onnxpb.Tensor]*contents{},
 	}
 	for g := range graphs(m) {
 		in.steps += 4 * graphSteps(g)
@@ -89,10 +92,10 @@ func (s *scope) smallIntegers() map[ir.ValueID][]int64 {
 }
 
 func (in *inference) warnings() (warnings []string) {
-	if len(in.stale) > 0 {
+	if stale := slices.Concat(in.stale, in.model.Graph.Orphans); len(stale) > 0 {
 		warnings = append(warnings, fmt.Sprintf(
-			"the file declares a stale type or shape for %s (%s); the inferred ones are used",
-			text.Count(len(in.stale), "tensor"), text.List(in.stale, 3)))
+			"the file's value_info is stale for %s (%s); inferred types and shapes are used",
+			text.Count(len(stale), "tensor"), text.List(stale, 3)))
 	}
 	if len(in.assumed) > 0 {
 		warnings = append(warnings, fmt.Sprintf(

@@ -107,8 +107,8 @@ func (s *scope) worthAsking(missing []string) (names []string) {
 		isMissing[name] = true
 	}
 	for _, name := range missing {
-		open := slices.DeleteFunc(variables(name), func(v string) bool { _, ok := s.symbols.bound[v]; return ok })
-		follows := len(open) > 0 && !slices.ContainsFunc(open, func(v string) bool { return !isMissing[v] || v == name })
+		unbound := slices.DeleteFunc(variables(name), func(v string) bool { _, ok := s.symbols.bound[v]; return ok })
+		follows := len(unbound) > 0 && !slices.ContainsFunc(unbound, func(v string) bool { return !isMissing[v] || v == name })
 		if !follows && !asked[name] {
 			names, asked[name] = append(names, name), true
 		}
@@ -120,6 +120,9 @@ func (s *scope) worthAsking(missing []string) (names []string) {
 func (s *scope) bindSymbols(input *ir.Value) error {
 	given, isGiven := s.Shapes[input.Name]
 	declared := tensorType(input.Declared.GetType()).GetShape()
+	if isGiven && tensorType(input.Declared.GetType()) == nil {
+		return errNoTensor(input.Name)
+	}
 	if !isGiven || declared == nil {
 		return nil
 	}
@@ -150,15 +153,27 @@ func fits(declared *onnxpb.Shape, dims []int64) bool {
 
 // pattern words a declared shape as --shape takes it, with N for what is open.
 func (s *symbols) pattern(declared *onnxpb.Shape) string {
-	sizes := make([]string, len(declared.GetDim()))
+	dims := repeat(open, len(declared.GetDim()))
 	for i, d := range declared.GetDim() {
-		sizes[i] = "N"
 		if size, ok := s.size(d); ok {
-			sizes[i] = strconv.FormatInt(size, 10)
+			dims[i] = size
 		}
 	}
-	if declared != nil && len(sizes) == 0 {
+	if declared != nil && len(dims) == 0 {
 		return "[]"
+	}
+	return pattern(dims)
+}
+
+// open stands for a dimension of unknown size in a pattern.
+const open = -1
+
+func pattern(dims []int64) string {
+	sizes := make([]string, len(dims))
+	for i, d := range dims {
+		if sizes[i] = "N"; d != open {
+			sizes[i] = strconv.FormatInt(d, 10)
+		}
 	}
 	return text.Shorten(strings.Join(sizes, "x"), 200)
 }
@@ -277,6 +292,10 @@ func checkTensorName(m *ir.Model, name string, given []int64) error {
 	}
 	return fmt.Errorf("--shape names %s, but the model has no such tensor; its inputs are %s",
 		text.Quote(name), cmp.Or(text.List(inputs, 10), "none"))
+}
+
+func errNoTensor(name string) error {
+	return fmt.Errorf("--shape names %s, which is not a tensor; give the shapes of the tensors around it", text.Quote(name))
 }
 
 func errStatic(name string, given, dims []int64) error {

@@ -32,8 +32,10 @@ func (c *call) varying(v Info) Info {
 
 // resting marks v, its shape and its elements, as resting on a bound.
 func (c *call) resting(v Info) Info {
-	v = c.mapItems(v, func(tensor *Info) { tensor.contents, tensor.Bounded = nil, len(tensor.Dims) > 0 })
-	v.Bounded = v.Bounded || v.Container && v.Gap == nil
+	v = c.mapItems(v, func(tensor *Info) { tensor.contents, tensor.Bounded, tensor.exact = nil, len(tensor.Dims) > 0, 0 })
+	if v.Container && v.Gap == nil && v.contents != nil && c.ok() {
+		v.Bounded, v.contents.bounded = true, true
+	}
 	return v
 }
 
@@ -42,7 +44,7 @@ func (c *call) mapItems(v Info, change func(tensor *Info)) Info {
 	if !v.Container {
 		change(&v)
 	} else if v.contents != nil && c.spend(int64(len(v.contents.items))) {
-		v.contents = &contents{items: slices.Clone(v.contents.items), err: v.contents.err}
+		v.contents = &contents{items: slices.Clone(v.contents.items), err: v.contents.err, bounded: v.contents.bounded}
 		for i, item := range v.contents.items {
 			v.contents.items[i] = c.mapItems(item, change)
 		}
@@ -71,7 +73,9 @@ func (c *call) either(a, b Info, why string) Info {
 		}
 		return Info{DType: cmp.Or(a.DType, b.DType), Container: a.Container, optional: a.optional, Gap: gap}
 	case a.Bounded || b.Bounded:
+		exact := a.exactAxes() & b.exactAxes()
 		a = c.resting(a)
+		a.exact = exact
 	}
 	if a.optional && b.contents.err != nil {
 		return mayBeEmpty(c.varying(a))

@@ -19,7 +19,7 @@ var indexOps = family{
 	"NonZero":           {nonZero, evalNonZero},
 	"Compress":          {compress, evalCompress},
 	"Unique":            {unique, evalUnique},
-	"NonMaxSuppression": {infer: dataDependent(dtype.Int64)},
+	"NonMaxSuppression": {infer: func(c *call) { c.outline(open, 3); dataDependent(dtype.Int64)(c) }},
 }
 
 func gather(c *call) {
@@ -43,6 +43,7 @@ func topK(c *call) {
 	x, axis := c.along(-1)
 	k := c.attrInt("k", 0)
 	if c.attr("k") == nil {
+		c.outline(with(x, axis, open)...)
 		k = c.int(1)
 	}
 	if k > x[axis] && !c.bounded {
@@ -52,10 +53,19 @@ func topK(c *call) {
 	c.setTyped(1, dtype.Int64, with(x, axis, k)...)
 }
 
+// selection is the elements of an operand that pick what to keep. If not even its shape is known, they are data all
+// the same, so that no declaration is trusted for the results.
+func (c *call) selection(operand int) []int64 {
+	if v := c.operand(operand); v.Gap != nil && v.Gap.Cause != DependsOnData {
+		c.inherit(c.dependsOn(operand))
+	}
+	return c.elements(operand)
+}
+
 // nonZeros lists the offsets of the elements of an operand that are not zero.
 func nonZeros(c *call, operand int) (offsets []int64) {
 	isFloat := c.typeOf(operand).IsFloat()
-	for i, e := range c.elements(operand) {
+	for i, e := range c.selection(operand) {
 		if isFloat && toFloat(e) != 0 || !isFloat && e != 0 {
 			offsets = append(offsets, int64(i))
 		}
@@ -64,11 +74,14 @@ func nonZeros(c *call, operand int) (offsets []int64) {
 }
 
 func nonZero(c *call) {
-	c.setTyped(0, dtype.Int64, int64(max(c.rank(0), 1)), int64(len(nonZeros(c, 0))))
+	rank := int64(max(c.rank(0), 1))
+	c.outline(rank, open)
+	c.setTyped(0, dtype.Int64, rank, int64(len(nonZeros(c, 0))))
 }
 
 func compress(c *call) {
 	x, axis := flatOrAlong(c)
+	c.outline(with(x, axis, open)...)
 	c.set(0, with(x, axis, int64(len(compressed(c, x[axis]))))...)
 }
 
@@ -87,6 +100,7 @@ func flatOrAlong(c *call) ([]int64, int) {
 
 func unique(c *call) {
 	x, axis := flatOrAlong(c)
+	c.outline(with(x, axis, open)...)
 	n := int64(len(distinct(c).first))
 	c.set(0, with(x, axis, n)...)
 	c.setTyped(1, dtype.Int64, n)

@@ -37,8 +37,8 @@ func (c *call) asShape(dims []int64) []int64 {
 func reshape(c *call) {
 	target := c.asShape(c.list("shape", 1))
 	copies := slices.Contains(target, 0) && !c.flag("allowzero")
-	open := slices.Index(target, -1)
-	if x := c.operand(0); c.ok() && !copies && open < 0 && (x.Gap != nil || x.Bounded) {
+	rest := slices.Index(target, -1)
+	if x := c.operand(0); c.ok() && !copies && rest < 0 && (x.Gap != nil || x.Bounded) {
 		c.set(0, target...) // the target alone settles it
 		c.varies = true
 		return
@@ -49,9 +49,9 @@ func reshape(c *call) {
 			dims[i] = x[i]
 		}
 	}
-	if open >= 0 {
-		dims[open] = 1
-		dims[open] = openDimension(c, x, dims)
+	if rest >= 0 {
+		dims[rest] = 1
+		dims[rest] = remainingSize(c, x, dims)
 	}
 	if c.ok() && c.mul(dims...) != c.mul(x...) {
 		c.fail("it cannot reshape %s to %s", words(x), words(target))
@@ -59,8 +59,8 @@ func reshape(c *call) {
 	c.set(0, dims...)
 }
 
-// openDimension is the size that -1 stands for.
-func openDimension(c *call, x, rest []int64) int64 {
+// remainingSize is the size that -1 stands for.
+func remainingSize(c *call, x, rest []int64) int64 {
 	if others := c.mul(rest...); others != 0 {
 		return c.mul(x...) / others
 	}

@@ -12,9 +12,9 @@ import (
 // and whose outputs are the condition, the carried values and the slices to stack.
 type looping struct {
 	*call
-	graph   *ir.Graph
-	initial []Info
-	bounded bool // the number of iterations rests on a bound
+	graph        *ir.Graph
+	initial      []Info
+	boundedTrips bool // the number of iterations rests on a bound
 }
 
 // course is how a loop runs.
@@ -48,7 +48,7 @@ func loop(c *call) {
 	for i, v := range run.slices {
 		if v = c.stacked(v, 0, run.trips); run.trips < 0 {
 			v = Info{DType: v.DType, Gap: c.newGap(DependsOnData, "it grows with the number of iterations, which is not known")}
-		} else if l.bounded {
+		} else if l.boundedTrips {
 			v = c.resting(v)
 		}
 		c.forward(len(run.carried)+i, v)
@@ -66,7 +66,7 @@ func (r course) complete() bool {
 // control is the value of a trip count or a condition.
 func (l *looping) control(v *Info) (int64, bool) {
 	value, ok := l.scope.scalar(v)
-	l.bounded = l.bounded || ok && v.contents.bounded
+	l.boundedTrips = l.boundedTrips || ok && v.contents.bounded
 	return value, ok
 }
 
@@ -115,7 +115,7 @@ func (l *looping) steady(limit int64) course {
 		weakened, run.inner, run.slices, run.trips = false, p.inner, p.outputs[1+len(run.carried):], -1
 		for i, before := range run.carried {
 			after := l.either(before, p.outputs[1+i], "its shape changes from one iteration to the next")
-			weakened = weakened || before.Gap == nil && (after.Gap != nil || after.Bounded && !before.Bounded)
+			weakened = weakened || before.Gap == nil && (after.Gap != nil || after.exactAxes() != before.exactAxes())
 			run.carried[i] = after
 		}
 		if goesOn, ok := l.control(&p.outputs[0]); ok && goesOn != 0 && limit < math.MaxInt64 {
@@ -154,7 +154,7 @@ func (l *looping) unrolled(limit int64, fallback course) course {
 	if run.trips == 0 {
 		l.describeEmptySlices(run.slices, fallback)
 	}
-	for i := 0; l.bounded && i < len(run.carried); i++ {
+	for i := 0; l.boundedTrips && i < len(run.carried); i++ {
 		run.carried[i] = l.resting(run.carried[i])
 	}
 	return run

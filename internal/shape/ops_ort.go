@@ -66,7 +66,7 @@ var ortOps = family{
 	"MulInteger":               {infer: typed(dtype.Int32, broadcastOf(0, 2))},
 	"GatherBlockQuantized":     {infer: typedAs(2, gatherBlockQuantized)},
 
-	"DynamicQuantizeLSTM AttnLSTM": {infer: recurrent},
+	"DynamicQuantizeLSTM": {infer: recurrent},
 
 	"ExpandDims":     {infer: func(c *call) { c.set(0, inserted(c.dims(0), c.axis(c.int(1), c.rank(0)+1), 1)...) }},
 	"GatherND":       {infer: gatherND},

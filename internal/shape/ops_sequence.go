@@ -16,7 +16,7 @@ var sequenceOps = family{
 	"SequenceInsert":     {infer: sequenceInsert},
 	"SequenceErase":      {infer: sequenceErase},
 	"SplitToSequence":    {infer: splitToSequence},
-	"ConcatFromSequence": {infer: concatFromSequence},
+	"ConcatFromSequence": {concatFromSequence, evalConcat},
 
 	"Optional":           {infer: optional},
 	"OptionalHasElement": {infer: optionalHasElement},
@@ -27,7 +27,7 @@ var sequenceOps = family{
 var errMayBeEmpty = errors.New("the optional may be empty")
 
 func mayBeEmpty(v Info) Info {
-	v.contents = &contents{items: v.contents.items, err: errMayBeEmpty}
+	v.contents = &contents{items: v.contents.items, err: errMayBeEmpty, bounded: v.contents.bounded}
 	return v
 }
 
@@ -116,14 +116,33 @@ func sequenceErase(c *call) {
 func splitToSequence(c *call) {
 	x, axis := c.along(0)
 	var items []Info
+	var start int64
 	for _, size := range sequenceParts(c, x[axis]) {
 		dims := with(x, axis, size)
 		if !c.has(1) && c.attrInt("keepdims", 1) == 0 {
 			dims = without(x, axis)
 		}
-		items = append(items, c.sized(Info{DType: c.typeOf(0), Dims: dims, Bounded: c.bounded, shaped: true}))
+		item := c.sized(Info{DType: c.typeOf(0), Dims: dims, Bounded: c.bounded, shaped: true})
+		item.contents = partContents(c, start, size)
+		items, start = append(items, item), start+size
 	}
 	c.setSequence(0, c.typeOf(0), items)
+}
+
+// partContents evaluates a part of a short list of integers, such as a shape that a script takes apart.
+func partContents(c *call, start, size int64) *contents {
+	x := c.operand(0)
+	switch {
+	case x.contents == nil || !c.ok():
+		return nil
+	case x.DType.IsFloat() || len(x.Dims) != 1 || x.Dims[0] > smallElements || size < 0 || size > x.Dims[0]-start:
+		return notEvaluated
+	}
+	elements, ok := c.peek(0)
+	if !ok {
+		return x.contents
+	}
+	return &contents{elements: elements[start:][:size], small: true, bounded: c.bounded || x.contents.bounded}
 }
 
 func sequenceParts(c *call, size int64) []int64 {
@@ -151,16 +170,14 @@ func concatFromSequence(c *call) {
 	if !c.require(len(items) > 0, "the sequence is empty") || !c.spend(int64(len(items))) {
 		return
 	}
-	shapes := make([][]int64, len(items))
-	for i, item := range items {
-		if !item.shaped {
-			c.inherit(item.Gap)
+	c.in = c.in[:0] // from here on it is a Concat of the items
+	for _, item := range items {
+		if stacks {
+			item.Dims = inserted(item.Dims, c.axis(axis, len(item.Dims)+1), 1)
 		}
-		if shapes[i], c.bounded = item.Dims, c.bounded || item.Bounded; stacks {
-			shapes[i] = inserted(item.Dims, c.axis(axis, len(item.Dims)+1), 1)
-		}
+		c.in = append(c.in, &item)
 	}
-	c.set(0, c.join(shapes, axis)...)
+	concat(c)
 }
 
 func optional(c *call) {

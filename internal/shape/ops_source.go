@@ -31,7 +31,7 @@ func constant(c *call) {
 	for _, a := range c.node.Proto.GetAttribute() {
 		if v := constantIn(a.GetName(), c.scope.resolve(a)); v.shaped {
 			c.spend(int64(len(v.contents.elements)))
-			c.forward(0, v)
+			c.forward(0, c.scope.shared(v))
 			return
 		}
 	}
@@ -77,8 +77,8 @@ func constantOfShape(c *call) {
 
 func evalConstantOfShape(c *call) []int64 {
 	value := []int64{0}
-	if t := c.attr("value").GetT(); t != nil {
-		value, _ = c.scope.elementsOf(new(stored(t, nil)))
+	if t := c.attr("value").GetT(); t != nil && c.require(count(t.GetDims()) == 1, "its value is not one number") {
+		value, _ = c.scope.elementsOf(new(c.scope.shared(stored(t, nil))))
 	}
 	if len(value) != 1 {
 		return nil
@@ -122,6 +122,7 @@ func sizeOf(c *call) {
 }
 
 func arange(c *call) {
+	c.outline(open)
 	if t := c.typeOf(0); t.IsFloat() {
 		start, limit, delta := c.float(0), c.float(1), c.float(2)
 		if c.require(delta != 0, "its step is 0") {

@@ -42,8 +42,9 @@ type Info struct {
 	// Bounded means that Dims and Bytes rest on a bound from Options.Shapes: the true size depends on data.
 	Bounded bool
 
-	shaped   bool // Dims holds, as it does for strings in spite of their Gap
-	optional bool // the Container is no sequence
+	shaped   bool    // Dims holds, as it does for strings in spite of their Gap
+	optional bool    // the Container is no sequence
+	exact    axisSet // if Bounded: the axes that do not rest on the bound
 
 	// Gap says why the size is unknown, and is nil when it is known. Values downstream share their cause's Gap.
 	Gap *Gap
@@ -76,6 +77,8 @@ type Gap struct {
 	Node   ir.NodeID  // in the main graph; None if the value is an input or a weight
 	Value  ir.ValueID // the first value of the main graph whose size is unknown; None if only a body's is
 	Detail string     // a clause that completes "its size is unknown: ...", safe to print
+	// Pattern is what is known of the shape, as --shape takes it and with N for what is not: "Nx3". It may be empty.
+	Pattern string
 }
 
 // Ints returns the elements of an integer or bool value, if they are the same in every run and were evaluated.

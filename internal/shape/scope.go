@@ -49,7 +49,7 @@ func (s *scope) describeWeights() error {
 		if v.Origin != ir.Weight {
 			continue
 		}
-		s.values[id] = stored(v.Dense, v.Sparse)
+		s.values[id] = s.shared(stored(v.Dense, v.Sparse))
 		if err := s.measure(&s.values[id]); err != nil {
 			return fmt.Errorf("weight %s: %w; the file is damaged, so export it again", text.Quote(v.Name), err)
 		}
@@ -78,6 +78,7 @@ func (s *scope) inferNode(id ir.NodeID, c *call) error {
 	if err := c.finish(op.eval); err != nil {
 		return c.explain(err)
 	}
+	c.narrowBounds(op.infer)
 	for i, v := range c.node.Outputs {
 		if v == ir.None {
 			continue

@@ -1,0 +1,62 @@
+package shape
+
+import "slices"
+
+// axisSet holds some of the first 32 axes of a tensor.
+type axisSet uint32
+
+func (s axisSet) has(axis int) bool { return s>>axis&1 != 0 }
+
+func (v *Info) exactAxes() axisSet {
+	if v.Bounded {
+		return v.exact
+	}
+	return ^axisSet(0)
+}
+
+// equalAxes is the axes on which two shapes agree.
+func equalAxes(a, b []int64) (s axisSet) {
+	for axis := 0; len(a) == len(b) && axis < len(a); axis++ {
+		s |= axisSet(fromBool(a[axis] == b[axis])) << axis
+	}
+	return s
+}
+
+// narrowBounds works out which axes of Bounded results are exact nonetheless, so that a tensor stops being Bounded
+// once a reduction, a Gather or a matrix product has consumed the axis that depends on data. It runs the rule again
+// with the bounded axes much longer, and sees what stays the same.
+func (c *call) narrowBounds(shape rule) {
+	if !c.bounded || !c.ok() || c.forwarded || len(c.node.Bodies) > 0 || shape == nil {
+		return
+	}
+	trial := &call{scope: c.scope, node: c.node, in: slices.Clone(c.in), out: make([]Info, len(c.out))}
+	for i, v := range c.in {
+		if v != nil && (v.Container || v.contents != nil && v.contents.bounded) {
+			return
+		}
+		if v != nil && v.Bounded {
+			trial.in[i] = trial.lengthened(*v)
+		}
+	}
+	if shape(trial); !trial.ok() {
+		return
+	}
+	for i := range c.out {
+		v := &c.out[i]
+		if v.exact = equalAxes(v.Dims, trial.out[i].Dims); c.node.Op == "Slice" || c.node.Op == "DynamicSlice" {
+			v.exact &= c.operand(0).exactAxes() // a slice of a fixed length comes out shorter if the data is
+		}
+		v.Bounded = v.Bounded && uint64(v.exact) != 1<<len(v.Dims)-1
+	}
+}
+
+func (c *call) lengthened(v Info) *Info {
+	const factor = 1 << 16 // above any stride
+	v.Dims, v.contents = slices.Clone(v.Dims), nil
+	for axis, d := range v.Dims {
+		if !v.exact.has(axis) {
+			v.Dims[axis] = c.mul(max(d, 1), factor)
+		}
+	}
+	return &v
+}
