@@ -10,6 +10,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/ort"
 	"github.com/onnxcut/onnxcut/internal/pipeline"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -54,6 +55,10 @@ func classify(err error) (failure, int) {
 		} else if e.SmallestCap > 0 {
 			f.Cap = "max-memory"
 		}
+		return f, exitInfeasible
+	}
+	if e, ok := errors.AsType[*cost.NoFitError](err); ok {
+		f.Kind, f.SmallestCap, f.Cap = "infeasible", e.Bytes, "max-memory"
 		return f, exitInfeasible
 	}
 	if e, ok := errors.AsType[*pipeline.SegmentError](err); ok {

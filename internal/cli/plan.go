@@ -5,6 +5,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/onnxcut/onnxcut/internal/page"
 	"github.com/onnxcut/onnxcut/internal/report"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
@@ -42,6 +43,8 @@ func (p *planning) run(ctx context.Context, a *app, path string, use func(*onnxi
 
 func (a *app) planCommand() *cobra.Command {
 	var planning planning
+	var html string
+	var dot bool
 	cmd := &cobra.Command{
 		Use:   "plan MODEL",
 		Short: "Choose the cuts and show them, without writing the segments",
@@ -51,17 +54,28 @@ Among the allowed cuts, the plan has the fewest segments, then the smallest larg
 segment, then the fewest bytes crossing.`,
 		Example: `  onnxcut plan vit.onnx --target hailo8
   onnxcut plan bert.onnx --dim batch=16 --dim sequence=512 --max-memory 2GiB
-  onnxcut plan llama.onnx --measure weights --segment-caps 8GiB,4GiB,4GiB --json`,
+  onnxcut plan llama.onnx --measure weights --segment-caps 8GiB,4GiB,4GiB --json
+  onnxcut plan unet.onnx --segments 4 --dot | dot -Tsvg > plan.svg`,
 		RunE: func(cmd *cobra.Command, args []string) error {
-			return planning.run(cmd.Context(), a, args[0], func(_ *onnxio.Model, plan *partition.Plan) error {
-				if a.json {
+			if dot && a.json {
+				return usagef("--dot and --json both go to standard output; give one of them")
+			}
+			return planning.run(cmd.Context(), a, args[0], func(model *onnxio.Model, plan *partition.Plan) error {
+				switch err := a.writePage(html, model, func() ([]byte, error) { return page.Plan(model, plan, "") }); {
+				case err != nil:
+					return err
+				case a.json:
 					return a.printJSON(plan)
+				case dot:
+					return report.Dot(a.stdout, plan)
 				}
 				return report.Plan(a.stdout, plan, a.width())
 			})
 		},
 	}
 	planning.addTo(cmd)
+	addHTMLFlag(cmd, &html)
+	cmd.Flags().BoolVar(&dot, "dot", false, "print the segments and their wiring as a Graphviz graph")
 	a.addJSONFlag(cmd)
 	return cmd
 }

@@ -57,7 +57,7 @@ func (a *app) writeFolder(ctx context.Context, dir string, model *onnxio.Model, 
 		Notice: func(message string) { notices = append(notices, message) },
 		Files: func(final *partition.Plan) ([]partition.File, error) {
 			written = final
-			return folderPages(model, final)
+			return folderPages(model, final, dir)
 		},
 	})
 	bar.close()
@@ -73,8 +73,7 @@ func refreshFolder(dir string, plan *partition.Plan) error {
 	if target, err := targets.Lookup(plan.Target); err == nil {
 		plan.Options.Target = target.Options(plan.Options).Target
 	}
-	return plan.Update(dir, nil)
+	return plan.Update(dir, &partition.WriteOptions{
+		Files: func(final *partition.Plan) ([]partition.File, error) { return refreshPages(dir, final) },
+	})
 }
-
-// folderPages are the files that the command adds to a folder.
-func folderPages(*onnxio.Model, *partition.Plan) ([]partition.File, error) { return nil, nil }

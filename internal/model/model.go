@@ -28,18 +28,29 @@ type Model struct {
 
 // Open reads the model at path and infers its shapes.
 func Open(path string, dims map[string]int64, shapes map[string][]int64) (*Model, error) {
+	unbound, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	m, err := unbound.Bind(dims, shapes)
+	if err != nil {
+		_ = unbound.File.Close()
+	}
+	return m, err
+}
+
+// Read reads the model at path. The result has only File and IR, and is good for nothing but Bind.
+func Read(path string) (*Model, error) {
 	file, err := onnxfile.Open(path)
 	if err != nil {
 		return nil, err
 	}
-	m := &Model{File: file}
-	if m.IR, err = ir.Build(file.Model); err != nil {
-		err = fmt.Errorf("%s: %w", text.Safe(path), err)
-	} else if m, err = m.Bind(dims, shapes); err == nil {
-		return m, nil
+	built, err := ir.Build(file.Model)
+	if err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("%s: %w", text.Safe(path), err)
 	}
-	_ = file.Close()
-	return nil, err
+	return &Model{File: file, IR: built}, nil
 }
 
 // Bind returns the same model under other dimensions. The two share one open file.

@@ -4,7 +4,9 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"math"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -32,24 +34,50 @@ func Split(w io.Writer, plan *partition.Plan, dir string, width int) error {
 	return err
 }
 
-func planText(plan *partition.Plan, width int) string {
+// Outcome words what a plan achieves: "the largest needs 10.9 GiB by the total measure, under a cap of 12 GiB".
+func Outcome(plan *partition.Plan) string {
 	var largest int64
 	for _, s := range plan.Segments {
 		largest = max(largest, s.MemoryBytes)
 	}
-	heading := fmt.Sprintf("%s in %s", text.Safe(filepath.Base(plan.Model)), text.Count(len(plan.Segments), "segment"))
-	if plan.Target != "" {
-		heading += " for " + text.Safe(plan.Target)
-	}
-	heading += fmt.Sprintf(": the largest needs %s by the %s measure", text.Bytes(largest), plan.Measure)
+	outcome := fmt.Sprintf("the largest needs %s by the %s measure", text.Bytes(largest), text.Safe(string(plan.Measure)))
 	if plan.MaxMemory > 0 {
-		heading += ", under a cap of " + text.Bytes(plan.MaxMemory)
+		outcome += ", under a cap of " + text.Bytes(plan.MaxMemory)
 	}
-	out := heading + ".\n\n" + segmentTable(plan, width)
-	for _, s := range plan.Segments {
-		if s.Runs > 1 {
-			return out + "\nA segment with RUNS is run that many times on slices; its figures are those of one run.\n"
-		}
+	return outcome
+}
+
+// Title words the model and the number of its segments: "vit.onnx in 12 segments for hailo8".
+func Title(plan *partition.Plan) string {
+	title := fmt.Sprintf("%s in %s", text.Safe(filepath.Base(plan.Model)), text.Count(len(plan.Segments), "segment"))
+	if plan.Target != "" {
+		title += " for " + text.Safe(plan.Target)
+	}
+	return title
+}
+
+// Traits words what a segment holds and how it runs: "blocks 4-7", "block 3, 32 runs", "host". It may be empty.
+func Traits(s *partition.Segment) string {
+	var traits []string
+	switch blocks := blockRange(s); {
+	case s.Host:
+		traits = append(traits, blocks)
+	case len(s.Blocks) == 1:
+		traits = append(traits, "block "+blocks)
+	case len(s.Blocks) > 1:
+		traits = append(traits, "blocks "+blocks)
+	}
+	if s.Runs > 1 {
+		traits = append(traits, text.Count(s.Runs, "run"))
+	}
+	return strings.Join(traits, ", ")
+}
+
+func planText(plan *partition.Plan, width int) string {
+	prose := func(s string) string { return wrap(s, cmp.Or(width, math.MaxInt)) }
+	out := prose(Title(plan)+": "+Outcome(plan)+".") + "\n" + segmentTable(plan, width)
+	if slices.ContainsFunc(plan.Segments, func(s partition.Segment) bool { return s.Runs > 1 }) {
+		out += "\n" + prose("A segment with RUNS runs that many times, on slices of its inputs along AXIS.\nIts figures are those of one run.")
 	}
 	return out
 }
@@ -60,7 +88,7 @@ func segmentTable(plan *partition.Plan, width int) string {
 	if plan.Measure == cost.Total {
 		activations = ">ALL ACT."
 	}
-	headings := []string{">#", "BLOCKS", ">RUNS", ">WEIGHTS", activations, ">MEMORY", ">OF CAP", ">DEVICE", "CUT", ">CROSSING"}
+	headings := []string{">#", "BLOCKS", ">RUNS", ">AXIS", ">WEIGHTS", activations, ">MEMORY", ">OF CAP", ">DEVICE", "CUT", ">CROSSING"}
 	figures, whole, names := NewTable(headings...), NewTable(append(headings, "START", "END")...), NewTable(">#", "START", "END")
 	nameWidth := 120
 	if width > 0 {
@@ -74,11 +102,7 @@ func segmentTable(plan *partition.Plan, width int) string {
 		whole.Add(append(row, start, end)...)
 		names.Add(row[0], start, end)
 	}
-	needed := 0
-	for _, w := range whole.widths() {
-		needed += w + min(w, 2)
-	}
-	if width == 0 || needed-2 <= width {
+	if width == 0 || whole.width() <= width {
 		return whole.String()
 	}
 	return figures.String() + "\n" + names.String()
@@ -104,9 +128,20 @@ func segmentRow(plan *partition.Plan, index int) []string {
 		activations = s.TotalActivationBytes
 	}
 	return []string{
-		strconv.Itoa(index), blockRange(s), runs, text.Bytes(s.WeightBytes), text.Bytes(activations),
+		strconv.Itoa(index), blockRange(s), runs, slicedAxes(s), text.Bytes(s.WeightBytes), text.Bytes(activations),
 		text.Bytes(s.MemoryBytes), share, device, level, crossing,
 	}
+}
+
+// slicedAxes lists the axes along which the inputs of a tiled segment are divided.
+func slicedAxes(s *partition.Segment) string {
+	var axes []string
+	for _, t := range s.Inputs {
+		if t.Axis != nil && !slices.Contains(axes, strconv.Itoa(*t.Axis)) {
+			axes = append(axes, strconv.Itoa(*t.Axis))
+		}
+	}
+	return strings.Join(axes, ",")
 }
 
 // blockRange words what a segment holds: "3", "4-7", "host".

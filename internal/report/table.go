@@ -38,6 +38,14 @@ func (t *Table) widths() []int {
 	return widths
 }
 
+// width is that of the longest row.
+func (t *Table) width() (total int) {
+	for _, w := range t.widths() {
+		total += w + min(2*w, 2)
+	}
+	return total - 2
+}
+
 func (t *Table) String() string {
 	var out strings.Builder
 	widths := t.widths()

@@ -1,0 +1,102 @@
+package page
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/ir"
+	"github.com/onnxcut/onnxcut/internal/model"
+)
+
+// point is the memory at one step. The nodes that only prepare constants for it share its point, with the largest
+// of their figures, so that they do not crowd out the work.
+type point struct {
+	step    string   // the name of the step
+	node    *ir.Node // where live is reached
+	segment int
+	weights int64
+	live    int64
+	made    int64 // all activations so far
+}
+
+// wholeModel is m as one part, with its nodes as the file has them.
+func wholeModel(m *model.Model) *model.Part {
+	part := &model.Part{Inputs: m.Graph.Inputs, Outputs: m.Graph.Outputs, Nodes: make([]ir.NodeID, len(m.Graph.Nodes))}
+	for id := range part.Nodes {
+		part.Nodes[id] = ir.NodeID(id)
+	}
+	return part
+}
+
+// trace follows one run of a part, and appends its points, which start as copies of first. Its sizes must be known.
+func trace(points []point, m *model.Model, part *model.Part, first point) []point {
+	size := func(v ir.ValueID) int64 {
+		if _, sliced := part.Tiling.SlicedAlong(v); sliced {
+			bytes, _ := m.Info(v).DType.Bytes(m.DimsIn(v, part.Tiling))
+			return bytes
+		}
+		return m.Info(v).Bytes
+	}
+	freed := make([]int64, len(part.Nodes)+1)
+	for v, last := range lastUses(m, part) {
+		freed[last] += size(v)
+	}
+	var live int64
+	for _, v := range part.Inputs {
+		live += size(v)
+	}
+	made, start, pending := live, len(points), first
+	for i, id := range part.Nodes {
+		n, inner := m.Node(id), m.Shapes.Inner[id]
+		for _, v := range n.Outputs {
+			if v != ir.None && !n.IsConstant() {
+				live, made = live+size(v), made+size(v)
+			}
+		}
+		if made += inner.Total; pending.node == nil || live+inner.Peak >= pending.live {
+			pending.node, pending.live = n, live+inner.Peak
+		}
+		live -= freed[i]
+		if pending.step, pending.made = n.Name, made; m.Roles[id] == model.Step {
+			points, pending = append(points, pending), first
+		}
+	}
+	if last := len(points) - 1; pending.node != nil && last >= start {
+		if points[last].made = made; pending.live > points[last].live {
+			points[last].node, points[last].live = pending.node, pending.live
+		}
+	} else if pending.node != nil {
+		points = append(points, pending)
+	}
+	return points
+}
+
+// lastUses gives, for each activation of a part, the position of the last node that needs it.
+func lastUses(m *model.Model, part *model.Part) map[ir.ValueID]int {
+	end := len(part.Nodes)
+	last := make(map[ir.ValueID]int, end)
+	for _, v := range part.Inputs {
+		last[v] = end
+	}
+	extend := func(values []ir.ValueID, position int) {
+		for _, v := range values {
+			if _, isActivation := last[v]; isActivation {
+				last[v] = position
+			}
+		}
+	}
+	for i, id := range part.Nodes {
+		extend(m.Reads(id, part.Tiling), i)
+		for _, v := range m.Node(id).Outputs {
+			if v != ir.None && !m.Node(id).IsConstant() {
+				last[v] = i
+			}
+		}
+	}
+	extend(part.Outputs, end)
+	return last
+}
+
+// isSized reports whether every node of a part can be traced.
+func isSized(m *model.Model, part *model.Part) bool {
+	return !slices.ContainsFunc(part.Nodes, func(id ir.NodeID) bool { return m.GapAt(id) != nil })
+}
