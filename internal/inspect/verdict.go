@@ -97,7 +97,7 @@ func (f *Findings) Next() string {
 	if a := f.Advice; a != nil {
 		needs := ""
 		if a.NeedsData {
-			needs = ", once its data file is beside it (`plan` needs none)"
+			needs = ", once its data file is beside it (plan needs none)"
 		}
 		say("To cut it into %s of at most %s%s:", text.Count(a.Segments, "segment"), text.Bytes(a.MaxMemory), needs)
 	}

@@ -26,6 +26,7 @@ type chart struct {
 	Ticks                    []mark
 	Blocks, Segments         []band
 	Columns                  []column
+	Measure                  cost.Measure
 	Top                      int // the column that the cursor starts at
 
 	ceiling int64
@@ -60,7 +61,7 @@ func newChart(in chartInput) *chart {
 	if len(in.points) == 0 {
 		return nil
 	}
-	c, sampled := &chart{}, downsample(in.points)
+	c, sampled := &chart{Measure: in.measure}, downsample(in.points)
 	series := func(value func(point) int64) []int64 {
 		values := make([]int64, len(sampled))
 		for i, p := range sampled {
@@ -159,22 +160,25 @@ type stretch struct {
 }
 
 func (c *chart) markBlocks(points []point, blocks []partition.RepeatedBlock) {
-	position := make(map[string]int, 2*len(blocks))
+	steps := make(map[string]*stretch, 2*len(blocks))
 	for _, b := range blocks {
-		position[b.FirstNode], position[b.LastNode] = -1, -1
+		steps[b.FirstNode], steps[b.LastNode] = &stretch{}, &stretch{}
 	}
 	for i, p := range points {
-		if _, wanted := position[p.step]; wanted {
-			position[p.step] = i
+		if s := steps[p.step]; s != nil {
+			if s.to == 0 {
+				s.from = i
+			}
+			s.to = i + 1
 		}
 	}
 	var stretches []stretch
 	reached := 0
 	for i, b := range blocks {
 		// An exporter may put the first node of every block at the start of the file.
-		if first, last := position[b.FirstNode], position[b.LastNode]; first >= 0 && last >= max(first, reached) {
-			stretches = append(stretches, stretch{max(first, reached), last + 1, i, text.Shorten(b.Label, 80)})
-			reached = last + 1
+		if first, last := steps[b.FirstNode], steps[b.LastNode]; first.to > 0 && last.to > max(first.from, reached) {
+			stretches = append(stretches, stretch{max(first.from, reached), last.to, i, text.Shorten(b.Label, 80)})
+			reached = last.to
 		}
 	}
 	c.Blocks = bands(stretches, len(points))
@@ -198,7 +202,7 @@ func (c *chart) markSegments(points []point) {
 
 // bands joins stretches if there are too many, and labels those that have room.
 func bands(stretches []stretch, points int) (out []band) {
-	const wide, narrow = 0.033, 0.12 // the share of the chart that a label needs
+	const wide, narrow = 0.033, 0.11 // the share of the chart that a label needs
 	labelled, major := -1.0, -1.0
 	for group := range slices.Chunk(stretches, len(stretches)/(mostMarks+1)+1) {
 		first, last := group[0], group[len(group)-1]

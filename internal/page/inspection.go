@@ -2,7 +2,6 @@ package page
 
 import (
 	"path/filepath"
-	"strings"
 
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/inspect"
@@ -58,7 +57,7 @@ func Inspection(f *inspect.Findings) ([]byte, error) {
 		view.Measures = append(view.Measures, row)
 	}
 	return document{
-		Title: text.Safe(filepath.Base(f.Model.Path())), Lead: strings.TrimSpace(f.Verdict()), Warnings: f.Model.Warnings(),
+		Title: text.Safe(filepath.Base(f.Model.Path())), Lead: f.Verdict(), Warnings: f.Model.Warnings(),
 		Figures: []figure{
 			{"weight_bytes", "weights", f.Usage.Weights},
 			{"peak_activation_bytes", "activations at the peak", f.Usage.Peak},
@@ -70,7 +69,7 @@ func Inspection(f *inspect.Findings) ([]byte, error) {
 
 func (v *inspection) addTable(table groupTable, groups []cost.Group, whole int64) {
 	for _, g := range groups {
-		row := groupRow{Count: g.Count, Bytes: g.Bytes, Type: inspect.Type(g), Each: inspect.Each(g), Source: inspect.Source(g, 60)}
+		row := groupRow{Count: g.Count, Bytes: g.Bytes, Type: inspect.Type(g), Each: inspect.Each(g), Source: inspect.Source(g, 36)}
 		if whole > 0 {
 			row.Share, row.Bar = inspect.Share(inspect.Sum(g), whole), percent(inspect.Sum(g), whole)
 		}
@@ -91,6 +90,6 @@ func inspectionChart(f *inspect.Findings) *chart {
 	if f.MaxMemory > 0 && f.Training == "" {
 		first.weights, in.measure, in.limit = f.Usage.Weights, f.Judged().Measure, func(int) int64 { return f.MaxMemory }
 	}
-	in.points = trace(nil, core, wholeModel(core), first)
+	in.points = trace(core, wholeModel(core), first)
 	return newChart(in)
 }

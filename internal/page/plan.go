@@ -18,12 +18,12 @@ import (
 const mostSegments = 500
 
 type planView struct {
-	Segments    []segmentView
-	Omitted     int
-	Activations string // what the second part of each bar is
-	Tiled       bool
-	Capped      bool
-	Wiring      wiring
+	Segments []segmentView
+	Omitted  int
+	Measure  cost.Measure
+	Tiled    bool
+	Capped   bool
+	Wirings  []wiring // for a wide screen and, if that differs, for a narrow one
 }
 
 type segmentView struct {
@@ -77,13 +77,15 @@ func capOf(plan *partition.Plan, index int) int64 {
 
 func planChart(original *onnxio.Model, plan *partition.Plan, dir string) *chart {
 	in := chartInput{measure: plan.Measure, segments: true, limit: func(segment int) int64 { return capOf(plan, segment) }}
+	traces := make([][]point, len(plan.Segments))
 	for i, s := range plan.Segments {
 		core, part := segmentPart(plan, i, dir)
 		if part == nil {
 			return nil
 		}
-		in.points = trace(in.points, core, part, point{segment: i, weights: s.WeightBytes})
+		traces[i] = trace(core, part, point{segment: i, weights: s.WeightBytes})
 	}
+	in.points = join(traces)
 	if original != nil {
 		in.blocks = partition.Blocks(original)
 	}
@@ -114,9 +116,7 @@ func segmentPart(plan *partition.Plan, index int, dir string) (*model.Model, *mo
 
 func newPlanView(plan *partition.Plan, wires []report.Wire) *planView {
 	shown := min(len(plan.Segments), mostSegments)
-	view := &planView{Omitted: len(plan.Segments) - shown, Wiring: newWiring(plan, shown, wires)}
-	view.Activations = map[cost.Measure]string{cost.Total: "all activations", cost.Weights: "activations at the peak, which the cap does not count"}[plan.Measure]
-	view.Activations = cmp.Or(view.Activations, "activations at the peak")
+	view := &planView{Measure: plan.Measure, Omitted: len(plan.Segments) - shown, Wirings: wirings(plan, shown, wires)}
 	var scale int64
 	for i := range shown {
 		scale = max(scale, barLength(plan, i), capOf(plan, i))
@@ -163,14 +163,14 @@ func snippets(s *partition.Segment) []snippet {
 			list = append(list, snippet{label, text.Safe(text.ShellLine(words))})
 		}
 	}
+	for _, command := range s.Commands {
+		add("command", command...)
+	}
 	add("file", s.File)
 	add("start nodes", s.StartNodes...)
 	add("end nodes", s.EndNodes...)
 	if s.Calibration != "" {
 		add("calibration set", s.Calibration)
-	}
-	for _, command := range s.Commands {
-		add("command", command...)
 	}
 	return list
 }

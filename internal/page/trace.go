@@ -27,8 +27,8 @@ func wholeModel(m *model.Model) *model.Part {
 	return part
 }
 
-// trace follows one run of a part, and appends its points, which start as copies of first. Its sizes must be known.
-func trace(points []point, m *model.Model, part *model.Part, first point) []point {
+// trace follows one run of a part, whose sizes must be known. Its points start as copies of first.
+func trace(m *model.Model, part *model.Part, first point) (points []point) {
 	size := func(v ir.ValueID) int64 {
 		if _, sliced := part.Tiling.SlicedAlong(v); sliced {
 			bytes, _ := m.Info(v).DType.Bytes(m.DimsIn(v, part.Tiling))
@@ -44,7 +44,7 @@ func trace(points []point, m *model.Model, part *model.Part, first point) []poin
 	for _, v := range part.Inputs {
 		live += size(v)
 	}
-	made, start, pending := live, len(points), first
+	made, pending := live, first
 	for i, id := range part.Nodes {
 		n, inner := m.Node(id), m.Shapes.Inner[id]
 		for _, v := range n.Outputs {
@@ -60,7 +60,7 @@ func trace(points []point, m *model.Model, part *model.Part, first point) []poin
 			points, pending = append(points, pending), first
 		}
 	}
-	if last := len(points) - 1; pending.node != nil && last >= start {
+	if last := len(points) - 1; pending.node != nil && last >= 0 {
 		if points[last].made = made; pending.live > points[last].live {
 			points[last].node, points[last].live = pending.node, pending.live
 		}
@@ -68,6 +68,24 @@ func trace(points []point, m *model.Model, part *model.Part, first point) []poin
 		points = append(points, pending)
 	}
 	return points
+}
+
+// join puts the traces of segments end to end, and stretches any that would be too short to see.
+func join(traces [][]point) []point {
+	const visible = 25 // a stretched segment takes about one part in so many
+	total := 0
+	for _, points := range traces {
+		total += len(points)
+	}
+	least, joined := total/max(visible, 3*len(traces)/2), make([]point, 0, total)
+	for _, points := range traces {
+		for _, p := range points {
+			for range max(1, least/len(points)) {
+				joined = append(joined, p)
+			}
+		}
+	}
+	return joined
 }
 
 // lastUses gives, for each activation of a part, the position of the last node that needs it.

@@ -12,19 +12,21 @@ import (
 
 // The measures of the diagram, in pixels. Segments stand in a row at y = 0, with skips above and the caller below.
 const (
-	idealWidth  = 1040
-	boxHalf     = 14
-	leastPitch  = 42
-	mostPitch   = 170
-	labelPitch  = 84 // from here up, there is room for a size between two segments
-	highestSkip = 130
-	stub        = 24
-	mostSkips   = 2000
-	mostLabels  = 10
+	wideScreen   = 1040
+	narrowScreen = 350
+	boxHalf      = 14
+	leastPitch   = 42
+	mostPitch    = 170
+	labelPitch   = 84 // from here up, there is room for a size between two segments
+	highestSkip  = 110
+	stub         = 24
+	mostSkips    = 2000
+	mostLabels   = 10
 )
 
 // wiring is the diagram of what the segments hand to each other.
 type wiring struct {
+	Class              string
 	Width, Height, Top int
 	Boxes              []box
 	Arrows             []arrow
@@ -44,8 +46,19 @@ type arrow struct {
 	X, Y               int // of the label
 }
 
-func newWiring(plan *partition.Plan, shown int, wires []report.Wire) wiring {
-	pitch := min(max(idealWidth/shown, leastPitch), mostPitch)
+// wirings draws the first segments of a plan for a wide screen and, if that differs, for a narrow one.
+func wirings(plan *partition.Plan, shown int, wires []report.Wire) []wiring {
+	pitch := func(width int) int { return min(max(width/shown, leastPitch), mostPitch) }
+	wide := newWiring(plan, shown, wires, pitch(wideScreen))
+	if pitch(narrowScreen) == pitch(wideScreen) {
+		return []wiring{wide}
+	}
+	narrow := newWiring(plan, shown, wires, pitch(narrowScreen))
+	wide.Class, narrow.Class = "minor", "narrow"
+	return []wiring{wide, narrow}
+}
+
+func newWiring(plan *partition.Plan, shown int, wires []report.Wire, pitch int) wiring {
 	w := wiring{Width: pitch * shown, Top: -boxHalf - 6}
 	x := func(index int) int { return pitch*index + pitch/2 }
 	for i, s := range plan.Segments[:shown] {
@@ -78,10 +91,10 @@ func newWiring(plan *partition.Plan, shown int, wires []report.Wire) wiring {
 			continue
 		default:
 			drawn++
-			rise := int(float64(min(highestSkip, 24*longest)) * math.Pow(float64(wire.To-wire.From)/float64(longest), 0.7))
+			rise := int(float64(min(highestSkip, pitch*longest/3)) * math.Pow(float64(wire.To-wire.From)/float64(longest), 0.7))
 			control := -boxHalf - rise*4/3 // a cubic curve gets three quarters of the way to its control points
 			a.Class, a.Path = "skip", fmt.Sprintf("M%d %dC%[1]d %[3]d %d %[3]d %[4]d %d", from+5, -boxHalf, control, to-5, -boxHalf-1)
-			if w.Top = min(w.Top, -boxHalf-rise-20); w.Skips <= mostLabels {
+			if w.Top = min(w.Top, -boxHalf-rise-20); w.Skips <= mostLabels && pitch >= labelPitch {
 				a.Label, a.X, a.Y = text.Bytes(wire.Bytes), (from+to)/2, -boxHalf-rise-5
 			}
 		}

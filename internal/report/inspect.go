@@ -30,11 +30,13 @@ func Inspection(w io.Writer, f *inspect.Findings, width int) error {
 		termsText(f, width),
 		groupsText("Largest tensors", f.Largest, f.Usage.Total, "of the total", width) +
 			groupsText("Largest weights", f.LargestWeights, f.Usage.Weights, "of weights", width),
-		wrap(f.BlockSentence(), width),
-		measuresText(f, width),
-		trainingText(f, width),
-		nextText(f, width),
 	}
+	if f.Estimate != nil { // cutting is no help in training, and the screen has no room for both
+		sections = append(sections, trainingText(f, width))
+	} else {
+		sections = append(sections, wrap(f.BlockSentence(), width), measuresText(f, width))
+	}
+	sections = append(sections, nextText(f, width))
 	_, err := io.WriteString(w, strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n"))
 	return err
 }
@@ -121,9 +123,6 @@ func measuresText(f *inspect.Findings, width int) string {
 }
 
 func trainingText(f *inspect.Findings, width int) string {
-	if f.Estimate == nil {
-		return ""
-	}
 	table := NewTable("", ">", "")
 	for _, row := range f.TrainingRows() {
 		table.Add("  "+row[0], row[1], row[2])
