@@ -36,8 +36,8 @@ func (j *Job) Begin(ctx context.Context) (Start, error) {
 	if j.work, err = openWorkFolder(j.chain.Path(Folder)); err != nil {
 		return Start{}, err
 	}
-	start := Start{Resumed: j.work.Fingerprint == fingerprint && j.checkpointHolds()}
-	start.Discarded = j.work.Fingerprint != "" && j.work.Fingerprint != fingerprint
+	start := Start{Resumed: j.work.Fingerprint == fingerprint && j.Unfinished() && j.checkpointHolds()}
+	start.Discarded = j.Unfinished() && j.work.Fingerprint != fingerprint
 	if !start.Resumed {
 		j.work.checkpoint = checkpoint{Fingerprint: fingerprint}
 	}
