@@ -47,9 +47,6 @@ type NoFitError struct {
 
 func (e *NoFitError) Error() string { return e.message }
 
-// endless is a value beyond any batch or sequence: memory that is still the same there does not grow.
-const endless = 1 << 24
-
 // Fit finds the largest value of a dimension at which the whole model stays under a cap. It passes over values that the
 // model does not accept. It fails with a *NoFitError if none fits, and with an *onnxio.UnknownSizeError if a size is unknown.
 func Fit(ctx context.Context, m *onnxio.Model, opts FitOptions) (Fitted, error) {
@@ -73,7 +70,7 @@ func Fit(ctx context.Context, m *onnxio.Model, opts FitOptions) (Fitted, error) 
 	fitted := Fitted{Value: found.Best.Value, Bytes: found.Best.Bytes}
 	first, _ := f.need(found.Valid[0])
 	grows := found.Next.Err == nil && found.Next.Bytes > first || fitted.Bytes > first
-	if !grows && fitted.Value >= endless {
+	if !grows && fitted.Value >= fit.Endless {
 		return Fitted{Value: Unknown, Bytes: fitted.Bytes}, nil
 	}
 	if found.Next.Err == nil {

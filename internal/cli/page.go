@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/spf13/cobra"
@@ -16,6 +17,8 @@ import (
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
+
+const reportFile = "report.html"
 
 func addHTMLFlag(cmd *cobra.Command, path *string) {
 	cmd.Flags().Var(parsed("FILE", path, nonEmpty), "html", "also write a self-contained page with a chart of the memory")
@@ -65,11 +68,14 @@ func (a *app) writePage(path string, m *onnxio.Model, render func() ([]byte, err
 // folderPages are the files that the command adds to a folder.
 func folderPages(m *onnxio.Model, plan *partition.Plan, dir string) ([]partition.File, error) {
 	content, err := page.Plan(m, plan, dir)
-	return []partition.File{{Name: "report.html", Content: content}}, err
+	return []partition.File{{Name: reportFile, Content: content}}, err
 }
 
 // refreshPages is folderPages for a plan that was read from dir. The original, if it is still there, marks the blocks.
 func refreshPages(dir string, plan *partition.Plan) ([]partition.File, error) {
+	if !slices.Contains(plan.Files, reportFile) { // a program wrote the folder, so a page in it is not ours
+		return nil, nil
+	}
 	path := filepath.FromSlash(plan.Model)
 	if !filepath.IsAbs(path) {
 		path = dir + string(filepath.Separator) + path // not Join, which would resolve ".." without regard to links

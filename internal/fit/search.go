@@ -16,6 +16,8 @@ const (
 	window = 256
 	// ceiling keeps sums of values far from overflow.
 	ceiling = 1 << 60
+	// Endless is beyond any batch or sequence: memory that is still the same there is taken not to grow.
+	Endless = 1 << 24
 )
 
 // Seeds yields, in rising order, values that a model is likely to accept.
@@ -54,9 +56,10 @@ func Largest(ctx context.Context, limit, hint int64, need func(value int64) (int
 	s.best = s.smallest(hint)
 	result := Result{}
 	if s.fits(s.best) {
+		s.least = s.best.Bytes
 		s.advance(s.best.Value)
 		s.accept(hint)
-		for result.Next = s.successor(); s.fits(result.Next) && s.best.Value < ceiling; result.Next = s.successor() {
+		for result.Next = s.successor(); s.fits(result.Next) && s.inRange(result.Next.Value); result.Next = s.successor() {
 			s.advance(result.Next.Value - s.best.Value)
 		}
 	}
@@ -71,6 +74,7 @@ type search struct {
 	need     func(int64) (int64, error)
 	tried    map[int64]Trial
 	best     Trial
+	least    int64 // the bytes at the first value that fitted
 	tooLarge int64 // the smallest valid value known not to fit, or 0
 }
 
@@ -115,6 +119,10 @@ func (s *search) smallest(hint int64) Trial {
 
 // inRange reports whether a value could still improve on the best.
 func (s *search) inRange(value int64) bool {
+	const farBeyond = Endless << 8
+	if s.best.Value >= farBeyond && s.best.Bytes == s.least {
+		return false
+	}
 	return value > s.best.Value && value <= ceiling && (s.tooLarge == 0 || value < s.tooLarge)
 }
 

@@ -92,7 +92,7 @@ func (f *Findings) Next() string {
 	case f.MaxMemory > 0 && f.MaxMemory < judged.SmallestCap:
 		say("No cuts reach %s by the %s measure, though --tile may.", text.Bytes(f.MaxMemory), judged.Measure)
 	case f.Advice == nil:
-		say("Cutting would save little by the %s measure.", judged.Measure)
+		say("Cutting would save little by the %s measure, though --tile may help.", judged.Measure)
 	}
 	if a := f.Advice; a != nil {
 		needs := ""

@@ -53,12 +53,14 @@ type figure struct {
 func (document) Style() template.CSS { return template.CSS(style) } //nolint:gosec // our own file
 func (document) Script() template.JS { return template.JS(script) } //nolint:gosec // our own file
 
-func (document) Policy() string {
+// Policy is the content attribute of the page's security policy.
+func (document) Policy() template.HTMLAttr {
 	hash := func(content string) string {
 		sum := sha256.Sum256([]byte(content))
 		return "'sha256-" + base64.StdEncoding.EncodeToString(sum[:]) + "'"
 	}
-	return fmt.Sprintf("default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s", hash(style), hash(script))
+	const policy = `content="default-src 'none'; base-uri 'none'; form-action 'none'; style-src %s; script-src %s"`
+	return template.HTMLAttr(fmt.Sprintf(policy, hash(style), hash(script))) //nolint:gosec // our own text
 }
 
 func (d document) render() ([]byte, error) {

@@ -45,7 +45,7 @@ func termsText(f *inspect.Findings, width int) string {
 	table, where := NewTable("", ">", ""), ""
 	if f.Peak != nil {
 		op := text.Shorten(f.Peak.Op, 24)
-		where = fmt.Sprintf("at %s %s, where these are live:", op, text.Shorten(f.Peak.Node, max(width-54-len(op), 20)))
+		where = fmt.Sprintf("at %s %s, where these are live:", op, text.Shorten(f.Peak.Node, max(width-56-len(op), 20)))
 	}
 	table.Add("Weights", inspect.Size(f.Usage.Weights), "")
 	table.Add("All activations", inspect.Size(f.Usage.Total), "")

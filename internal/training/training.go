@@ -121,7 +121,7 @@ func (p *pass) traceGradient(n *ir.Node, innerWeights int64) bool {
 		}
 		flows = flows || p.learns[v]
 	}
-	carried := false
+	carried := innerWeights > 0 // a body may hold a whole network and return only tokens
 	for _, v := range n.Outputs {
 		if flows && v != ir.None && (p.Info(v).DType.IsFloat() || p.Info(v).DType == dtype.Undefined) {
 			p.learns[v], carried = true, true
