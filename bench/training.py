@@ -6,6 +6,9 @@ Needs torch, torchvision, timm, transformers and onnx. The models have random we
 Prints the table of docs/inspect.md, and fails if an estimate is off by more than 15%.
 """
 
+# PyTorch and its model libraries are often absent where this file is type-checked.
+# mypy: disable-error-code="import-not-found, import-untyped, misc"
+
 import json
 import subprocess
 import sys

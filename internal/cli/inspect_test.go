@@ -50,7 +50,7 @@ func TestInspectPrintsCapsThatWorkWhenTyped(t *testing.T) {
 	path := onnxtest.Weightless(t, "vjepa2_small")
 	stdout, _ := exitsWith(t, exitDone, "inspect", path)
 	for measure, m := range printedJSON[inspection](t, exitDone, "inspect", path).Measures {
-		typed := text.Cap(*m.SmallestCap)
+		typed := strings.ReplaceAll(text.Cap(*m.SmallestCap), " ", "")
 		assert.Contains(t, stdout, typed)
 		exitsWith(t, exitDone, "plan", path, "--measure", string(measure), "--max-memory", typed)
 	}

@@ -64,8 +64,11 @@ func (f *Findings) advise(ctx context.Context) *Advice {
 }
 
 func (f *Findings) suggestCap(judged Measured) int64 {
-	if f.MaxMemory > 0 {
-		return roundUp(judged.SmallestCap)
+	if f.MaxMemory > 0 { // it is out of reach, so come as near as cutting can
+		if rounded := roundUp(judged.SmallestCap); rounded < judged.Whole {
+			return rounded
+		}
+		return judged.SmallestCap
 	}
 	aim := judged.Whole / fewSegments
 	if len(f.Blocks) >= fewSegments {

@@ -15,11 +15,21 @@ import (
 const LeftOut = "the loss, dropout masks, gradients of activations, kernel workspace, the allocator's slack, " +
 	"mixed precision, and layers that the exporter folded away, such as BatchNorm"
 
-// Purposes says what each measure stands for.
-var Purposes = map[cost.Measure]string{
-	cost.Weights: "a limit on file or parameter size",
-	cost.Peak:    "a runtime that frees each tensor after its last use",
-	cost.Total:   "a parser or compiler that keeps every tensor",
+// Cap words the smallest cap as one word that --max-memory takes.
+func (m Measured) Cap() string {
+	if m.SmallestCap == cost.Unknown {
+		return Size(m.SmallestCap)
+	}
+	return strings.ReplaceAll(text.Cap(m.SmallestCap), " ", "")
+}
+
+// Purpose says what the measure stands for.
+func (m Measured) Purpose() string {
+	return map[cost.Measure]string{
+		cost.Weights: "a limit on file or parameter size",
+		cost.Peak:    "a runtime that frees each tensor after its last use",
+		cost.Total:   "a parser or compiler that keeps every tensor",
+	}[m.Measure]
 }
 
 // Summary words the size of the graph and of its inputs: "1,185 nodes, opset 14, batch=16, sequence=512".

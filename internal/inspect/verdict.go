@@ -99,7 +99,7 @@ func (f *Findings) Next() string {
 		if a.NeedsData {
 			needs = ", once its data file is beside it (plan needs none)"
 		}
-		say("To cut it into %s of at most %s%s:", text.Count(a.Segments, "segment"), text.Bytes(a.MaxMemory), needs)
+		say("To cut it into %s of at most %s%s:", text.Count(a.Segments, "segment"), text.Cap(a.MaxMemory), needs)
 	}
 	return strings.Join(sentences, " ")
 }

@@ -14,10 +14,9 @@ const mostLive = 8
 
 type inspection struct {
 	*inspect.Findings
-	Command  string
-	Tables   []groupTable
-	Measures []measureRow
-	LeftOut  string
+	Command string
+	Tables  []groupTable
+	LeftOut string
 }
 
 type groupTable struct {
@@ -32,11 +31,6 @@ type groupRow struct {
 	Type, Each, Share, Bar, Source string
 }
 
-type measureRow struct {
-	inspect.Measured
-	Cap, Purpose string
-}
-
 // Inspection draws the findings of a whole model.
 func Inspection(f *inspect.Findings) ([]byte, error) {
 	view := &inspection{Findings: f, LeftOut: inspect.LeftOut}
@@ -49,13 +43,6 @@ func Inspection(f *inspect.Findings) ([]byte, error) {
 			f.Peak.Live[:min(len(f.Peak.Live), max(f.Top, mostLive))], f.Usage.Peak)
 	}
 	view.addTable(groupTable{Heading: "Largest weights", Class: "weights"}, f.LargestWeights, f.Usage.Weights)
-	for _, m := range f.Measures {
-		row := measureRow{m, "unknown", inspect.Purposes[m.Measure]}
-		if m.SmallestCap != cost.Unknown {
-			row.Cap = text.Cap(m.SmallestCap)
-		}
-		view.Measures = append(view.Measures, row)
-	}
 	return document{
 		Title: text.Safe(filepath.Base(f.Model.Path())), Lead: f.Verdict(), Warnings: f.Model.Warnings(),
 		Figures: []figure{

@@ -110,14 +110,11 @@ func measuresText(f *inspect.Findings, width int) string {
 	}
 	table := NewTable("MEASURE", ">WHOLE MODEL", ">SMALLEST CAP BY CUTTING", "STANDS FOR")
 	for _, m := range f.Measures {
-		smallest, purpose := "unknown", ""
-		if m.SmallestCap != cost.Unknown {
-			smallest = text.Cap(m.SmallestCap)
-		}
+		purpose := ""
 		if width >= screenWidth {
-			purpose = inspect.Purposes[m.Measure]
+			purpose = m.Purpose()
 		}
-		table.Add(string(m.Measure), inspect.Size(m.Whole), smallest, purpose)
+		table.Add(string(m.Measure), inspect.Size(m.Whole), m.Cap(), purpose)
 	}
 	return table.String()
 }
