@@ -75,12 +75,16 @@ func (a arithmetic) reduce(c *call) []int64 {
 	}
 	result := make([]int64, 0, count(c.resultDims()))
 	for i, at := range positions(c.dims(0)) {
-		to, ok := dot(at, steps), true
+		to := dot(at, steps)
 		if to == int64(len(result)) {
 			result = append(result, elements[i])
-		} else if result[to], ok = a.exactly(c.typeOf(0), result[to], elements[i]); !ok {
+			continue
+		}
+		folded, ok := a.exactly(c.typeOf(0), result[to], elements[i])
+		if !ok {
 			return nil
 		}
+		result[to] = folded
 	}
 	return result
 }
@@ -116,13 +120,16 @@ func evalCumSum(c *call) []int64 {
 	if !c.ok() || c.flag("exclusive") || c.flag("reverse") {
 		return nil
 	}
-	result, step, ok := slices.Clone(c.data(0)), strides(x)[axis], true
+	result, step := slices.Clone(c.data(0)), strides(x)[axis]
 	for i, at := range positions(x) {
-		if at[axis] > 0 {
-			if result[i], ok = addition.exactly(c.typeOf(0), result[i-step], result[i]); !ok {
-				return nil
-			}
+		if at[axis] == 0 {
+			continue
 		}
+		sum, ok := addition.exactly(c.typeOf(0), result[i-step], result[i])
+		if !ok {
+			return nil
+		}
+		result[i] = sum
 	}
 	return result
 }
