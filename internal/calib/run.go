@@ -6,8 +6,10 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"syscall"
 	"time"
 
+	"github.com/onnxcut/onnxcut/internal/folder"
 	"github.com/onnxcut/onnxcut/internal/ort"
 	"github.com/onnxcut/onnxcut/internal/pipeline"
 	"github.com/onnxcut/onnxcut/internal/tensor"
@@ -29,13 +31,15 @@ func (j *Job) Run(ctx context.Context, runtime *ort.Runtime) error {
 	}
 	j.meter.Add(0)
 	for j.work.Step < len(j.steps) {
-		if err := j.doStep(ctx, runtime, j.work.Step); err != nil {
+		if err := j.doStep(ctx, runtime, j.work.Step); errors.Is(err, syscall.ENOSPC) {
+			return folder.WriteError(j.chain.Path(Folder), err)
+		} else if err != nil {
 			return err
 		}
 	}
 	for _, set := range j.Sets {
 		if err := os.Rename(j.work.path(path.Base(set.File)), j.chain.Path(set.File)); err != nil {
-			return err
+			return folder.WriteError(j.chain.Path(set.File), err)
 		}
 		j.chain.Segments[set.Segment].Calibration = set.File
 	}

@@ -9,6 +9,7 @@ import (
 
 	"github.com/gofrs/flock"
 
+	"github.com/onnxcut/onnxcut/internal/folder"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -38,7 +39,7 @@ func openWorkFolder(sets string) (*workFolder, error) {
 		return nil, fmt.Errorf("%s is in the way of the working files; remove it", text.Safe(w.dir))
 	}
 	if err := os.MkdirAll(w.dir, 0o777); err != nil {
-		return nil, err
+		return nil, folder.WriteError(sets, err)
 	}
 	w.lock = flock.New(w.path(lockName))
 	// An error means a file system without locks, which is no reason to refuse the work.

@@ -19,7 +19,7 @@ func (v *verifier) checkMemory() error {
 	if err != nil {
 		return fmt.Errorf("%w; %s", err, otherModel)
 	}
-	defer m.Close()
+	defer func() { _ = m.Close() }() // it was only read
 	usage := cost.Of(m)
 	need := cost.Peak.Bytes(usage)
 	if need == cost.Unknown {
