@@ -2,7 +2,6 @@ package onnxio
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -11,7 +10,6 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/folder"
 	"github.com/onnxcut/onnxcut/internal/model"
-	"github.com/onnxcut/onnxcut/internal/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -65,18 +63,7 @@ func (p *Part) Nodes() []Node {
 // WriteTo streams the part as one self-contained model. That is impossible above 2 GB; use WriteFile then.
 func (p *Part) WriteTo(w io.Writer) (written int64, err error) {
 	m, part := p.core()
-	layout, err := m.File.Layout(m.Assemble(part), "data", onnxfile.InlineLimit)
-	if err != nil {
-		return 0, err
-	}
-	if layout.Data.Size() > 0 {
-		return 0, errors.New("the part is over 2 GB, which one ONNX message cannot hold; write it with WriteFile")
-	}
-	err = layout.Model.Write(w, func(n int64) error {
-		written += n
-		return nil
-	})
-	return written, err
+	return m.Stream(m.Assemble(part), w)
 }
 
 // WriteOptions adjust WriteFile.

@@ -66,6 +66,8 @@ func (p *planner) explainCap(r request, smallest int64) error {
 		free.count, free.most = 0, 0
 		if c := p.choose(free); c != nil && len(c.spans) > limit {
 			help = append(help, fmt.Sprintf("allow more segments: %d of %s would do", len(c.spans), text.Bytes(r.memory)))
+		} else if c != nil && len(p.request.caps) > 0 {
+			help = append(help, "allow more segments, by adding caps")
 		}
 	}
 	help = append(help, fmt.Sprintf("raise %s to %d (%s)", flag, smallest, text.Cap(smallest)))

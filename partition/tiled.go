@@ -2,12 +2,10 @@ package partition
 
 import (
 	"cmp"
-	"maps"
 	"slices"
 	"sort"
 
 	"github.com/onnxcut/onnxcut/internal/ir"
-	"github.com/onnxcut/onnxcut/internal/search"
 	"github.com/onnxcut/onnxcut/internal/tile"
 	"github.com/onnxcut/onnxcut/internal/timeline"
 )
@@ -19,6 +17,7 @@ type tiledSearch struct {
 	memoryCap, deviceCap int64
 	feedConstants        bool
 	stops                []int
+	forcedStops          []int // indexes into stops
 }
 
 // solveTiled finds a choice in which segments are tiled where they must be, or returns nil.
@@ -29,6 +28,11 @@ func (l *line) solveTiled(r request) *choice {
 	finest := s.stops
 	if r.cuts == Auto {
 		s.stops = l.openOversized(levels[Block], s.memoryCap, s.deviceCap)
+	}
+	for i, cut := range s.stops {
+		if l.forced[cut] {
+			s.forcedStops = append(s.forcedStops, i)
+		}
 	}
 	most := cmp.Or(r.count, len(r.caps), r.most)
 	for _, s.feedConstants = range []bool{false, true} {
@@ -123,108 +127,6 @@ func (s *tiledSearch) hasSlicedInput(span timeline.Span) bool {
 		_, sliced := span.Tiling.SlicedAlong(v)
 		return sliced
 	})
-}
-
-// leg is the first segment of the best known way from a stop to the end.
-type leg struct {
-	span  timeline.Span
-	next  *leg
-	score tiledScore
-}
-
-// tiledScore ranks ways with equally many segments.
-type tiledScore struct {
-	repeated   float64 // bytes that every run computes again
-	penalty    search.Penalty
-	tiledSteps int
-}
-
-func (a tiledScore) isBetterThan(b tiledScore) bool {
-	return cmp.Or(cmp.Compare(a.repeated, b.repeated), a.penalty.Compare(b.penalty), cmp.Compare(a.tiledSteps, b.tiledSteps)) < 0
-}
-
-// fewestSpans searches breadth first. Of the stops that each further segment reaches, it goes on from the furthest
-// few: as many as a transformer block has, and fewer in a huge graph.
-func (s *tiledSearch) fewestSpans() []timeline.Span {
-	breadth := min(max((1<<19)/s.Len(), 2), 64)
-	last := len(s.stops) - 1
-	legs := map[int]*leg{last: {}}
-	for frontier := []int{last}; len(frontier) > 0 && s.ctx.Err() == nil; {
-		reached := map[int]*leg{}
-		for _, to := range frontier {
-			s.offerStarts(to, func(from int, score tiledScore) {
-				rest := legs[to].score
-				score = tiledScore{score.repeated + rest.repeated, score.penalty.Plus(rest.penalty), score.tiledSteps + rest.tiledSteps}
-				if legs[from] == nil && (reached[from] == nil || score.isBetterThan(reached[from].score)) {
-					reached[from] = &leg{timeline.Span{From: s.stops[from], To: s.stops[to]}, legs[to], score}
-				}
-			})
-		}
-		frontier = frontier[:0]
-		for _, from := range slices.Sorted(maps.Keys(reached)) {
-			candidate, ok := reached[from], true
-			if len(frontier) < breadth {
-				if candidate.span, ok = s.settle(candidate.span.From, candidate.span.To); ok {
-					frontier = append(frontier, from)
-				}
-			}
-			if ok {
-				legs[from] = candidate
-			}
-			if ok && from == 0 {
-				return candidate.spans()
-			}
-		}
-	}
-	return nil
-}
-
-func (l *leg) spans() (spans []timeline.Span) {
-	for ; l.next != nil; l = l.next {
-		spans = append(spans, l.span)
-	}
-	return spans
-}
-
-// offerStarts calls offer for the stops from which a segment that ends at the stop to should fit.
-func (s *tiledSearch) offerStarts(to int, offer func(from int, score tiledScore)) {
-	end := s.stops[to]
-	// earlier steps back by so many stops, but not over a forced cut.
-	earlier := func(from, by int) int {
-		for from--; by > 1 && !s.forced[s.stops[from]]; by-- {
-			from--
-		}
-		return from
-	}
-	untiled := to
-	for by := 1; untiled == to || !s.forced[s.stops[untiled]]; {
-		if from := earlier(untiled, by); s.fits(timeline.Span{From: s.stops[from], To: end}) {
-			untiled, by = from, 2*by
-		} else if by /= 4; from == untiled-1 {
-			break
-		}
-		by = max(by, 1)
-	}
-	for from := untiled; from < to; from++ {
-		offer(from, tiledScore{penalty: s.penalty(s.stops[from])})
-	}
-	if untiled < to && s.forced[s.stops[untiled]] {
-		return
-	}
-	fitsFrom := func(proof *tile.Proof, from int) bool { return s.fits(proof.Span(from, proof.MostRuns(from))) }
-	prover := s.prove(end, s.feedConstants)
-	for from := earlier(untiled, 1); prover.BackTo(s.stops[from]) && !s.forced[s.stops[from]] &&
-		prover.Close(func(proof *tile.Proof) bool { return !fitsFrom(proof, s.stops[from]) }); {
-		from = earlier(from, to-from)
-	}
-	for _, proof := range prover.All() {
-		first := sort.SearchInts(s.stops, proof.From())
-		first += sort.Search(max(untiled-first, 0), func(i int) bool { return fitsFrom(proof, s.stops[first+i]) })
-		for from := first; from < untiled; from++ {
-			cut := s.stops[from]
-			offer(from, tiledScore{float64(proof.Repeated(cut)), s.penalty(cut), end - cut})
-		}
-	}
 }
 
 // divideOne makes two segments of the longest one that allows it, or returns nil.

@@ -1,10 +1,13 @@
 package model
 
 import (
+	"errors"
+	"io"
 	"os"
 
 	"github.com/onnxcut/onnxcut/internal/folder"
 	"github.com/onnxcut/onnxcut/internal/onnxfile"
+	"github.com/onnxcut/onnxcut/internal/onnxpb"
 )
 
 // Output is a part that is ready to be written under a file name.
@@ -37,4 +40,20 @@ func (o *Output) Write(stage *folder.Stage, advance func(bytes int64) error) err
 		return err
 	}
 	return stage.Create(o.DataName, func(file *os.File) error { return o.layout.Data.Write(file, advance) })
+}
+
+// Stream writes an assembled part as one self-contained message.
+func (m *Model) Stream(assembled *onnxpb.Model, w io.Writer) (written int64, err error) {
+	layout, err := m.File.Layout(assembled, "data", onnxfile.InlineLimit)
+	if err != nil {
+		return 0, err
+	}
+	if layout.Data.Size() > 0 {
+		return 0, errors.New("the part is over 2 GB, which one ONNX message cannot hold; write it to a file, or cut it smaller")
+	}
+	err = layout.Model.Write(w, func(n int64) error {
+		written += n
+		return nil
+	})
+	return written, err
 }

@@ -51,14 +51,19 @@ func (s *solver) earliestStops(caps []int64) []int {
 	earliest[len(caps)] = s.end()
 	for i := len(caps) - 1; i > 0; i-- {
 		to := earliest[i+1]
-		fails := func(back int) bool { return to-back < i || s.reach(floors, to-back, to, caps[i]) < to }
-		good, bad := 0, 1
-		for !fails(bad) {
-			good, bad = bad, 2*bad
-		}
-		earliest[i] = to - good - sort.Search(bad-good-1, func(k int) bool { return fails(good + 1 + k) })
+		earliest[i] = to - Gallop(to-i, func(back int) bool { return s.reach(floors, to-back, to, caps[i]) == to })
 	}
 	return earliest
+}
+
+// Gallop finds how far, from 0 to most, holds stays true. It tries short distances first, which cost less to test.
+func Gallop(most int, holds func(distance int) bool) int {
+	good, bad := 0, 1
+	for bad <= most && holds(bad) {
+		good, bad = bad, 4*bad
+	}
+	bad = max(min(bad, most+1), good+1)
+	return good + sort.Search(bad-good-1, func(i int) bool { return !holds(good + 1 + i) })
 }
 
 // extend adds one segment to routes, which are in the order of their stops, ending at a stop from first to last.

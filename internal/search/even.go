@@ -24,6 +24,11 @@ func (s *solver) even(solution *Solution) {
 }
 
 func (s *solver) balance(from, cut, to int) int {
+	before, after := s.Cost(from, cut), s.Cost(cut, to)
+	current := max(before, after)
+	if current-min(before, after) <= current/16 {
+		return cut
+	}
 	var equals []int
 	for stop := from + 1; stop < to; stop++ {
 		if s.Penalties[stop] == s.Penalties[cut] {
@@ -31,11 +36,6 @@ func (s *solver) balance(from, cut, to int) int {
 		}
 	}
 	larger := func(stop int) int64 { return max(s.Cost(from, stop), s.Cost(stop, to)) }
-	// Most cuts are balanced already, which their two neighbours show without a search.
-	at, current := sort.SearchInts(equals, cut), larger(cut)
-	if (at == 0 || larger(equals[at-1]) > current) && (at == len(equals)-1 || larger(equals[at+1]) > current) {
-		return cut
-	}
 	middle := sort.Search(len(equals), func(i int) bool { return s.Cost(from, equals[i]) >= s.Cost(equals[i], to) })
 	for _, stop := range equals[max(middle-1, 0):min(middle+1, len(equals))] {
 		if cost := larger(stop); cost < current {

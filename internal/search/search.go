@@ -181,7 +181,7 @@ func (s *solver) bisect(high int64, fits func(int64) bool) int64 {
 		if fits(trial) {
 			high = s.accepted
 		} else {
-			low = s.refused
+			low = max(s.refused, trial+1) // a cost may have been refused by a lower cap of its own segment
 		}
 	}
 	return high

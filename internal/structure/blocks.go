@@ -202,30 +202,32 @@ func (f *blockFinder) narrowest(index int) int {
 
 // divide turns a repeat into the borders of its blocks, or nil.
 func (f *blockFinder) divide(r repeat) []int {
-	start := f.bestStart(r)
-	count := (r.end - start) / r.period
-	end := start + count*r.period
-	inner := f.narrowest(start + r.period) // a border between two blocks, even if only one of them is whole
-	if count < 2 && start > r.start {
-		inner = f.narrowest(start)
+	var gaps []int
+	for index := f.bestStart(r); index <= r.end; index += r.period {
+		gaps = append(gaps, index)
 	}
-	borders := make([]int, count+1)
-	for i := 1; i < count; i++ {
-		borders[i] = f.narrowest(start + i*r.period)
-	}
-	// The outer borders have no block beyond them, so they imitate the inner ones.
-	_, firstAnchor := f.gap(start)
-	borders[0] = f.imitate(start, f.strain(inner), firstAnchor)
-	lastInner := end - r.period
-	if count < 2 {
-		lastInner = start + r.period*min(1, r.end-end)
-	}
-	tail := f.narrowest(lastInner) - f.anchors[max(lastInner-1, 0)]
-	borders[count] = f.imitate(end, f.strain(f.narrowest(lastInner)), f.anchors[end-1]+tail)
 	if r.period == 1 {
-		borders = f.withoutWideBorders(borders)
+		if gaps = f.withoutWideGaps(gaps); len(gaps) < 3 {
+			return nil
+		}
 	}
-	if len(borders) < 3 && r.period == 1 || !f.inSeries(borders) {
+	borders := make([]int, len(gaps))
+	for i, index := range gaps {
+		borders[i] = f.narrowest(index)
+	}
+	// An outer border has no block beyond it, so it imitates the nearest border that lies inside the repeat.
+	last := len(gaps) - 1
+	first, final := gaps[1], gaps[last-1]
+	if first == r.end {
+		first = gaps[0]
+	}
+	if final == r.start {
+		final = gaps[last]
+	}
+	tail := f.narrowest(final) - f.anchors[final-1]
+	borders[0] = f.imitate(gaps[0], f.strain(f.narrowest(first)), f.anchors[gaps[0]])
+	borders[last] = f.imitate(gaps[last], f.strain(f.narrowest(final)), f.anchors[gaps[last]-1]+tail)
+	if !f.inSeries(borders) {
 		return nil
 	}
 	return borders
@@ -282,20 +284,21 @@ func (f *blockFinder) imitate(index, width, ideal int) int {
 	return best
 }
 
-// withoutWideBorders joins what only looks like several blocks: the two equal convolutions of one residual block.
-func (f *blockFinder) withoutWideBorders(borders []int) []int {
-	narrowestAfter := make([]int, len(borders)+1)
-	narrowestAfter[len(borders)] = math.MaxInt
-	for i, cut := range slices.Backward(borders) {
-		narrowestAfter[i] = min(narrowestAfter[i+1], f.strain(cut))
+// withoutWideGaps joins what only looks like several blocks: the two equal convolutions of one residual block.
+// A gap is wide if there are narrower ones on both sides of it.
+func (f *blockFinder) withoutWideGaps(gaps []int) []int {
+	widths, narrowestAfter := make([]int, len(gaps)), make([]int, len(gaps)+1)
+	narrowestAfter[len(gaps)] = math.MaxInt
+	for i, index := range slices.Backward(gaps) {
+		widths[i] = max(f.strain(f.narrowest(index)), 1)
+		narrowestAfter[i] = min(narrowestAfter[i+1], widths[i])
 	}
-	limit := max(1, min(f.strain(borders[0]), f.strain(borders[len(borders)-1])))
 	var kept []int
-	for i, cut := range borders {
-		if f.strain(cut) <= limit {
-			kept = append(kept, cut)
+	narrowestBefore := math.MaxInt
+	for i, index := range gaps {
+		if narrowestBefore = min(narrowestBefore, widths[i]); widths[i] <= max(narrowestBefore, narrowestAfter[i]) {
+			kept = append(kept, index)
 		}
-		limit = max(limit, min(f.strain(cut), narrowestAfter[i]))
 	}
 	return kept
 }

@@ -1,0 +1,45 @@
+// Package onnxgo hands a part of a model to a backend of github.com/owulveryck/onnx-go.
+//
+// It is a package of its own so that only programs that use onnx-go link it. Unlike the rest of the library, it holds
+// the part's weights in memory.
+package onnxgo
+
+import (
+	"bytes"
+	"errors"
+	"fmt"
+
+	"github.com/owulveryck/onnx-go"
+
+	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/onnxio"
+)
+
+// Load builds the graph of part in backend. The inputs and outputs of the result are in the order of the part's.
+// onnx-go knows only the types and operators of early ONNX, and fails on others.
+func Load(part *onnxio.Part, backend onnx.Backend) (loaded *onnx.Model, err error) {
+	if part == nil {
+		return nil, errors.New("there is no part to load; take one from a plan that Split returned, or from Extract")
+	}
+	m, p := model.PartOf((*model.PartHandle)(part))
+	messages := m.Assemble(p)
+	messages.Graph.ValueInfo = nil // onnx-go would allocate every tensor that is declared
+	var encoded bytes.Buffer
+	if _, err := m.Stream(messages, &encoded); err != nil {
+		return nil, err
+	}
+	defer func() {
+		if cause := recover(); cause != nil { // its decoder panics on some valid models
+			loaded, err = nil, unsupported(fmt.Errorf("%v", cause))
+		}
+	}()
+	loaded = onnx.NewModel(backend)
+	if err := loaded.UnmarshalBinary(encoded.Bytes()); err != nil {
+		return nil, unsupported(err)
+	}
+	return loaded, nil
+}
+
+func unsupported(cause error) error {
+	return fmt.Errorf("onnx-go cannot load this part: %w; write it to a file and use another runtime", cause)
+}

@@ -1,0 +1,122 @@
+package partition
+
+import (
+	"cmp"
+	"fmt"
+	"math/rand/v2"
+	"path/filepath"
+	"slices"
+	"testing"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/internal/timeline"
+	"github.com/onnxcut/onnxcut/onnxio"
+)
+
+type grade struct {
+	segments          int
+	largest, crossing int64
+}
+
+func (a grade) compare(b grade) int {
+	return cmp.Or(cmp.Compare(a.segments, b.segments), cmp.Compare(a.largest, b.largest), cmp.Compare(a.crossing, b.crossing))
+}
+
+// everyPlan grades each way to cut a line. It measures whole parts, where the search grows them a step at a time.
+func everyPlan(l *line) (grades []grade) {
+	need := map[[2]int]int64{}
+	for from := range l.Len() {
+		for to := from + 1; to <= l.Len(); to++ {
+			need[[2]int{from, to}] = l.memoryBytes(l.memory.Part(l.Part(timeline.Span{From: from, To: to})))
+		}
+	}
+	for choice := range 1 << (l.Len() - 1) {
+		var g grade
+		for from, to := 0, 1; to <= l.Len(); to++ {
+			if to == l.Len() || choice>>(to-1)&1 == 1 {
+				g, from = grade{g.segments + 1, max(g.largest, need[[2]int{from, to}]), g.crossing + l.crossing[to]}, to
+			}
+		}
+		grades = append(grades, g)
+	}
+	return grades
+}
+
+func TestSearchMatchesBruteForce(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "random.onnx")
+	for seed := range uint64(2000) {
+		dice := rand.New(rand.NewPCG(seed, 0))
+		m, err := onnxio.Open(onnxtest.Save(t, onnxtest.Random(seed, 2+dice.IntN(6)).Model, path), nil)
+		require.NoError(t, err)
+		for _, measure := range []cost.Measure{cost.Weights, cost.Peak, cost.Total} {
+			p, err := newPlanner(t.Context(), m, Options{Measure: measure, Cuts: Any})
+			require.NoError(t, err)
+			for _, l := range p.lines {
+				checkAgainstBruteForce(t, l, dice, fmt.Sprint("seed ", seed, ", ", measure, ", order ", l.order))
+			}
+		}
+		require.NoError(t, m.Close())
+	}
+}
+
+func checkAgainstBruteForce(t *testing.T, l *line, dice *rand.Rand, label string) {
+	grades := everyPlan(l)
+	slices.SortFunc(grades, grade.compare)
+	r := l.request
+	r.memory = max(1, grades[dice.IntN(len(grades))].largest-dice.Int64N(2))
+	for _, r.count = range []int{0, 1 + dice.IntN(4)} {
+		best := slices.IndexFunc(grades, func(g grade) bool { return g.largest <= r.memory && (r.count == 0 || g.segments == r.count) })
+		got := l.solve(r)
+		require.Equal(t, best >= 0, got != nil, label)
+		require.Equal(t, best >= 0, l.isFeasible(r), label)
+		if got != nil {
+			require.Equal(t, grades[best], grade{len(got.spans), got.largest, got.penalty.Bytes}, label)
+		}
+	}
+}
+
+func TestRandomCutsGiveClosedSegmentsAndCompleteWiring(t *testing.T) {
+	for seed := range uint64(150) {
+		t.Run(fmt.Sprint(seed), func(t *testing.T) {
+			dice := rand.New(rand.NewPCG(seed, 1))
+			b := onnxtest.Random(seed, 5+dice.IntN(25))
+			if seed%3 == 0 {
+				dice.Shuffle(len(b.Graph.Node), func(i, j int) { b.Graph.Node[i], b.Graph.Node[j] = b.Graph.Node[j], b.Graph.Node[i] })
+			}
+			m := open(t, b.Save(t), nil)
+			p, err := newPlanner(t.Context(), m, Options{})
+			require.NoError(t, err)
+			l := p.lines[dice.IntN(len(p.lines))]
+			c := &choice{line: l}
+			for from, to := 0, 1; to <= l.Len(); to++ {
+				if to == l.Len() || dice.IntN(4) == 0 {
+					c.spans, from = append(c.spans, timeline.Span{From: from, To: to}), to
+				}
+			}
+			writeAndCheck(t, c.plan())
+		})
+	}
+}
+
+func TestSmallestCapIsExact(t *testing.T) {
+	for seed := range uint64(200) {
+		dice := rand.New(rand.NewPCG(seed, 2))
+		m := open(t, onnxtest.Random(seed, 6+dice.IntN(12)).Save(t), nil)
+		opts := Options{
+			MaxMemory: 1, Tile: seed%4 == 0, Segments: dice.IntN(3),
+			Measure: []cost.Measure{cost.Peak, cost.Total}[dice.IntN(2)], Cuts: []Level{Auto, Safe, Any}[dice.IntN(3)],
+		}
+		refusal := mustRefuse(t, m, opts)
+		if opts.MaxMemory = refusal.SmallestCap; opts.MaxMemory == 0 {
+			require.ErrorContains(t, refusal, "cannot be cut into")
+			continue
+		}
+		require.NotEmpty(t, refusal.Nodes)
+		require.LessOrEqual(t, largest(mustSplit(t, m, opts)), opts.MaxMemory, "seed %d", seed)
+		opts.MaxMemory--
+		require.Equal(t, refusal.SmallestCap, mustRefuse(t, m, opts).SmallestCap, "seed %d", seed)
+	}
+}
