@@ -202,7 +202,12 @@ func (c *chart) markSegments(points []point) {
 
 // bands joins stretches if there are too many, and labels those that have room.
 func bands(stretches []stretch, points int) (out []band) {
-	const wide, narrow = 0.033, 0.11 // the share of the chart that a label needs
+	if len(stretches) == 0 {
+		return nil
+	}
+	// A label needs this share of the chart, on a wide screen and on a narrow one.
+	digits := float64(len(strconv.Itoa(stretches[len(stretches)-1].index)))
+	wide, narrow := 0.012*digits+0.004, 0.035*digits+0.02
 	labelled, major := -1.0, -1.0
 	for group := range slices.Chunk(stretches, len(stretches)/(mostMarks+1)+1) {
 		first, last := group[0], group[len(group)-1]
