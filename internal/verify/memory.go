@@ -29,6 +29,7 @@ func (v *verifier) checkMemory() error {
 	for _, t := range v.exposed() {
 		need += pipeline.Bytes(t)
 	}
+	need += need / 8 // the runtime holds on to buffers for reuse, which was measured to add 9%
 	limit, known, source := v.Memory, true, "--max-memory allows"
 	if limit == 0 {
 		limit, known = machine.AvailableMemory()
