@@ -34,7 +34,9 @@ def python(script: Path, *args: str | Path) -> subprocess.CompletedProcess[str]:
 
 def cases(checks: Path, scratch: Path) -> Iterator[Case]:
     for name in {*SMALL, *TILED}:
-        python(checks / "tools/inflate.py", checks / f"models/{name}.onnx.gz", scratch / f"{name}.onnx").check_returncode()
+        python(
+            checks / "tools/inflate.py", checks / f"models/{name}.onnx.gz", scratch / f"{name}.onnx"
+        ).check_returncode()
     for name, dims in SMALL.items():
         yield Case(scratch / f"{name}.onnx", [*dims, "--segments=3"])
     for name, cap in TILED.items():

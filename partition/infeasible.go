@@ -74,7 +74,7 @@ func (p *planner) explainCap(r request, smallest int64) error {
 	worst := p.worstStretch(r, false)
 	body := ""
 	if worst.need > r.memory {
-		body = worst.describe(err)
+		body = worst.describe(err) + worst.tilingNote(r)
 		help = append(help, p.finerRemedies(r, smallest, p.smallestCap)...)
 		help = append(help, worst.remedies()...)
 	} else {
@@ -177,6 +177,17 @@ func (s stretch) describe(err *InfeasibleError) string {
 		fmt.Fprintf(&words, "\n  %9s  %s  %s", text.Bytes(m.Info(v).Bytes), m.Describe(v), text.Shorten(m.Value(v).Name, 80))
 	}
 	return words.String()
+}
+
+// tilingNote says why tiling did not bring the stretch lower.
+func (s stretch) tilingNote(r request) string {
+	switch {
+	case !r.tile:
+		return ""
+	case len(s.finestTilings(s.span, true)) == 0:
+		return "\nNo axis of it can be proved to divide into independent, equal slices."
+	}
+	return "\nThat is with the thinnest slices; the tensors that every slice needs whole remain."
 }
 
 // bond says why there is no allowed cut inside the stretch.

@@ -44,7 +44,7 @@ func (f *blockFinder) likeNeighbour(b Block, direction int) (borders []int) {
 			unmatched[f.Step(p).Op]--
 			common++
 		}
-		if _, isAnchor := slices.BinarySearch(f.anchors, p); isAnchor {
+		if f.isAnchorAt(p) {
 			anchors++
 		}
 		likeness := float64(common) / float64(size+length-common)

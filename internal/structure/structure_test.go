@@ -21,7 +21,9 @@ func (n net) linear(x string, in, out int64) string {
 	return n.Op("Add", n.Op("MatMul", x, n.Weight(in, out)), n.Weight(out))
 }
 
-func (n net) norm(x string, width int64) string { return n.Op("LayerNormalization", x, n.Weight(width)) }
+func (n net) norm(x string, width int64) string {
+	return n.Op("LayerNormalization", x, n.Weight(width))
+}
 
 func (n net) mean(x string) string { return n.Op("ReduceMean", x, onnxtest.Attr("axes", []int64{-1})) }
 
@@ -69,7 +71,7 @@ var architectures = map[string]func(n net, block func(string) string) string{
 		return n.linear(n.norm(x, 8), 8, 2)
 	},
 	"post-norm encoder and decoder": func(n net, block func(string) string) string {
-		memory, x := n.norm(n.Input("source", dtype.Float32, 5, 8), 8), n.Input("target", dtype.Float32, 4, 8)
+		memory, x := n.norm(n.Input("source", dtype.Float32, 5, 8), 8), n.Input("target", dtype.Float32, 5, 8)
 		for range 3 {
 			memory = n.norm(n.Op("Add", memory, n.attention(memory, memory, "", 8)), 8)
 			memory = block(n.norm(n.Op("Add", memory, n.mlp(memory, 8)), 8))

@@ -1,0 +1,126 @@
+"""Time onnxcut beside cp and its peers, and print the tables of docs/performance.md.
+
+This file imports only the standard library: a child's peak memory starts from that of its parent.
+"""
+
+import argparse
+import os
+import shutil
+import statistics
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+HERE = Path(__file__).parent
+Command = list[str | Path]
+
+
+def measure(command: Command) -> tuple[float, float]:
+    """Seconds, and peak resident MiB."""
+    os.sync()  # so that no run pays for the writes of the one before
+    start = time.perf_counter()
+    with subprocess.Popen(command, stdout=subprocess.DEVNULL) as child:
+        _, status, usage = os.wait4(child.pid, 0)
+    if status:
+        sys.exit(f"failed: {command}")
+    return time.perf_counter() - start, usage.ru_maxrss / (2**20 if sys.platform == "darwin" else 2**10)
+
+
+class Bench:
+    def __init__(self, scratch: Path, rounds: int) -> None:
+        self.scratch, self.rounds = scratch, rounds
+        self.onnxcut, self.out = scratch / "onnxcut", scratch / "out"
+        subprocess.run(["go", "build", "-o", self.onnxcut, "./cmd/onnxcut"], cwd=HERE.parent, check=True)
+
+    def fixture(self, kind: str, source: str, name: str) -> Path:
+        path = self.scratch / name
+        if not path.exists():
+            subprocess.run([sys.executable, HERE / "fixtures.py", kind, source, path], check=True)
+        return path
+
+    def clear(self) -> None:
+        shutil.rmtree(self.out, ignore_errors=True)
+        self.out.unlink(missing_ok=True)
+
+    def compare(self, title: str, commands: dict[str, Command], rounds: int | None = None) -> None:
+        """Run the commands in turn, round after round. Ratios are to the first."""
+        samples: dict[str, list[tuple[float, float]]] = {name: [] for name in commands}
+        for _ in range(rounds or self.rounds):
+            for name, command in commands.items():
+                self.clear()
+                samples[name].append(measure(command))
+        print(f"\n| {title} | Median | Range | Ratio | Peak memory |\n|---|--:|--:|--:|--:|")
+        medians = {name: statistics.median(seconds for seconds, _ in runs) for name, runs in samples.items()}
+        for name, runs in samples.items():
+            times, memory = zip(*runs, strict=True)
+            ratio = medians[name] / next(iter(medians.values()))
+            spread = f"{min(times):.2f} to {max(times):.2f} s"
+            print(f"| {name} | {medians[name]:.2f} s | {spread} | {ratio:.2f} | {max(memory):,.0f} MiB |", flush=True)
+
+    def split(self) -> None:
+        model, plan = self.fixture("weights", "vjepa2_vitl", "vjepa2.onnx"), self.scratch / "plan.json"
+        flags = ["--target", "hailo8", "--max-memory", "16GiB"]
+        plan.write_bytes(subprocess.check_output([self.onnxcut, "plan", model, "--json", *flags]))
+        peer: Command = [sys.executable, HERE / "peers.py"]
+        commands: dict[str, Command] = {
+            "`cp`": ["cp", model, self.out],
+            "`onnxcut split`": [self.onnxcut, "split", model, "-o", self.out, *flags],
+            "`onnx.utils.Extractor`": [*peer, "extractor", model, plan, self.out],
+            "ONNX GraphSurgeon": [*peer, "graphsurgeon", model, plan, self.out],
+        }
+        self.compare("V-JEPA2 ViT-L into 24", commands)
+
+    def scale(self) -> None:
+        commands: dict[str, Command] = {}
+        for nodes in (10_000, 100_000, 1_000_000):
+            model = self.fixture("deep", str(nodes), f"deep{nodes}.onnx")
+            commands[f"{nodes:,} nodes"] = [self.onnxcut, "plan", model, "--max-memory", "256KiB"]
+        self.compare("`onnxcut plan`", commands)
+
+    def large(self) -> None:
+        model = self.fixture("zeros", "llama3_8b", "llama.onnx")
+        commands: dict[str, Command] = {
+            "`cp --sparse=never`": ["cp", "--sparse=never", model.with_suffix(".data"), self.out],
+            "`onnxcut split`": [self.onnxcut, "split", model, "--segments", "4", "-o", self.out],
+        }
+        self.compare("Llama 3 8B into 4", commands, rounds=1)
+        check = "import onnx, sys; [onnx.checker.check_model(path) for path in sys.argv[1:]]"
+        subprocess.run([sys.executable, "-c", check, *self.out.glob("*.onnx")], check=True)
+        print("\nThe segments pass onnx.checker.")
+
+    def tiles(self) -> None:
+        model = self.fixture("weights", "vjepa2_vitl", "vjepa2.onnx")
+        sample = self.fixture("input", str(model), "input.npy")
+        commands: dict[str, Command] = {}
+        for name, flags in {
+            "blocks": ["--measure", "total", "--max-memory", "16GiB"],
+            "tiles": ["--tile", "--max-memory", "512MiB"],
+        }.items():
+            folder = self.scratch / name
+            measure([self.onnxcut, "split", model, "-o", folder, *flags])
+            commands[name] = [self.onnxcut, "run", folder, "--input", f"input={sample}", "-o", f"{folder}.npz"]
+        self.compare("`onnxcut run` of V-JEPA2 ViT-L", commands)
+        difference = (
+            "import numpy as np, sys; a, b = map(np.load, sys.argv[1:]);"
+            "[print(f'\\n{k}: they differ by {abs(a[k] - b[k]).max() / abs(a[k]).max():.1e} of the range.') for k in a]"
+        )
+        results = [self.scratch / f"{name}.npz" for name in commands]
+        subprocess.run([sys.executable, "-c", difference, *results], check=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=["split", "scale"], help="split, scale, large or tiles")
+    parser.add_argument("--rounds", type=int, default=3)
+    args = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        bench = Bench(Path(scratch), args.rounds)
+        parts = {"split": bench.split, "scale": bench.scale, "large": bench.large, "tiles": bench.tiles}
+        for part in args.parts:
+            parts[part]()
+
+
+if __name__ == "__main__":
+    main()
