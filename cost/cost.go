@@ -31,6 +31,18 @@ type Usage struct {
 	Weights int64
 	Peak    int64 // the most activation bytes that are live at one node
 	Total   int64 // all activations together
+
+	// The rest serve a target's estimate. Like the terms above, they never fall when a segment grows.
+
+	// Buffers is what the activations take in a runtime that reuses a buffer only for a tensor of the same size: for
+	// each size, the most tensors that are live at one node. Softmax, the simple activations and Reshape work in
+	// place, and 16-bit floats count as float32, as a CPU computes them.
+	Buffers int64
+	// LargestWeight is the largest single tensor among the Weights.
+	LargestWeight int64
+	// These parts of the Weights are often copied into another layout: those that a convolution reads, those that a
+	// GRU, LSTM or RNN reads, and 16-bit floats.
+	ConvWeights, RecurrentWeights, HalfWeights int64
 }
 
 // Measure says what a cap counts. The zero value means Peak, unless a target says otherwise.

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/ir"
+	"github.com/onnxcut/onnxcut/internal/meter"
 	"github.com/onnxcut/onnxcut/internal/model"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
@@ -12,7 +13,8 @@ import (
 // the model's CheckSizes says why.
 func Of(m *onnxio.Model) Usage {
 	core := model.Of((*model.Handle)(m))
-	usage := Usage{Peak: Unknown}
+	usage := details(core)
+	usage.Weights, usage.Peak, usage.Total = 0, Unknown, 0
 	add := func(term *int64, bytes int64, known bool) {
 		if *term += bytes; !known || *term < bytes {
 			*term = Unknown
@@ -34,8 +36,19 @@ func Of(m *onnxio.Model) Usage {
 		if len(live) == 0 {
 			usage.Peak = usage.Total
 		}
+	} else {
+		usage.Buffers = Unknown
 	}
 	return usage
+}
+
+// details fills the terms that follow the three measures'.
+func details(core *model.Model) Usage {
+	whole := &model.Part{Outputs: core.Graph.Outputs}
+	for id := range core.Graph.Nodes {
+		whole.Nodes = append(whole.Nodes, ir.NodeID(id))
+	}
+	return Usage(meter.NewDetailed(core).Part(whole))
 }
 
 // Live gives the activation bytes that are live at each of the model's Nodes, or nil if a size is unknown.

@@ -22,6 +22,11 @@ type RepeatedBlock struct {
 	Usage cost.Usage
 }
 
+var unknownUsage = cost.Usage{
+	Weights: cost.Unknown, Peak: cost.Unknown, Total: cost.Unknown, Buffers: cost.Unknown, LargestWeight: cost.Unknown,
+	ConvWeights: cost.Unknown, RecurrentWeights: cost.Unknown, HalfWeights: cost.Unknown,
+}
+
 // Blocks finds the repeated blocks of a model, in order. It goes by structure; names only serve as labels.
 func Blocks(m *onnxio.Model) []RepeatedBlock {
 	core := model.Of((*model.Handle)(m))
@@ -38,7 +43,7 @@ func Blocks(m *onnxio.Model) []RepeatedBlock {
 			t, found = candidate, blocks
 		}
 	}
-	blocks, measure := make([]RepeatedBlock, len(found)), meter.New(core, 0)
+	blocks, measure := make([]RepeatedBlock, len(found)), meter.NewDetailed(core)
 	for i, b := range found {
 		part := t.Part(timeline.Span{From: b.From, To: b.To})
 		blocks[i] = RepeatedBlock{
@@ -49,7 +54,7 @@ func Blocks(m *onnxio.Model) []RepeatedBlock {
 			blocks[i].Label = fmt.Sprint("block ", i)
 		}
 		if slices.ContainsFunc(part.Nodes, func(id ir.NodeID) bool { return core.GapAt(id) != nil }) {
-			blocks[i].Usage = cost.Usage{Weights: cost.Unknown, Peak: cost.Unknown, Total: cost.Unknown}
+			blocks[i].Usage = unknownUsage
 		}
 	}
 	return blocks

@@ -19,7 +19,7 @@ func (c *choice) plan() *Plan {
 	l, m := c.line, c.line.model
 	plan := &Plan{
 		Format: format, Model: m.File.Path, Dims: maps.Clone(m.Dims), Shapes: maps.Clone(m.GivenShapes),
-		Measure: l.opts.Measure, MaxMemory: l.opts.MaxMemory, Options: l.opts,
+		Measure: l.opts.Measure, MaxMemory: l.opts.MaxMemory, Estimated: l.opts.Estimate != nil, Options: l.opts,
 		Inputs: describeTensors(m, m.Graph.Inputs, nil), Outputs: describeTensors(m, m.Graph.Outputs, nil),
 		source: &source{model: m, parts: map[string]*model.Part{}},
 	}

@@ -21,6 +21,8 @@ type Plan struct {
 	Target    string       `json:"target,omitempty"`
 	Measure   cost.Measure `json:"measure"`
 	MaxMemory int64        `json:"max_memory_bytes,omitempty"`
+	// Estimated means that MemoryBytes comes from Options.Estimate, such as a target's, and not from the measure alone.
+	Estimated bool `json:"estimated,omitempty"`
 	// Options are those that the plan was made with. Its functions and segments are not stored in a folder.
 	Options Options `json:"options"`
 
@@ -78,6 +80,8 @@ type Segment struct {
 	// Calibration is the path, in the folder, of the segment's calibration set, if it has one.
 	Calibration string     `json:"calibration,omitempty"`
 	Commands    [][]string `json:"commands"`
+	// CommandDirs gives the working directory of each command, relative to the folder. It is nil if that is "." for all.
+	CommandDirs []string `json:"command_dirs,omitempty"`
 	// Results names the files and subfolders that the commands leave in the folder. They go when the segment changes.
 	Results []string `json:"results,omitempty"`
 }

@@ -132,10 +132,11 @@ func (s *Segment) ownFiles() []string {
 
 // derivedFiles are those that were made from the segment, and are wrong once it changes.
 func (s *Segment) derivedFiles() []string {
+	files := slices.Concat(s.Results, []string{folder.Log(s.Name), folder.Record(s.Name)})
 	if s.Calibration == "" {
-		return s.Results
+		return files
 	}
-	return append([]string{s.Calibration}, s.Results...)
+	return append([]string{s.Calibration}, files...)
 }
 
 func isInFolder(path string) bool {

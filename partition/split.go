@@ -100,6 +100,8 @@ func newPlanner(ctx context.Context, m *onnxio.Model, opts Options) (*planner, e
 	}
 	if p.estimate == nil {
 		p.estimate = opts.Measure.Bytes
+	} else {
+		p.memory = meter.NewDetailed(core)
 	}
 	if opts.MaxDeviceMemory > 0 {
 		p.device = meter.New(core, opts.DeviceBits)

@@ -2,13 +2,17 @@ package targets
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
 // All lists the built-in targets.
-func All() []Target { return hailoTargets() }
+func All() []Target {
+	return slices.Concat(hailoTargets(), []Target{onnxRuntime(), openVINO(), openVINONPU()}, rknnTargets(),
+		[]Target{tensorRT(), qnn(), tpuMLIR()})
+}
 
 // Lookup finds a built-in target by name. Case, spaces, hyphens and underscores make no difference.
 func Lookup(name string) (Target, error) {

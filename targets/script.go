@@ -2,26 +2,29 @@ package targets
 
 import (
 	"bytes"
+	"embed"
 	"fmt"
 
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/partition"
 )
 
-// script is convert.sh, given the steps of each segment.
-func script(steps [][]Step) []byte {
+// shellScript is convert.sh, given the steps of each segment.
+func shellScript(steps [][]Step) []byte {
 	var out bytes.Buffer
 	fmt.Fprintf(&out, `#!/bin/sh
 # Written by onnxcut. With no argument it converts every segment; with a number from 0 to %d, that one alone.
 set -eu
-CDPATH='' cd -- "$(dirname -- "$0")"
+unset CDPATH
+cd -P -- "$(dirname -- "$0")"
 
-convert() {
+convert_segment() {
   case $1 in
 `, len(steps)-1)
 	for i, segment := range steps {
 		fmt.Fprintf(&out, "  %d)\n", i)
 		for _, step := range segment {
-			fmt.Fprintf(&out, "    %s\n", text.ShellLine(step.Command))
+			fmt.Fprintf(&out, "    %s\n", shellStep(step))
 		}
 		out.WriteString("    ;;\n")
 	}
@@ -33,14 +36,39 @@ convert() {
 }
 
 if [ $# -gt 0 ]; then
-  convert "$*"
+  convert_segment "$*"
 else
   segment=0
   while [ "$segment" -lt %d ]; do
-    convert "$segment"
+    convert_segment "$segment"
     segment=$((segment + 1))
   done
 fi
 `, len(steps)-1, len(steps))
 	return out.Bytes()
 }
+
+func shellStep(step Step) string {
+	line := text.ShellLine(step.Command)
+	if step.Dir == "" {
+		return line
+	}
+	// Some shells do not apply set -e to a subshell.
+	return fmt.Sprintf("(mkdir -p -- %[1]s && cd -- %[1]s && %[2]s) || exit", text.ShellWord(step.Dir), line)
+}
+
+// The scripts take everything as arguments, so no name from a model becomes code.
+//
+//go:embed scripts/*.py
+var scripts embed.FS
+
+func pythonScript(name string) *partition.File {
+	content, _ := scripts.ReadFile("scripts/" + name) // a test reads each one
+	return &partition.File{Name: name, Content: content}
+}
+
+// fromWorkDir leads from a workDir back to the folder.
+const fromWorkDir = "../../"
+
+// workDir is for a tool that leaves files in its working directory, where two segments would overwrite each other's.
+func workDir(segment *partition.Segment) string { return "work/" + segment.Name }

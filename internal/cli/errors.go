@@ -11,6 +11,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/convert"
 	"github.com/onnxcut/onnxcut/internal/ort"
 	"github.com/onnxcut/onnxcut/internal/pipeline"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -40,6 +41,7 @@ type failure struct {
 	Cap         string             `json:"cap,omitempty"`
 	Names       []string           `json:"names,omitempty"`
 	Segment     string             `json:"segment,omitempty"`
+	Peak        int64              `json:"peak_bytes,omitempty"`
 }
 
 func classify(err error) (failure, int) {
@@ -59,6 +61,10 @@ func classify(err error) (failure, int) {
 	}
 	if e, ok := errors.AsType[*cost.NoFitError](err); ok {
 		f.Kind, f.SmallestCap, f.Cap = "infeasible", e.Bytes, "max-memory"
+		return f, exitInfeasible
+	}
+	if e, ok := errors.AsType[*convert.LimitError](err); ok {
+		f.Kind, f.Nodes, f.Segment, f.Peak, f.Cap = "infeasible", e.Nodes, e.Segment, e.Peak, "tool-memory"
 		return f, exitInfeasible
 	}
 	if e, ok := errors.AsType[*pipeline.SegmentError](err); ok {

@@ -72,6 +72,7 @@ Exit codes: 0 done; 1 bad input or a failed write, check or conversion; 2 wrong 
 		a.verifyCommand(),
 		a.runCommand(),
 		a.calibSetCommand(),
+		a.convertCommand(),
 		a.targetsCommand(),
 	} {
 		run := command.RunE

@@ -1,6 +1,10 @@
 package cli
 
 import (
+	"fmt"
+	"slices"
+	"strings"
+
 	"github.com/spf13/cobra"
 
 	"github.com/onnxcut/onnxcut/cost"
@@ -10,33 +14,78 @@ import (
 )
 
 type targetJSON struct {
-	Name        string       `json:"name"`
-	Description string       `json:"description"`
-	Measure     cost.Measure `json:"measure"`
-	MaxMemory   int64        `json:"max_memory_bytes,omitempty"`
-	DeviceBits  int          `json:"device_bits,omitempty"`
+	Name        string             `json:"name"`
+	Description string             `json:"description"`
+	Measure     cost.Measure       `json:"measure"`
+	Estimated   bool               `json:"estimated"`
+	MaxMemory   int64              `json:"max_memory_bytes,omitempty"`
+	DeviceBits  int                `json:"device_bits,omitempty"`
+	Run         bool               `json:"run_against_real_tool"`
+	Evidence    []targets.Evidence `json:"evidence"`
 }
+
+const gradesKey = `run       the real tool was run on segments, with these commands
+source    the vendor's code or documents
+log       published output of the real tool
+report    one or two users say so
+inferred  reasoning alone
+`
 
 func (a *app) targetsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:     "targets",
-		Short:   "List the vendor tools that --target knows",
+		Short:   "List the vendor tools that --target knows, and what is known of each",
+		Long:    "List the vendor tools that --target knows. Each claim about a tool has a grade:\n\n" + gradesKey,
 		Example: "  onnxcut targets --json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
 			var list []targetJSON
-			table := report.NewTable("TARGET", "MEASURE", ">CAP", "TOOL")
 			for _, t := range targets.All() {
-				list = append(list, targetJSON{t.Name, t.Description, t.Measure, t.MaxMemory, t.DeviceBits})
-				table.Add(t.Name, string(t.Measure), text.Bytes(t.MaxMemory), t.Description)
+				run := slices.ContainsFunc(t.Evidence, func(e targets.Evidence) bool { return e.Grade == targets.Run })
+				list = append(list, targetJSON{t.Name, t.Description, t.Measure, t.Estimate != nil, t.MaxMemory, t.DeviceBits, run, t.Evidence})
 			}
 			if a.json {
 				return a.printJSON(list)
 			}
-			_, err := a.stdout.Write([]byte(table.String()))
+			_, err := fmt.Fprintf(a.stdout, "%s%s\nThe grades:\n%s", targetTable(list), evidenceText(list), gradesKey)
 			return err
 		},
 	}
 	a.addJSONFlag(cmd)
 	return cmd
+}
+
+func targetTable(list []targetJSON) *report.Table {
+	table := report.NewTable("TARGET", "MEASURE", ">CAP", "REAL TOOL", "TOOL")
+	for _, t := range list {
+		measure, limit, run := string(t.Measure), "none", "not run"
+		if t.Estimated {
+			measure = "estimate"
+		}
+		if t.MaxMemory > 0 {
+			limit = text.Bytes(t.MaxMemory)
+		}
+		if t.Run {
+			run = "run"
+		}
+		table.Add(t.Name, measure, limit, run, t.Description)
+	}
+	return table
+}
+
+// evidenceText gives the claims once for neighbours that share them.
+func evidenceText(list []targetJSON) string {
+	var out strings.Builder
+	var names []string
+	for i, t := range list {
+		if names = append(names, t.Name); i+1 < len(list) && slices.Equal(t.Evidence, list[i+1].Evidence) {
+			continue
+		}
+		fmt.Fprintf(&out, "\n%s\n", strings.Join(names, ", "))
+		for _, e := range t.Evidence {
+			fmt.Fprintf(&out, "  %-8s  %s\n", e.Grade, e.Claim)
+		}
+		names = nil
+	}
+	return out.String()
 }

@@ -16,6 +16,14 @@ import (
 // Index is the file that lists the others. It leaves first and arrives last, so it never describes a mixture.
 const Index = "plan.json"
 
+const stagePrefix = ".onnxcut-"
+
+// Log is the path, in a folder, of what the tools printed when `onnxcut convert` ran them on a segment.
+func Log(segment string) string { return "logs/" + segment + ".convert.log" }
+
+// Record is the path, in a folder, of the time, memory and outcome of those runs.
+func Record(segment string) string { return "logs/" + segment + ".convert.json" }
+
 // Stage is a hidden place, on the same file system as a folder, where the folder's next files are built.
 type Stage struct {
 	dir    string
@@ -36,7 +44,7 @@ func Begin(dir string) (*Stage, error) {
 		return nil, fmt.Errorf("%s is a file, not a folder; choose another place for the output", text.Safe(base))
 	}
 	s := &Stage{dir: dir, exists: base == dir}
-	if s.aside, err = os.MkdirTemp(base, ".onnxcut-"); err != nil {
+	if s.aside, err = os.MkdirTemp(base, stagePrefix); err != nil {
 		return nil, WriteError(base, err)
 	}
 	if err := os.Mkdir(s.Path(""), 0o777); err != nil {
@@ -78,6 +86,9 @@ func (s *Stage) Commit(owned []string) error {
 	}
 	defer root.Close()
 	moves, err := s.moves(root, owned)
+	if err == nil {
+		err = s.writeJournal(moves)
+	}
 	if err != nil {
 		return err
 	}

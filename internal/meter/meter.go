@@ -15,6 +15,9 @@ type Usage struct {
 	Weights int64
 	Peak    int64
 	Total   int64
+
+	// Only a detailed meter fills the rest.
+	Buffers, LargestWeight, ConvWeights, RecurrentWeights, HalfWeights int64
 }
 
 // Meter is reused from one measurement to the next. It is not safe for concurrent use.
@@ -22,6 +25,7 @@ type Meter struct {
 	model     *model.Model
 	floatBits int
 	values    []value
+	detail    *detail // nil unless it was asked for
 
 	epoch  uint32 // marks the values met since Reset
 	tiling *model.Tiling
@@ -75,12 +79,18 @@ func (m *Meter) bytes(v ir.ValueID, tiling *model.Tiling) int64 {
 func (m *Meter) Reset(tiling *model.Tiling) {
 	m.epoch++
 	m.tiling, m.now, m.pinned, m.usage, m.live = tiling, 0, 0, Usage{}, m.live[:0]
+	if m.detail != nil {
+		m.detail.buffers, m.detail.inside = 0, 0
+	}
 }
 
 // Usage is the memory of what has run since Reset.
 func (m *Meter) Usage() Usage {
 	usage := m.usage
 	usage.Peak = m.live.peak()
+	if m.detail != nil {
+		usage.Buffers = m.detail.buffers + m.detail.inside
+	}
 	return usage
 }
 
@@ -98,6 +108,11 @@ func (m *Meter) meet(v ir.ValueID, asWeight bool) *value {
 		m.usage.Weights += state.size
 	} else {
 		m.usage.Total += state.size
+	}
+	if m.detail != nil && asWeight {
+		m.detail.meetWeight(v, state.size, &m.usage)
+	} else if m.detail != nil {
+		m.detail.meetActivation(v, state.size, m.epoch)
 	}
 	return state
 }
@@ -121,6 +136,9 @@ func (m *Meter) count(id ir.NodeID, runs bool) {
 	for _, v := range m.model.Reads(id, m.tiling) {
 		if state := m.meet(v, m.values[v].stored); runs && !state.isWeight && !state.isPinned {
 			m.live.raiseAfter(state.last, state.size)
+			if m.detail != nil {
+				m.detail.hold(v, state.last, m.now)
+			}
 			state.last = m.now
 			live += state.size
 		}
@@ -128,6 +146,9 @@ func (m *Meter) count(id ir.NodeID, runs bool) {
 	for _, v := range n.Outputs {
 		if v != ir.None {
 			state := m.meet(v, false)
+			if m.detail != nil && runs && !state.isWeight {
+				m.detail.make(v, m.now)
+			}
 			state.last = m.now
 			live += state.size
 		}
@@ -140,6 +161,9 @@ func (m *Meter) count(id ir.NodeID, runs bool) {
 		m.usage.Weights += inner.Weights
 		m.usage.Total += inner.Total
 		live += inner.Peak
+		if m.detail != nil {
+			m.detail.inside = max(m.detail.inside, inner.Peak)
+		}
 	}
 	if runs {
 		m.live.add(m.now, live)
@@ -150,6 +174,9 @@ func (m *Meter) count(id ir.NodeID, runs bool) {
 func (m *Meter) Pin(v ir.ValueID) {
 	if state := m.meet(v, m.values[v].stored); !state.isWeight && !state.isPinned {
 		m.live.raiseAfter(state.last, state.size)
+		if m.detail != nil {
+			m.detail.pin(v, state.last, m.now)
+		}
 		state.isPinned = true
 		m.pinned += state.size
 	}
@@ -160,6 +187,9 @@ func (m *Meter) Unpin(v ir.ValueID) {
 	if state := &m.values[v]; state.epoch == m.epoch && state.isPinned {
 		state.isPinned, state.last = false, m.now
 		m.pinned -= state.size
+		if m.detail != nil {
+			m.detail.poolOf[v].pinned--
+		}
 	}
 }
 

@@ -1,0 +1,125 @@
+package supervise
+
+import (
+	"maps"
+	"time"
+
+	"github.com/shirou/gopsutil/v4/process"
+)
+
+// tree follows the processes that descend from one. Each process on the machine is examined once, when it appears.
+type tree struct {
+	members   map[int32]*member
+	strangers map[int32]bool
+	// leaders are members, living or not. An orphan is recognised by its session, which bears the ID of one of them.
+	leaders map[int32]bool
+	peak    int64
+}
+
+type member struct {
+	process.Process
+	parent int32
+	// settled is false until its second sample: a child that has not yet loaded its program shows its parent's memory.
+	settled bool
+}
+
+// newTree takes all that runs now for strangers.
+func newTree() *tree {
+	t := &tree{members: map[int32]*member{}, strangers: map[int32]bool{}, leaders: map[int32]bool{}}
+	pids, _ := process.Pids() // without a list, refresh examines them later
+	for _, pid := range pids {
+		t.strangers[pid] = true
+	}
+	return t
+}
+
+func (t *tree) adopt(root int32) {
+	delete(t.strangers, root)
+	t.members[root], t.leaders[root] = &member{Process: process.Process{Pid: root}, settled: true}, true
+}
+
+func (t *tree) refresh() {
+	pids, err := process.Pids()
+	if err != nil {
+		return
+	}
+	alive := make(map[int32]bool, len(pids))
+	for _, pid := range pids {
+		alive[pid] = true
+	}
+	maps.DeleteFunc(t.members, func(pid int32, _ *member) bool { return !alive[pid] })
+	maps.DeleteFunc(t.strangers, func(pid int32, _ bool) bool { return !alive[pid] })
+	for _, pid := range pids {
+		t.belongs(pid)
+	}
+}
+
+func (t *tree) belongs(pid int32) bool {
+	if t.members[pid] != nil || t.strangers[pid] {
+		return !t.strangers[pid]
+	}
+	t.strangers[pid] = true
+	delete(t.leaders, pid) // the ID has a new owner
+	m := &member{Process: process.Process{Pid: pid}}
+	var err error
+	if m.parent, err = m.Ppid(); err != nil || !t.belongs(m.parent) && !t.leaders[sessionOf(pid)] {
+		return false
+	}
+	delete(t.strangers, pid)
+	t.members[pid], t.leaders[pid] = m, true
+	return true
+}
+
+// sample is the memory of the tree now. It also raises the peak.
+func (t *tree) sample() int64 {
+	t.refresh()
+	usage := map[int32]process.MemoryInfoStat{}
+	for pid, m := range t.members {
+		if info, err := m.MemoryInfo(); err == nil && m.settled {
+			usage[pid] = *info
+		}
+		m.settled = true
+	}
+	var counted []int32
+	var sum, largest int64
+	for pid, own := range usage {
+		if own.RSS > 0 && own != usage[t.members[pid].parent] { // else it still lives in its parent's memory
+			counted, sum, largest = append(counted, pid), sum+int64(own.RSS), max(largest, int64(own.RSS))
+			t.peak = max(t.peak, highWaterMark(pid))
+		}
+	}
+	// Forked workers share pages. Counting those once is slow, so it is done only when the plain sum would be news.
+	if len(counted) > 1 && sum > t.peak {
+		var shares int64
+		for _, pid := range counted {
+			shares += proportionalSize(pid, int64(usage[pid].RSS))
+		}
+		sum = max(largest, shares)
+	}
+	t.peak = max(t.peak, sum)
+	return sum
+}
+
+func (t *tree) terminate() {
+	t.refresh()
+	for _, m := range t.members {
+		_ = m.Terminate() // it may just have ended
+	}
+}
+
+// kill goes on until no member holds memory, since one may fork before the signal reaches it.
+func (t *tree) kill() {
+	for deadline := time.Now().Add(5 * grace); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+		t.refresh()
+		holding := false
+		for _, m := range t.members {
+			info, err := m.MemoryInfo()
+			if m.Kill() == nil && err == nil && info.RSS > 0 {
+				holding = true
+			}
+		}
+		if !holding {
+			return
+		}
+	}
+}

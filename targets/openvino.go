@@ -1,0 +1,65 @@
+package targets
+
+import (
+	"fmt"
+
+	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/partition"
+)
+
+func openVINO() Target {
+	return Target{
+		Name: "openvino", Description: "OpenVINO, compiled for the CPU",
+		Measure: cost.Weights, Estimate: openVINOMemory,
+		// Left alone, ovc rounds the weights to float16, and the chain would no longer compute the original.
+		Steps: func(segment *partition.Segment) []Step { return ovc(segment, "--compress_to_fp16=False") },
+		Evidence: []Evidence{
+			{Run, "openvino 2026.5.1 converts the segments, and their chain matches the original"},
+			{Run, "the estimate is fitted to the measured memory of ovc and compile_model"},
+		},
+	}
+}
+
+// openVINOMemory is the larger peak of ovc and compile_model. Neither runs the segment, so activations only size the
+// kernels' tables. bench/estimates.py holds it against measurements.
+func openVINOMemory(u cost.Usage) int64 {
+	const process, largestTables = 135 * cost.MiB, 112 * cost.MiB
+	return process + percent(210, u.Weights) + u.RecurrentWeights + percent(200, u.HalfWeights) + min(u.Buffers/16, largestTables)
+}
+
+func openVINONPU() Target {
+	return Target{
+		Name: "openvino-npu", Description: "OpenVINO, for Intel's NPU",
+		Measure:  cost.Peak,
+		Steps:    func(segment *partition.Segment) []Step { return ovc(segment) },
+		Warnings: staticShapeWarnings,
+		Evidence: []Evidence{
+			{Source, "the ovc command, as for the CPU; the NPU takes static shapes only. Nothing was compiled for an NPU"},
+			{Report, "the NPU compiler's memory grows with the number of layers"},
+			{Inferred, "the peak measure"},
+		},
+	}
+}
+
+func ovc(segment *partition.Segment, flags ...string) []Step {
+	xml := segment.Name + ".xml"
+	return []Step{{
+		Command: append([]string{"ovc", segment.File, "--output_model", xml}, flags...),
+		Results: []string{xml, segment.Name + ".bin"},
+	}}
+}
+
+func staticShapeWarnings(_ *onnxio.Model, plan *partition.Plan) []string {
+	var warnings []string
+	for _, s := range plan.Segments {
+		for _, t := range s.Outputs {
+			if t.Bounded && !s.Host {
+				warnings = append(warnings, fmt.Sprintf("the NPU takes static shapes only, but the size of %s depends on data; "+
+					"keep the nodes that make it on the host with --host-op", text.Quote(t.Name)))
+			}
+		}
+	}
+	return warnings
+}

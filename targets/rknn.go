@@ -1,0 +1,33 @@
+package targets
+
+import (
+	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/partition"
+)
+
+func rknnTargets() []Target {
+	targets := []Target{rknn("rknn", "rk3588")}
+	for _, chip := range []string{"rk3562", "rk3566", "rk3568", "rk3576"} {
+		targets = append(targets, rknn("rknn-"+chip, chip))
+	}
+	return targets
+}
+
+func rknn(name, chip string) Target {
+	return Target{
+		Name: name, Description: "Rockchip RKNN-Toolkit2, for the " + chip,
+		Measure: cost.Total, DeviceBits: 16,
+		Steps: func(segment *partition.Segment) []Step {
+			script, result := pythonScript("convert_rknn.py"), segment.Name+".rknn"
+			return []Step{{
+				Command: []string{"python3", script.Name, segment.File, result, chip},
+				Script:  script, Results: []string{result},
+			}}
+		},
+		Warnings: limits{tool: "RKNN-Toolkit2 2.5", ir: 11, opset: 19}.warnings,
+		Evidence: []Evidence{
+			{Run, "rknn-toolkit2 2.5.0 loads, builds and exports the segments of a small ViT. Nothing was run on a chip"},
+			{Inferred, "the total measure"},
+		},
+	}
+}

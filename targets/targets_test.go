@@ -1,0 +1,150 @@
+package targets_test
+
+import (
+	"fmt"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/dtype"
+	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets"
+)
+
+func lookup(t *testing.T, name string) targets.Target {
+	target, err := targets.Lookup(name)
+	require.NoError(t, err)
+	return target
+}
+
+func split(t *testing.T, path, target string, opts partition.Options) *partition.Plan {
+	t.Helper()
+	model, err := onnxio.Open(path, nil)
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = model.Close() })
+	plan, err := partition.Split(t.Context(), model, lookup(t, target).Options(opts))
+	require.NoError(t, err)
+	return plan
+}
+
+func write(t *testing.T, plan *partition.Plan) string {
+	dir := filepath.Join(t.TempDir(), "it's $out")
+	require.NoError(t, plan.Write(t.Context(), dir, nil))
+	return dir
+}
+
+// chain is a model whose input, tensors and nodes have the given names in turn.
+func chain(opset int64, names ...string) *onnxtest.Builder {
+	b := onnxtest.New(opset)
+	x := b.Input(names[0], dtype.Float32, 1, 4)
+	for _, name := range names[1:] {
+		node := b.Node("Sin", x)
+		node.Name, node.Output[0], x = &name, name, name
+	}
+	b.Output(x)
+	return b
+}
+
+func TestCommands(t *testing.T) {
+	segment := &partition.Segment{
+		Name: "n", File: "n.onnx", EndNodes: []string{"e", "f"}, Calibration: "calibration/n.npy",
+		Inputs: []partition.Tensor{{Name: "x", Shape: []int64{1, 3}}, {Name: "y", Shape: []int64{2}}},
+	}
+	for name, want := range map[string]string{
+		"Hailo-10H": "hailo parser onnx n.onnx --hw-arch hailo10h --net-name n --har-path n.har --start-node-names x y --end-node-names e f; " +
+			"hailo optimize n.har --calib-set-path calibration/n.npy --output-har-path n_optimized.har; hailo compiler ../../n_optimized.har",
+		"onnxruntime":  "python3 run_onnxruntime.py n.onnx",
+		"openvino":     "ovc n.onnx --output_model n.xml --compress_to_fp16=False",
+		"openvino-npu": "ovc n.onnx --output_model n.xml",
+		"rknn":         "python3 convert_rknn.py n.onnx n.rknn rk3588",
+		"tensorrt":     "trtexec --onnx=n.onnx --saveEngine=n.plan",
+		"qnn":          "qairt-converter --input_network n.onnx --output_path n.dlc",
+		"tpu-mlir":     "model_transform --model_name n --model_def ../../n.onnx --input_shapes [[1,3],[2]] --mlir n.mlir",
+	} {
+		var lines []string
+		for _, step := range lookup(t, name).Steps(segment) {
+			lines = append(lines, strings.Join(step.Command, " "))
+			assert.True(t, step.Script == nil || len(step.Script.Content) > 0, name)
+		}
+		assert.Equal(t, want, strings.Join(lines, "; "))
+	}
+	segment.Calibration = "calibration/n.npz"
+	several := lookup(t, "hailo8").Steps(segment)[1]
+	assert.Equal(t, []string{"python3", "optimize_hailo.py", "n.har", "calibration/n.npz", "n_optimized.har"}, several.Command)
+	assert.Contains(t, string(several.Script.Content), "runner.optimize")
+}
+
+func TestATiledSegmentIsConvertedOnceAtTheShapeOfASlice(t *testing.T) {
+	b := onnxtest.New(17)
+	b.Output(b.Op("Sin", b.Input("x", dtype.Float32, 8, 3)))
+	s := split(t, b.Save(t), "tpu-mlir", partition.Options{MaxMemory: 2 * 2 * 3 * 4, Tile: true}).Segments[0]
+	assert.Equal(t, 4, s.Runs)
+	require.Len(t, s.Commands, 1)
+	assert.Contains(t, s.Commands[0], "[[2,3]]")
+}
+
+func TestLimitWarnings(t *testing.T) {
+	for _, c := range []struct {
+		target    string
+		ir, opset int64
+		want      string
+	}{
+		{"hailo8", 8, 21, ""},
+		{"hailo8", 9, 17, "IR version 9, but Hailo's Dataflow Compiler 3.28"},
+		{"hailo15h", 10, 17, ""},
+		{"hailo8", 11, 17, "IR version 11, but Hailo's Dataflow Compiler 3.33 reads 10"},
+		{"hailo8", 8, 22, "opset 22"},
+		{"qnn", 10, 22, "opset 22"},
+		{"tpu-mlir", 10, 17, "IR version 10"},
+		{"openvino", 11, 23, ""},
+	} {
+		model := onnxtest.Load(t, chain(c.opset, "x", "y").Save(t))
+		model.IrVersion = &c.ir
+		warnings := split(t, onnxtest.Save(t, model, filepath.Join(t.TempDir(), "m.onnx")), c.target, partition.Options{}).Warnings
+		if c.want == "" {
+			assert.Empty(t, warnings, "%v", c)
+		} else if assert.Len(t, warnings, 1, "%v", c) {
+			assert.Contains(t, warnings[0], c.want)
+		}
+	}
+	large := split(t, onnxtest.Weightless(t, "llama3_8b"), "hailo8", partition.Options{})
+	assert.Contains(t, fmt.Sprint(large.Warnings), "over 2 GB")
+}
+
+func TestHailoWarnsOfNodesUntilTheyAreOnTheHost(t *testing.T) {
+	b := onnxtest.New(17)
+	b.Output(b.Op("Gather", b.Weight(10, 4), b.Input("ids", dtype.Int64, 1, 3)))
+	b.Output(b.Op("Conv", b.Input("clip", dtype.Float32, 1, 1, 4, 4, 4), b.Weight(2, 1, 2, 2, 2)))
+	b.Output(b.Op("Sin", b.Input("x", dtype.Float32, 1, 4)))
+	warnings := fmt.Sprint(split(t, b.Save(t), "hailo15h", partition.Options{}).Warnings)
+	for _, want := range []string{"token lookups", "3-D Conv", "above rank 4"} {
+		assert.Contains(t, warnings, want)
+	}
+	plan := split(t, b.Save(t), "hailo15h", partition.Options{HostOps: []string{"Gather", "Conv"}})
+	assert.Empty(t, plan.Warnings)
+	for _, s := range plan.Segments {
+		assert.Equal(t, s.Host, len(s.Commands) == 0)
+	}
+}
+
+func TestANameLikeAFlagGetsAWarningWhereACommandHoldsIt(t *testing.T) {
+	path := chain(17, "x", "--inner", "-y").Save(t)
+	assert.Equal(t, []string{`the tool's option parser would take "-y" for a flag, not a name; rename it in the model, or cut elsewhere`},
+		split(t, path, "hailo15h", partition.Options{}).Warnings)
+	assert.Empty(t, split(t, path, "openvino", partition.Options{}).Warnings)
+}
+
+func TestAMeasureOverridesTheEstimate(t *testing.T) {
+	path := chain(17, "x", "y").Save(t)
+	estimated, plain := split(t, path, "onnxruntime", partition.Options{}), split(t, path, "onnxruntime", partition.Options{Measure: cost.Peak})
+	assert.True(t, estimated.Estimated)
+	assert.Greater(t, estimated.Segments[0].MemoryBytes, 50*cost.MiB)
+	assert.False(t, plain.Estimated)
+	assert.EqualValues(t, 32, plain.Segments[0].MemoryBytes)
+}

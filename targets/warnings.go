@@ -1,0 +1,73 @@
+package targets
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/partition"
+)
+
+// limits are what one release of a tool reads at most. 0 means that no limit is known.
+type limits struct {
+	tool      string
+	ir, opset int64
+	fileBytes int64
+}
+
+// largestFile is the size at which a protobuf message, and so a tool that loads a model as one, gives out.
+const largestFile = 2_000_000_000
+
+func (l limits) warnings(model *onnxio.Model, plan *partition.Plan) []string {
+	var warnings []string
+	if ir := model.IRVersion(); l.ir > 0 && ir > l.ir {
+		warnings = append(warnings, fmt.Sprintf("the model has IR version %d, but %s reads %d at most; "+
+			"export it with an older ir_version, or use a newer release", ir, l.tool, l.ir))
+	}
+	if opset := model.Opsets()[""]; l.opset > 0 && opset > l.opset {
+		warnings = append(warnings, fmt.Sprintf("the model has opset %d, but %s reads %d at most; "+
+			"export it with an older opset, or use a newer release", opset, l.tool, l.opset))
+	}
+	var large []string
+	for _, s := range plan.Segments {
+		if l.fileBytes > 0 && !s.Host && s.WeightBytes > l.fileBytes {
+			large = append(large, s.Name)
+		}
+	}
+	if len(large) > 0 {
+		warnings = append(warnings, fmt.Sprintf("the weights of %s come to over %g GB, a file size that %s is likely to refuse; "+
+			"lower --max-memory", text.List(large, 3), float64(l.fileBytes)/1e9, l.tool))
+	}
+	return warnings
+}
+
+// nameWarnings are about the model's names that a command holds as arguments, and that cannot arrive as such.
+func nameWarnings(plan *partition.Plan) []string {
+	var flags, broken []string
+	for _, s := range plan.Segments {
+		names := slices.Concat(s.StartNodes, s.EndNodes)
+		for _, t := range slices.Concat(s.Inputs, s.Outputs) {
+			names = append(names, t.Name)
+		}
+		for _, word := range slices.Concat(s.Commands...) {
+			switch {
+			case strings.HasPrefix(word, "-") && slices.Contains(names, word) && !slices.Contains(flags, word):
+				flags = append(flags, word)
+			case strings.Contains(word, "\x00") && !slices.Contains(broken, word):
+				broken = append(broken, word)
+			}
+		}
+	}
+	var warnings []string
+	if len(flags) > 0 {
+		warnings = append(warnings, fmt.Sprintf("the tool's option parser would take %s for a flag, not a name; "+
+			"rename it in the model, or cut elsewhere", text.List(flags, 3)))
+	}
+	if len(broken) > 0 {
+		warnings = append(warnings, fmt.Sprintf("no command line can hold the NUL byte in %s; "+
+			"rename it in the model, or cut elsewhere", text.List(broken, 3)))
+	}
+	return warnings
+}
