@@ -111,11 +111,14 @@ func evalSplit(c *call) []int64 {
 }
 
 func evalConcat(c *call) []int64 {
-	_, axis := c.along(1)
+	axis := c.axis(c.attrInt("axis", 1), len(c.resultDims()))
 	result, row := make([]int64, count(c.resultDims())), int(count(c.resultDims()[axis:]))
 	start := 0
 	for i := range c.in {
-		elements, width := c.data(i), int(count(c.dims(i)[min(axis, c.rank(i)):]))
+		if count(c.dims(i)) == 0 { // it may have any shape
+			continue
+		}
+		elements, width := c.data(i), int(count(c.dims(i)[axis:]))
 		for r := 0; len(elements) > 0; r++ {
 			copy(result[r*row+start:], elements[:width])
 			elements = elements[width:]

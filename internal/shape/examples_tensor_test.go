@@ -110,6 +110,7 @@ var layoutExamples = []example{
 	{"Tile f32[2] {max}", "error: a size overflows"},
 	{"Concat i64[2,1]{1,2} i64[2,2]{3,4,5,6} axis=-1", "i64[2,3]{1,3,4,2,5,6}"},
 	{"Concat {} {7} axis=0", "i64[1]{7}"},
+	{"Concat i64[0,5]{} i64[2,1]{1,2} i64[2,1]{3,4} axis=-1", "i64[2,2]{1,3,2,4}"},
 	{"Concat f32[2,3] f32[3,3] axis=1", "error: cannot be joined"},
 	{"Split {1,2,3} {1,2}", "i64[1]{1} i64[2]{2,3}"},
 	{"Split f32[2,7] axis=1 num_outputs=3", "f32[2,3] f32[2,3] f32[2,1]"},
