@@ -2,7 +2,7 @@
 
     estimates.py ONNXCUT DIR [MODEL...]
 
-Prints a Markdown table. DIR takes about 15 GB of segments, and keeps each measurement, so a second run only asks for
+Prints a Markdown table. DIR takes about 20 GB of segments, and keeps each measurement, so a second run only asks for
 the estimates again. It needs GNU time, 12 GiB of memory, and the models from estimates_export.py in DIR.
 """
 
@@ -66,8 +66,6 @@ FITTED = [
     *cases("whisper", "batch=12", (2, 6)),
     *cases("wav2vec2", "batch=1", (0, 1)),
     *cases("wav2vec2", "batch=8", (0, 3), (2, 3)),
-]
-HELD_OUT = [
     *cases("swin", "batch=1", (0, 1)),
     *cases("swin", "batch=32", (0, 3), (2, 3)),
     *cases("mobilenet", "batch=8", (0, 1)),
@@ -80,6 +78,29 @@ HELD_OUT = [
     *cases("gpt2", "batch=16", (2, 6)),
     *cases("t5", "batch=1", (0, 1)),
     *cases("t5", "batch=16", (0, 3), (2, 3)),
+    *cases("regnet", "batch=1", (0, 1)),
+    *cases("regnet", "batch=32", (0, 4)),
+    *cases("inception", "batch=1", (0, 1)),
+    *cases("inception", "batch=32", (2, 4)),
+    *cases("poolformer", "batch=1", (0, 1)),
+    *cases("poolformer", "batch=64", (0, 4)),
+    *cases("pit", "batch=1", (0, 1)),
+    *cases("pit", "batch=64", (1, 6)),
+    *cases("opt", "batch=1", (0, 1)),
+    *cases("opt", "batch=16", (2, 3)),
+]
+# No constant of an estimate was chosen with these in view. Whoever changes one to suit them must hold out others.
+HELD_OUT = [
+    *cases("xception", "batch=1", (0, 1)),
+    *cases("xception", "batch=32", (0, 4)),
+    *cases("mobilevit", "batch=2", (0, 1)),
+    *cases("mobilevit", "batch=32", (1, 3)),
+    *cases("resmlp", "batch=1", (0, 1)),
+    *cases("resmlp", "batch=128", (1, 6)),
+    *cases("cait", "batch=1", (0, 1)),
+    *cases("cait", "batch=64", (1, 12)),
+    *cases("bart", "batch=1", (0, 1)),
+    *cases("bart", "batch=32", (2, 3)),
 ]
 
 

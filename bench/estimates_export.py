@@ -46,6 +46,16 @@ def t5() -> tuple[torch.nn.Module, torch.Tensor]:
     return Hidden(transformers.T5EncoderModel(transformers.T5Config())), torch.zeros(1, 512, dtype=torch.int64)
 
 
+def opt() -> tuple[torch.nn.Module, torch.Tensor]:
+    config = transformers.OPTConfig(num_hidden_layers=3, use_cache=False)
+    return Hidden(transformers.OPTModel(config)), torch.zeros(1, 512, dtype=torch.int64)
+
+
+def bart() -> tuple[torch.nn.Module, torch.Tensor]:
+    config = transformers.BartConfig(encoder_layers=3, decoder_layers=1, vocab_size=20000)
+    return Hidden(transformers.BartModel(config).encoder), torch.zeros(1, 512, dtype=torch.int64)
+
+
 MODELS: dict[str, Callable[[], tuple[torch.nn.Module, torch.Tensor]]] = {
     "resnet50": lambda: vision("resnet50", 224),
     "convnext": lambda: vision("convnext_base", 224),
@@ -59,6 +69,16 @@ MODELS: dict[str, Callable[[], tuple[torch.nn.Module, torch.Tensor]]] = {
     "vgg": lambda: vision("vgg16", 224),
     "gpt2": gpt2,
     "t5": t5,
+    "regnet": lambda: vision("regnety_032", 224),
+    "inception": lambda: vision("inception_v3", 299),
+    "poolformer": lambda: vision("poolformer_s12", 224),
+    "pit": lambda: vision("pit_s_224", 224),
+    "opt": opt,
+    "xception": lambda: vision("xception41", 299),
+    "mobilevit": lambda: vision("mobilevit_s", 256),
+    "resmlp": lambda: vision("resmlp_12_224", 224),
+    "cait": lambda: vision("cait_xxs24_224", 224),
+    "bart": bart,
 }
 
 

@@ -36,10 +36,12 @@ type Usage struct {
 
 	// Buffers is what the activations take in a runtime that reuses a buffer only for a tensor of the same size: for
 	// each size, the most tensors that are live at one node. Softmax, the simple activations and Reshape work in
-	// place, and 16-bit floats count as float32, as a CPU computes them.
+	// place, Where takes two more buffers, and 16-bit floats count as float32, as a CPU computes them.
 	Buffers int64
 	// LargestWeight is the largest single tensor among the Weights.
 	LargestWeight int64
+	// LargestConstant is the largest activation that depends on no input, such as a mask. A compiler may store it.
+	LargestConstant int64
 	// These parts of the Weights are often copied into another layout: those that a convolution reads, those that a
 	// GRU, LSTM or RNN reads, and 16-bit floats.
 	ConvWeights, RecurrentWeights, HalfWeights int64

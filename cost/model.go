@@ -37,7 +37,7 @@ func Of(m *onnxio.Model) Usage {
 			usage.Peak = usage.Total
 		}
 	} else {
-		usage.Buffers = Unknown
+		usage.Buffers, usage.LargestConstant = Unknown, Unknown
 	}
 	return usage
 }

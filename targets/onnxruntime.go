@@ -14,16 +14,22 @@ func onnxRuntime() Target {
 			return []Step{{Command: []string{"python3", script.Name, segment.File}, Script: script}}
 		},
 		Warnings: limits{tool: "ONNX Runtime 1.24", ir: 13, opset: 25}.warnings,
-		Evidence: []Evidence{{Run, "onnxruntime 1.24.2 loads and runs the segments; the estimate is fitted to its measured memory"}},
+		Evidence: []Evidence{
+			{Run, "onnxruntime 1.24.2 loads and runs the segments; it refuses IR 14 and opset 26"},
+			{Run, "the estimate is fitted to its measured memory"},
+		},
 	}
 }
 
 // onnxRuntimeMemory is the peak of a Python process that loads a segment and runs it once. bench/estimates.py holds it
 // against measurements.
 func onnxRuntimeMemory(u cost.Usage) int64 {
-	const process = 68 * cost.MiB
-	// While it loads, much of the file exists twice. Some of that stays with the allocator while it runs.
-	loading := percent(105, u.Weights) + max(u.LargestWeight, percent(70, u.Weights)) + percent(80, u.HalfWeights)
-	running := percent(140, u.Weights) + percent(165, u.HalfWeights) + percent(112, u.Buffers)
-	return process + percent(70, u.ConvWeights) + max(loading, running)
+	const process, mostSlack = 68 * cost.MiB, 48 * cost.MiB
+	// While it loads, much of the file exists twice, and kernels are reordered through further copies.
+	loading := percent(105, u.Weights) + max(u.LargestWeight, percent(70, u.Weights)) + percent(80, u.HalfWeights) +
+		percent(70, u.ConvWeights) + percent(260, min(u.LargestWeight, u.ConvWeights))
+	// The arena leaves gaps between buffers, but also hands freed ones on to other sizes.
+	arena := min(percent(112, u.Buffers)+min(percent(15, u.Buffers), mostSlack), percent(280, u.Peak))
+	running := percent(140, u.Weights) + percent(170, u.HalfWeights) + arena
+	return process + max(loading, running)
 }

@@ -26,7 +26,8 @@ func openVINO() Target {
 // kernels' tables. bench/estimates.py holds it against measurements.
 func openVINOMemory(u cost.Usage) int64 {
 	const process, largestTables = 135 * cost.MiB, 112 * cost.MiB
-	return process + percent(210, u.Weights) + u.RecurrentWeights + percent(200, u.HalfWeights) + min(u.Buffers/16, largestTables)
+	return process + percent(210, u.Weights) + u.RecurrentWeights + percent(200, u.HalfWeights) +
+		u.LargestConstant + min(u.Buffers/14, largestTables)
 }
 
 func openVINONPU() Target {

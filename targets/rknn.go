@@ -24,9 +24,10 @@ func rknn(name, chip string) Target {
 				Script:  script, Results: []string{result},
 			}}
 		},
-		Warnings: limits{tool: "RKNN-Toolkit2 2.5", ir: 11, opset: 19}.warnings,
+		Warnings: limits{tool: "RKNN-Toolkit2 2.5", opset: 19}.warnings,
 		Evidence: []Evidence{
 			{Run, "rknn-toolkit2 2.5.0 loads, builds and exports the segments of a small ViT. Nothing was run on a chip"},
+			{Run, "it refuses an opset above 19"},
 			{Inferred, "the total measure"},
 		},
 	}

@@ -19,8 +19,9 @@ type detail struct {
 }
 
 type traits struct {
-	half, conv, recurrent bool
-	overwrites            bool // the node that makes it may write it over its first operand
+	half, conv, recurrent, constant bool
+	scratch                         int64 // how many more buffers of its size the node that makes it takes for a moment
+	overwrites                      bool  // the node that makes it may write it over its first operand
 }
 
 // pool counts the live tensors of one size. It has a moment only for the nodes that touch one of them.
@@ -45,7 +46,11 @@ func NewDetailed(m *model.Model) *Meter {
 		}
 		d.traits[v] = traits{
 			half: m.Info(v).DType == dtype.Float16 || m.Info(v).DType == dtype.BFloat16,
-			conv: readBy("Conv", "ConvTranspose"), recurrent: readBy("GRU", "LSTM", "RNN"), overwrites: overwrites(m, v),
+			conv: readBy("Conv", "ConvTranspose"), recurrent: readBy("GRU", "LSTM", "RNN"),
+			constant: m.Static[v], overwrites: overwrites(m, v),
+		}
+		if maker := m.Value(v).Producer; maker != ir.None && m.Node(maker).Op == "Where" {
+			d.traits[v].scratch = 2 // ONNX Runtime selects from each operand, and then merges the two
 		}
 	}
 	meter := New(m, 0)
@@ -78,7 +83,10 @@ func (d *detail) meetWeight(v ir.ValueID, size int64, usage *Usage) {
 	}
 }
 
-func (d *detail) meetActivation(v ir.ValueID, size int64, epoch uint32) {
+func (d *detail) meetActivation(v ir.ValueID, size int64, epoch uint32, usage *Usage) {
+	if d.traits[v].constant {
+		usage.LargestConstant = max(usage.LargestConstant, size)
+	}
 	if d.traits[v].half {
 		size *= 2
 	}
@@ -107,7 +115,10 @@ func (d *detail) hold(v ir.ValueID, after, now int32) {
 
 // make counts a node's result, unless it takes the buffer of an operand.
 func (d *detail) make(v ir.ValueID, now int32) {
-	if !d.traits[v].overwrites {
+	if d.traits[v].overwrites {
+		return
+	}
+	for range 1 + d.traits[v].scratch {
 		d.hold(v, now-1, now)
 	}
 }

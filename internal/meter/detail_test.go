@@ -35,14 +35,14 @@ func TestBuffersAreReusedOnlyAtTheSameSize(t *testing.T) {
 
 // The search is exact only if a sweep agrees with the part that is written, and no term falls as a segment grows.
 func TestDetailedTermsNeverFall(t *testing.T) {
-	terms := func(u meter.Usage) [5]int64 {
-		return [5]int64{u.Buffers, u.LargestWeight, u.ConvWeights, u.RecurrentWeights, u.HalfWeights}
+	terms := func(u meter.Usage) [6]int64 {
+		return [6]int64{u.Buffers, u.LargestWeight, u.LargestConstant, u.ConvWeights, u.RecurrentWeights, u.HalfWeights}
 	}
 	for _, name := range onnxtest.Small {
 		line := fileOrder(t, onnxtest.Weightless(t, name), onnxtest.TrueShapes(t, name).Dims)
 		m, last := meter.NewDetailed(line.Model), min(line.Len(), 90)
-		sweep := func(from int, floor bool) map[int][5]int64 {
-			found, ends := map[int][5]int64{}, line.Sweep(from, m)
+		sweep := func(from int, floor bool) map[int][6]int64 {
+			found, ends := map[int][6]int64{}, line.Sweep(from, m)
 			if floor {
 				ends = line.SweepFloor(from, m)
 			}
@@ -53,7 +53,7 @@ func TestDetailedTermsNeverFall(t *testing.T) {
 			}
 			return found
 		}
-		var inner map[int][5]int64
+		var inner map[int][6]int64
 		for from := last - 1; from >= 0; from-- {
 			exact := sweep(from, false)
 			for end, got := range exact {

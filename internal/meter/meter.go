@@ -17,7 +17,7 @@ type Usage struct {
 	Total   int64
 
 	// Only a detailed meter fills the rest.
-	Buffers, LargestWeight, ConvWeights, RecurrentWeights, HalfWeights int64
+	Buffers, LargestWeight, LargestConstant, ConvWeights, RecurrentWeights, HalfWeights int64
 }
 
 // Meter is reused from one measurement to the next. It is not safe for concurrent use.
@@ -112,7 +112,7 @@ func (m *Meter) meet(v ir.ValueID, asWeight bool) *value {
 	if m.detail != nil && asWeight {
 		m.detail.meetWeight(v, state.size, &m.usage)
 	} else if m.detail != nil {
-		m.detail.meetActivation(v, state.size, m.epoch)
+		m.detail.meetActivation(v, state.size, m.epoch, &m.usage)
 	}
 	return state
 }
