@@ -1,4 +1,7 @@
-"""Export the architectures that estimates.py needs besides the stored ones, with random weights: estimates_export.py DIR [NAME...]"""
+"""Export the architectures that estimates.py needs besides the stored ones, with random weights.
+
+estimates_export.py DIR [NAME...]
+"""
 
 import sys
 from collections.abc import Callable

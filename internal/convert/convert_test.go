@@ -313,6 +313,15 @@ func TestItCutsAgainOnlyFromTheSameOriginal(t *testing.T) {
 	f.mustConvert(Options{Limit: limit, Model: moved})
 }
 
+func TestAPlanCannotPassFlagsAsNames(t *testing.T) {
+	f := newFixture(t, "vit_small", hailo(t, partition.Options{}))
+	plan := f.plan()
+	plan.Segments[0].EndNodes = append(plan.Segments[0].EndNodes, "-y")
+	require.NoError(t, plan.Update(f.dir, nil))
+	_, err := f.convert(Options{})
+	require.ErrorContains(t, err, `would take the name "-y"`)
+}
+
 func TestOneConversionAtATime(t *testing.T) {
 	f := newFixture(t, "vit_small", partition.Options{Segments: 1})
 	f.before = func(*task) error {

@@ -16,7 +16,7 @@ import (
 // lock however the process ends.
 func lock(dir string) (unlock func(), err error) {
 	if stat, err := os.Stat(dir); err != nil || !stat.IsDir() {
-		return func() {}, nil // reading the plan will say what is wrong
+		return func() {}, nil //nolint:nilerr // reading the plan will say what is wrong
 	}
 	held := flock.New(dir, flock.SetFlag(os.O_RDONLY))
 	if runtime.GOOS == "windows" { // it locks only files

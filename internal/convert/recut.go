@@ -154,11 +154,6 @@ func (c *conversion) adopt(ctx context.Context, plan *partition.Plan) error {
 	if err != nil {
 		return err
 	}
-	for _, warning := range written.Warnings {
-		if len(plan.Options.Keep) == 0 && !slices.Contains(c.plan.Warnings, warning) {
-			c.notice("%s", warning)
-		}
-	}
 	before := len(c.plan.Segments)
 	c.plan = written
 	c.recuts++

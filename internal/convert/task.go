@@ -4,10 +4,12 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"regexp"
 	"slices"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/folder"
+	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/targets"
 )
@@ -91,6 +93,9 @@ func (c *conversion) stepsOf(segment *partition.Segment) ([]step, error) {
 	var steps []step
 	for _, planned := range c.target.Steps(segment) {
 		s := step{Step: planned, argv: slices.Clone(planned.Command), workDir: filepath.Join(c.dir, planned.Dir)}
+		if err := refuseFlags(segment, planned.Command); err != nil {
+			return nil, err
+		}
 		if err := c.usePrivateScript(&s); err != nil {
 			return nil, err
 		}
@@ -100,6 +105,23 @@ func (c *conversion) stepsOf(segment *partition.Segment) ([]step, error) {
 		steps = append(steps, s)
 	}
 	return steps, nil
+}
+
+var flagLike = regexp.MustCompile(`^-[^ =]*(=|$)`)
+
+// refuseFlags keeps a plan.json from passing options to the tool in the guise of names.
+func refuseFlags(segment *partition.Segment, command []string) error {
+	names := slices.Clone(segment.EndNodes)
+	for _, input := range segment.Inputs {
+		names = append(names, input.Name)
+	}
+	for _, name := range names {
+		if flagLike.MatchString(name) && slices.Contains(command, name) {
+			return fmt.Errorf("%s would take the name %s in %s for a flag; rename it in the model, or cut elsewhere",
+				command[0], text.Quote(name), segment.Name)
+		}
+	}
+	return nil
 }
 
 // usePrivateScript has a step run a fresh copy of its script. That copy lies outside the folder, since Python would

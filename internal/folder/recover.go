@@ -26,7 +26,7 @@ func (s *Stage) writeJournal(moves []move) error {
 func Recover(dir string) error {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil //nolint:nilerr // there is nothing to recover, and reading the folder will say why
+		return nil // there is nothing to recover, and reading the folder will say why
 	}
 	defer root.Close()
 	exists := func(name string) bool {
