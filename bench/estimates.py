@@ -88,9 +88,6 @@ FITTED = [
     *cases("pit", "batch=64", (1, 6)),
     *cases("opt", "batch=1", (0, 1)),
     *cases("opt", "batch=16", (2, 3)),
-]
-# No constant of an estimate was chosen with these in view. Whoever changes one to suit them must hold out others.
-HELD_OUT = [
     *cases("xception", "batch=1", (0, 1)),
     *cases("xception", "batch=32", (0, 4)),
     *cases("mobilevit", "batch=2", (0, 1)),
@@ -101,6 +98,19 @@ HELD_OUT = [
     *cases("cait", "batch=64", (1, 12)),
     *cases("bart", "batch=1", (0, 1)),
     *cases("bart", "batch=32", (2, 3)),
+]
+# No constant of an estimate was chosen with these in view. Whoever changes one to suit them must hold out others.
+HELD_OUT = [
+    *cases("resnext", "batch=1", (0, 1)),
+    *cases("resnext", "batch=32", (0, 4)),
+    *cases("ghostnet", "batch=8", (0, 1)),
+    *cases("ghostnet", "batch=128", (0, 4)),
+    *cases("gmlp", "batch=1", (0, 1)),
+    *cases("gmlp", "batch=128", (1, 15)),
+    *cases("convmixer", "batch=1", (0, 1)),
+    *cases("convmixer", "batch=32", (1, 20)),
+    *cases("pvt", "batch=1", (0, 1)),
+    *cases("pvt", "batch=32", (0, 4)),
 ]
 
 

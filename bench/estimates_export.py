@@ -82,6 +82,11 @@ MODELS: dict[str, Callable[[], tuple[torch.nn.Module, torch.Tensor]]] = {
     "resmlp": lambda: vision("resmlp_12_224", 224),
     "cait": lambda: vision("cait_xxs24_224", 224),
     "bart": bart,
+    "resnext": lambda: vision("resnext50_32x4d", 224),
+    "ghostnet": lambda: vision("ghostnet_100", 224),
+    "gmlp": lambda: vision("gmlp_ti16_224", 224),
+    "convmixer": lambda: vision("convmixer_1024_20_ks9_p14", 224),
+    "pvt": lambda: vision("pvt_v2_b1", 224),
 }
 
 

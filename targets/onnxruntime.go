@@ -24,12 +24,12 @@ func onnxRuntime() Target {
 // onnxRuntimeMemory is the peak of a Python process that loads a segment and runs it once. bench/estimates.py holds it
 // against measurements.
 func onnxRuntimeMemory(u cost.Usage) int64 {
-	const process, mostSlack = 68 * cost.MiB, 48 * cost.MiB
+	const process, mostSlack = 68 * cost.MiB, 92 * cost.MiB
 	// While it loads, much of the file exists twice, and kernels are reordered through further copies.
 	loading := percent(105, u.Weights) + max(u.LargestWeight, percent(70, u.Weights)) + percent(80, u.HalfWeights) +
-		percent(70, u.ConvWeights) + percent(260, min(u.LargestWeight, u.ConvWeights))
+		percent(110, u.ConvWeights) + percent(260, min(u.LargestWeight, u.ConvWeights))
 	// The arena leaves gaps between buffers, but also hands freed ones on to other sizes.
-	arena := min(percent(112, u.Buffers)+min(percent(15, u.Buffers), mostSlack), percent(280, u.Peak))
+	arena := min(percent(112, u.Buffers)+min(percent(32, u.Buffers), mostSlack), percent(350, u.Peak))
 	running := percent(140, u.Weights) + percent(170, u.HalfWeights) + arena
 	return process + max(loading, running)
 }

@@ -25,7 +25,7 @@ func openVINO() Target {
 // openVINOMemory is the larger peak of ovc and compile_model. Neither runs the segment, so activations only size the
 // kernels' tables. bench/estimates.py holds it against measurements.
 func openVINOMemory(u cost.Usage) int64 {
-	const process, largestTables = 135 * cost.MiB, 112 * cost.MiB
+	const process, largestTables = 147 * cost.MiB, 112 * cost.MiB
 	return process + percent(210, u.Weights) + u.RecurrentWeights + percent(200, u.HalfWeights) +
 		u.LargestConstant + min(u.Buffers/14, largestTables)
 }
