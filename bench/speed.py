@@ -51,6 +51,7 @@ class Bench:
             for name, command in commands.items():
                 self.clear()
                 samples[name].append(measure(command))
+                print("{}: {:.2f} s, {:.0f} MiB".format(name, *samples[name][-1]), file=sys.stderr)
         print(f"\n| {title} | Median | Range | Ratio | Peak memory |\n|---|--:|--:|--:|--:|")
         medians = {name: statistics.median(seconds for seconds, _ in runs) for name, runs in samples.items()}
         for name, runs in samples.items():

@@ -10,6 +10,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/ir"
 	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/structure"
 	"github.com/onnxcut/onnxcut/internal/timeline"
 )
@@ -75,6 +76,9 @@ func (l *line) segment(name string, span timeline.Span, part *model.Part) Segmen
 		StartNodes: m.StartNodeNames(part), EndNodes: m.EndNodeNames(part),
 		WeightBytes: usage.Weights, PeakActivationBytes: usage.Peak, TotalActivationBytes: usage.Total,
 		MemoryBytes: l.memoryBytes(usage),
+	}
+	if usage.Weights > onnxfile.InlineLimit {
+		s.DataFile = s.File + model.DataSuffix // Write settles the cases near the limit
 	}
 	if l.device != nil {
 		s.DeviceBytes = deviceBytes(l.device.Part(part))

@@ -98,6 +98,9 @@ func (p *planner) explainDeviceCap(r request, smallest int64, note string) error
 	return err
 }
 
+// mostStepsForTilingHint keeps a refusal quick: finding what tiling reaches takes a whole tiled search.
+const mostStepsForTilingHint = 10_000
+
 // finerRemedies offers tiling and finer cuts where they reach a smaller cap.
 func (p *planner) finerRemedies(r request, smallest int64, smallestOf func(request) (int64, bool)) (help []string) {
 	offer := func(flag string, changed request, note string) {
@@ -105,7 +108,9 @@ func (p *planner) finerRemedies(r request, smallest int64, smallestOf func(reque
 			help = append(help, fmt.Sprintf("%s reaches %s (%d bytes)%s", flag, text.Cap(reached), reached, note))
 		}
 	}
-	if changed := r; !r.tile {
+	if changed := r; !r.tile && p.lines[0].Len() > mostStepsForTilingHint {
+		help = append(help, "--tile may reach less, by running the largest parts on slices")
+	} else if !r.tile {
 		changed.tile = true
 		offer("--tile", changed, " by running the largest parts on slices")
 	}

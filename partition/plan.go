@@ -29,7 +29,7 @@ type Plan struct {
 	Inputs   []Tensor  `json:"inputs"`
 	Outputs  []Tensor  `json:"outputs"`
 	Segments []Segment `json:"segments"` // in running order
-	// Files names what was written into the folder besides the segments and plan.json.
+	// Files names what goes into the folder besides the segments and plan.json.
 	Files    []string `json:"files,omitempty"`
 	Warnings []string `json:"warnings"`
 
@@ -46,7 +46,7 @@ type source struct {
 type Segment struct {
 	Name     string `json:"name"`
 	File     string `json:"file"`
-	DataFile string `json:"data_file,omitempty"` // in a folder, it holds the weights of a segment over 2 GB
+	DataFile string `json:"data_file,omitempty"` // holds the weights of a segment over 2 GB
 	// Host marks a segment that no vendor tool gets.
 	Host bool `json:"host,omitempty"`
 	// Runs is the number of slices that a tiled segment runs on, and 0 for any other.

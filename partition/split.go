@@ -36,7 +36,9 @@ func Split(ctx context.Context, m *onnxio.Model, opts Options) (*Plan, error) {
 	}
 	plan := best.plan()
 	if opts.Target != nil {
-		opts.Target.Equip(plan)
+		for _, file := range opts.Target.Equip(plan) {
+			plan.Files = append(plan.Files, file.Name)
+		}
 		plan.Warnings = append(plan.Warnings, opts.Target.Warnings(m, plan)...)
 	}
 	return plan, nil

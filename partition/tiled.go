@@ -90,7 +90,7 @@ func (s *tiledSearch) fits(span timeline.Span) bool {
 
 // everyStretchCanFit rules out most hopeless caps without a search.
 func (s *tiledSearch) everyStretchCanFit() bool {
-	for i := 1; i < len(s.stops); i++ {
+	for i := 1; i < len(s.stops) && s.ctx.Err() == nil; i++ {
 		span := timeline.Span{From: s.stops[i-1], To: s.stops[i]}
 		if !s.fits(span) && !slices.ContainsFunc(s.finestTilings(span, s.feedConstants), s.fits) {
 			return false

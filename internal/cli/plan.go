@@ -65,6 +65,7 @@ segment, then the fewest bytes crossing.`,
 				case err != nil:
 					return err
 				case a.json:
+					plan.Files = append(plan.Files, reportFile) // as split would list it
 					return a.printJSON(plan)
 				case dot:
 					return report.Dot(a.stdout, plan)

@@ -10,6 +10,9 @@ import (
 	"github.com/onnxcut/onnxcut/internal/onnxpb"
 )
 
+// DataSuffix turns the name of a model file into that of its data file.
+const DataSuffix = ".data"
+
 // Output is a part that is ready to be written under a file name.
 type Output struct {
 	Name     string
@@ -19,13 +22,13 @@ type Output struct {
 
 // Output arranges a part for writing. It fails if a weight that the part needs is missing.
 func (m *Model) Output(p *Part, name string) (*Output, error) {
-	layout, err := m.File.Layout(m.Assemble(p), name+".data", onnxfile.InlineLimit)
+	layout, err := m.File.Layout(m.Assemble(p), name+DataSuffix, onnxfile.InlineLimit)
 	if err != nil {
 		return nil, err
 	}
 	out := &Output{Name: name, layout: layout}
 	if layout.Data.Size() > 0 {
-		out.DataName = name + ".data"
+		out.DataName = name + DataSuffix
 	}
 	return out, nil
 }

@@ -22,6 +22,9 @@ type route struct {
 	stop     int
 	penalty  Penalty
 	previous *route
+	// The next segment is known to get as far as reach and, if exhausted, no further.
+	reach     int
+	exhausted bool
 }
 
 // cheapest finds the solution of least penalty with one segment for each cap, or returns nil.
@@ -70,7 +73,6 @@ func Gallop(most int, holds func(distance int) bool) int {
 func (s *solver) extend(routes []*route, limit int64, first, last int) []*route {
 	var extended []*route
 	open := &routeHeap{}
-	reaches := map[*route]int{}
 	hopeless := -1 // no segment from this stop or an earlier one gets as far as to
 	for to := max(first, routes[0].stop+1); to <= last && len(routes)+open.Len() > 0; to++ {
 		for ; len(routes) > 0 && routes[0].stop < to; routes = routes[1:] {
@@ -79,13 +81,13 @@ func (s *solver) extend(routes []*route, limit int64, first, last int) []*route 
 		for open.Len() > 0 {
 			best := (*open)[0]
 			if best.stop > hopeless {
-				reach, known := reaches[best]
-				if !known {
-					reach = s.reach(s.Costs, best.stop, last, limit)
-					reaches[best] = reach
+				if best.reach < to && !best.exhausted { // look only a few times as far as needed: a better route may come
+					horizon := min(last, to+3*(to-best.stop-1))
+					best.reach = s.reach(s.Costs, best.stop, horizon, limit)
+					best.exhausted = best.reach < horizon
 				}
-				if reach >= to {
-					extended = append(extended, &route{to, best.penalty.Plus(s.Penalties[to]), best})
+				if best.reach >= to {
+					extended = append(extended, &route{stop: to, penalty: best.penalty.Plus(s.Penalties[to]), previous: best})
 					break
 				}
 				if s.earlierFallShort(best.stop, to-1, limit) {

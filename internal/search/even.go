@@ -8,6 +8,7 @@ const evenRounds = 16
 // even settles ties. When one segment must be large the others have slack, and the search leaves the last ones
 // tiny. This moves each cut to the stop of equal penalty that best balances its two segments.
 func (s *solver) even(solution *Solution) {
+	s.spaceEvenly(solution)
 	stops := solution.Stops
 	settled := make([]bool, len(stops))
 	for range evenRounds {
@@ -21,6 +22,25 @@ func (s *solver) even(solution *Solution) {
 			}
 		}
 	}
+}
+
+// spaceEvenly takes equally spaced stops if they are just as good, as in a line whose cost does not grow with length.
+func (s *solver) spaceEvenly(solution *Solution) {
+	count := len(solution.Stops) - 1
+	stops, penalty := make([]int, count+1), Penalty{}
+	for i := 1; i <= count; i++ {
+		stops[i] = i * s.end() / count
+		penalty = penalty.Plus(s.Penalties[stops[i]])
+	}
+	if penalty != solution.Penalty {
+		return
+	}
+	for i := range count {
+		if s.Cost(stops[i], stops[i+1]) > solution.Largest {
+			return
+		}
+	}
+	solution.Stops = stops
 }
 
 func (s *solver) balance(from, cut, to int) int {

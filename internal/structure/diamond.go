@@ -64,6 +64,9 @@ func (f *finder) activation(seed ir.NodeID) {
 // It returns them in ascending order, or nil if that takes an operator that is not allowed.
 func (f *finder) diamond(nodes []ir.NodeID, allowed func(op string) bool) (grown []ir.NodeID, root ir.ValueID) {
 	seed := nodes[0]
+	if len(nodes) == 1 && !f.branchesSoon(seed) {
+		return nil, ir.None
+	}
 	for len(nodes) <= largestDiamond {
 		slices.Sort(nodes)
 		entering, leaving, outside := f.border(nodes)
@@ -88,6 +91,22 @@ func (f *finder) diamond(nodes []ir.NodeID, allowed func(op string) bool) (grown
 		nodes = append(nodes, next)
 	}
 	return nil, ir.None
+}
+
+// branchesSoon reports whether a fork or a join closely follows a node. It spares plain chains the search.
+func (f *finder) branchesSoon(id ir.NodeID) bool {
+	const longestArm = 12
+	for range longestArm {
+		v := f.Node(id).Output(0)
+		if v == ir.None || len(f.Value(v).Readers) != 1 {
+			return v != ir.None
+		}
+		id = f.Value(v).Readers[0]
+		if reads := f.Node(id).Reads; len(reads) == 2 && !f.Static[reads[0]] && !f.Static[reads[1]] {
+			return true
+		}
+	}
+	return false
 }
 
 // border gives the activations that enter the sorted nodes, how many of the nodes are read outside, and by whom.

@@ -8,8 +8,11 @@ import (
 	"github.com/onnxcut/onnxcut/internal/model"
 )
 
-// mostProofs bounds the branching at steps whose results only later segments read, which leave the axis open.
-const mostProofs = 32
+// A step whose results only later segments read leaves the axis open, so a proof branches there. These bound the work.
+const (
+	mostProofs       = 32
+	largestBranching = 1024 // values in a proof
+)
 
 // Prover works back from the end of a segment, keeping every way to slice it.
 type Prover struct {
@@ -38,6 +41,9 @@ func (p *Prover) BackTo(from int) bool {
 		var extended []*Proof
 		for _, proof := range p.open {
 			before, lanes := len(extended), proof.lanesFor(id)
+			if len(proof.axes) > largestBranching {
+				lanes = lanes[:min(len(lanes), 1)]
+			}
 			for _, l := range lanes {
 				branch := proof
 				if len(lanes) > 1 {
