@@ -44,52 +44,58 @@ type failure struct {
 	Peak        int64              `json:"peak_bytes,omitempty"`
 }
 
-func classify(err error) (failure, int) {
-	f := failure{Kind: "failed", Message: err.Error()}
-	if _, ok := errors.AsType[usageError](err); ok || errors.Is(err, partition.ErrOptions) {
+func classify(err error) (f failure, exitCode int) {
+	var (
+		infeasible  *partition.InfeasibleError
+		noFit       *cost.NoFitError
+		overLimit   *convert.LimitError
+		segment     *pipeline.SegmentError
+		unbound     *onnxio.UnboundError
+		unknownSize *onnxio.UnknownSizeError
+		unknownName *onnxio.NameError
+		openCut     *onnxio.OpenCutError
+	)
+	f = failure{Kind: "failed", Message: err.Error()}
+	switch {
+	case errors.As(err, new(usageError)), errors.Is(err, partition.ErrOptions):
 		f.Kind = "usage"
 		return f, exitUsage
-	}
-	if e, ok := errors.AsType[*partition.InfeasibleError](err); ok {
-		f.Kind, f.Nodes, f.Tensors, f.SmallestCap = "infeasible", e.Nodes, e.Tensors, e.SmallestCap
-		if e.Device {
+	case errors.As(err, &infeasible):
+		f.Kind, f.Nodes, f.Tensors, f.SmallestCap = "infeasible", infeasible.Nodes, infeasible.Tensors, infeasible.SmallestCap
+		if infeasible.Device {
 			f.Cap = "max-device-memory"
-		} else if e.SmallestCap > 0 {
+		} else if infeasible.SmallestCap > 0 {
 			f.Cap = "max-memory"
 		}
 		return f, exitInfeasible
-	}
-	if e, ok := errors.AsType[*cost.NoFitError](err); ok {
-		f.Kind, f.SmallestCap, f.Cap = "infeasible", e.Bytes, "max-memory"
+	case errors.As(err, &noFit):
+		f.Kind, f.SmallestCap, f.Cap = "infeasible", noFit.Bytes, "max-memory"
 		return f, exitInfeasible
-	}
-	if e, ok := errors.AsType[*convert.LimitError](err); ok {
-		f.Kind, f.Nodes, f.Segment, f.Peak, f.Cap = "infeasible", e.Nodes, e.Segment, e.Peak, "tool-memory"
+	case errors.As(err, &overLimit):
+		f.Kind, f.Nodes, f.Segment, f.Peak, f.Cap = "infeasible", overLimit.Nodes, overLimit.Segment, overLimit.Peak, "tool-memory"
 		return f, exitInfeasible
-	}
-	if e, ok := errors.AsType[*pipeline.SegmentError](err); ok {
-		f.Kind, f.Segment = "segment", e.Segment
-	} else if errors.Is(err, ort.ErrNotFound) {
+	case errors.As(err, &segment):
+		f.Kind, f.Segment = "segment", segment.Segment
+	case errors.Is(err, ort.ErrNotFound):
 		f.Kind = "no_runtime"
-	} else if _, ok := errors.AsType[*onnxio.FormatError](err); ok {
+	case errors.As(err, new(*onnxio.FormatError)):
 		f.Kind = "format"
-	} else if e, ok := errors.AsType[*onnxio.UnboundError](err); ok {
-		f.Kind, f.Names = "unbound", slices.Concat(e.Dims, e.Inputs)
-	} else if e, ok := errors.AsType[*onnxio.UnknownSizeError](err); ok {
-		if f.Kind = "unknown_size"; e.Node != "" {
-			f.Nodes = []string{e.Node}
+	case errors.As(err, &unbound):
+		f.Kind, f.Names = "unbound", slices.Concat(unbound.Dims, unbound.Inputs)
+	case errors.As(err, &unknownSize):
+		if f.Kind = "unknown_size"; unknownSize.Node != "" {
+			f.Nodes = []string{unknownSize.Node}
 		}
-	} else if e, ok := errors.AsType[*onnxio.NameError](err); ok {
-		f.Kind, f.Names = "unknown_name", e.Nearest
-	} else if e, ok := errors.AsType[*onnxio.OpenCutError](err); ok {
-		f.Kind, f.Names = "open_cut", e.Missing
-	} else if errors.Is(err, fs.ErrNotExist) {
+	case errors.As(err, &unknownName):
+		f.Kind, f.Names = "unknown_name", unknownName.Nearest
+	case errors.As(err, &openCut):
+		f.Kind, f.Names = "open_cut", openCut.Missing
+	case errors.Is(err, fs.ErrNotExist):
 		f.Kind = "not_found"
-	} else if errors.Is(err, fs.ErrExist) {
+	case errors.Is(err, fs.ErrExist):
 		f.Kind = "exists"
-	} else if errors.Is(err, context.Canceled) {
-		f.Kind = "interrupted"
-		if f.Message == context.Canceled.Error() {
+	case errors.Is(err, context.Canceled):
+		if f.Kind = "interrupted"; f.Message == context.Canceled.Error() {
 			f.Message = "interrupted; nothing was left half-written"
 		}
 	}

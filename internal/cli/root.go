@@ -15,6 +15,9 @@ import (
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
+// gcPercent keeps the heap close to the size of the graph, which lives as long as the command does.
+const gcPercent = 50
+
 // app is one run of the command.
 type app struct {
 	stdout, stderr io.Writer
@@ -24,6 +27,9 @@ type app struct {
 
 // Main runs the command of this process and returns its exit code. The first interrupt stops it cleanly.
 func Main() int {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(gcPercent)
+	}
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop)

@@ -30,9 +30,9 @@ type route struct {
 // cheapest finds the solution of least penalty with one segment for each cap, or returns nil.
 func (s *solver) cheapest(caps []int64) *Solution {
 	earliest := s.earliestStops(caps)
-	routes := []*route{{}}
+	budgets, routes := s.budgets(caps, earliest), []*route{{}}
 	for i, limit := range caps {
-		if routes = s.extend(routes, limit, earliest[i+1], s.end()-(len(caps)-1-i)); len(routes) == 0 {
+		if routes = s.extend(routes, limit, budgets[i+1], earliest[i+1], s.end()-(len(caps)-1-i)); len(routes) == 0 {
 			return nil
 		}
 	}
@@ -59,6 +59,34 @@ func (s *solver) earliestStops(caps []int64) []int {
 	return earliest
 }
 
+// budgets gives, for each cut, the most bytes that a route to it may have crossed and still beat the earliest stops,
+// if those are a solution. Where ever more crosses, as in an unrolled RNN, that spares nearly the whole search.
+func (s *solver) budgets(caps []int64, earliest []int) []int64 {
+	budgets := uniform(math.MaxInt64, len(earliest))
+	var known Penalty
+	for i, limit := range caps {
+		if earliest[i] >= earliest[i+1] || s.reach(s.Costs, earliest[i], earliest[i+1], limit) < earliest[i+1] {
+			return budgets
+		}
+		known = known.Plus(s.Penalties[earliest[i+1]])
+	}
+	if known.Bytes == math.MaxInt64 {
+		return budgets
+	}
+	budgets[len(caps)] = known.Bytes
+	least, stop := s.Penalties[s.end()].Bytes, s.end()-1
+	for i := len(caps) - 1; i > 0; i-- {
+		budgets[i] = budgets[i+1] - least
+		if i == len(caps)-1 {
+			least = math.MaxInt64
+		}
+		for ; stop >= earliest[i]; stop-- {
+			least = min(least, s.Penalties[stop].Bytes)
+		}
+	}
+	return budgets
+}
+
 // Gallop finds how far, from 0 to most, holds stays true. It tries short distances first, which cost less to test.
 func Gallop(most int, holds func(distance int) bool) int {
 	good, bad := 0, 1
@@ -70,7 +98,7 @@ func Gallop(most int, holds func(distance int) bool) int {
 }
 
 // extend adds one segment to routes, which are in the order of their stops, ending at a stop from first to last.
-func (s *solver) extend(routes []*route, limit int64, first, last int) []*route {
+func (s *solver) extend(routes []*route, limit, budget int64, first, last int) []*route {
 	var extended []*route
 	open := &routeHeap{}
 	hopeless := -1 // no segment from this stop or an earlier one gets as far as to
@@ -80,6 +108,9 @@ func (s *solver) extend(routes []*route, limit int64, first, last int) []*route 
 		}
 		for open.Len() > 0 {
 			best := (*open)[0]
+			if best.penalty.Plus(s.Penalties[to]).Bytes > budget {
+				break
+			}
 			if best.stop > hopeless {
 				if best.reach < to && !best.exhausted { // look only a few times as far as needed: a better route may come
 					horizon := min(last, to+3*(to-best.stop-1))

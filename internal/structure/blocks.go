@@ -137,13 +137,14 @@ func (f *blockFinder) ambientValues() map[ir.ValueID]bool {
 		if anchor >= 0 && f.anchors[anchor] == p {
 			h, anchor = h+1, anchor-1
 		}
+		token := f.token(n)
 		for _, read := range n.Reads {
 			v := m.Carrier(read)
 			height[v] = max(height[v], h)
 			if m.Static[v] || len(m.Value(v).Readers)+len(m.Value(read).Readers) < 3 {
 				continue
 			}
-			key := use{v, f.token(n)}
+			key := use{v, token}
 			if later, ok := deepest[key]; !ok {
 				deepest[key] = h
 			} else if h-later >= 2 {
