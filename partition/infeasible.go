@@ -117,7 +117,7 @@ func (p *planner) finerRemedies(r request, smallest int64, smallestOf func(reque
 	if changed := r; r.cuts == Block || r.cuts == Sublayer {
 		changed.cuts = Safe
 		offer("--cuts safe", changed, "")
-	} else if r.cuts != Any {
+	} else if r.cuts != Any && !r.tile {
 		changed.cuts = Any
 		offer("--cuts any", changed, ", but a vendor's parser may refuse a cut inside a fused unit")
 	}

@@ -111,6 +111,19 @@ func TestFileNamesAreTame(t *testing.T) {
 	}
 }
 
+// testdata/format1 was written by the first release, and must open in every later one. Never write it again.
+func TestFolderOfFormat1Opens(t *testing.T) {
+	plan, err := ReadPlan("testdata/format1")
+	require.NoError(t, err)
+	assert.Equal(t, []int{0, 4}, runs(plan))
+	assert.Equal(t, "hailo8", plan.Target)
+	for _, s := range plan.Segments {
+		m := open(t, filepath.Join("testdata/format1", s.File), nil)
+		requireEnds(t, s.Inputs, m.Inputs())
+		requireEnds(t, s.Outputs, m.Outputs())
+	}
+}
+
 func TestReadPlanTrustsNothing(t *testing.T) {
 	dir := writeAndCheck(t, mustSplit(t, fourNodes(t), Options{Segments: 2, Target: vendor{}}))
 	valid := snapshot(t, dir)["plan.json"]

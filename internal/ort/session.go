@@ -8,7 +8,6 @@ import (
 	"slices"
 	"unsafe"
 
-	"github.com/onnxcut/onnxcut/internal/dtype"
 	"github.com/onnxcut/onnxcut/internal/tensor"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
@@ -195,16 +194,17 @@ func (c *call) copyOut(value handle) (*tensor.Tensor, error) {
 		return nil, err
 	}
 	defer c.api.release(releaseTensorTypeAndShapeInfo, info)
-	var elementType dtype.Type
+	var code int32
 	var rank uintptr
 	err := errors.Join(
-		c.api.call(getTensorElementType, info, uintptr(unsafe.Pointer(&elementType))),
+		c.api.call(getTensorElementType, info, uintptr(unsafe.Pointer(&code))),
 		c.api.call(getDimensionsCount, info, uintptr(unsafe.Pointer(&rank))),
 		c.api.call(getTensorMutableData, value, uintptr(unsafe.Pointer(&data))))
 	shape := make([]int64, rank)
 	if err := errors.Join(err, c.api.call(getDimensions, info, uintptr(address(shape)), rank)); err != nil {
 		return nil, err
 	}
+	elementType := onnxType(code)
 	size, err := tensor.Size(elementType, shape)
 	if err != nil {
 		return nil, err

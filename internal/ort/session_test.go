@@ -59,6 +59,20 @@ func TestEveryTypeGoesInAndComesOut(t *testing.T) {
 	}
 }
 
+func TestTwoBitTypes(t *testing.T) {
+	runtime := orttest.Open(t)
+	for elementType, values := range map[dtype.Type][]float64{dtype.Int2: {-2, 1, 0, -1}, dtype.Uint2: {3, 1, 0, 2}} {
+		b := onnxtest.New(25)
+		b.Model.IrVersion = new(int64(13))
+		wide := b.Op("Cast", b.Input("x", elementType, 4), onnxtest.Attr("to", dtype.Float32))
+		back := b.Op("Cast", wide, onnxtest.Attr("to", elementType))
+		b.Output(wide, back)
+		x, session := orttest.Tensor(elementType, []int64{4}, values...), load(t, runtime, b)
+		requireOutput(t, session, []ort.Value{{Name: "x", Tensor: x}}, wide, orttest.Tensor(dtype.Float32, x.Shape, values...))
+		requireOutput(t, session, []ort.Value{{Name: "x", Tensor: x}}, back, x)
+	}
+}
+
 func TestScalarsAndEmptyTensors(t *testing.T) {
 	b := onnxtest.New(17)
 	b.Output(b.Op("Neg", b.Input("scalar", dtype.Float32), onnxtest.Results{"minus"}))
