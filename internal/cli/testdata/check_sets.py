@@ -5,7 +5,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
-import onnxruntime as ort  # type: ignore[import-untyped]
+import onnxruntime as ort
 
 folder, samples = Path(sys.argv[1]), np.load(sys.argv[2])
 plan = json.loads((folder / "plan.json").read_text())
