@@ -2,6 +2,7 @@ package onnxio
 
 import (
 	"context"
+	"errors"
 	"fmt"
 	"io"
 	"io/fs"
@@ -118,8 +119,10 @@ func (p *Part) WriteFile(ctx context.Context, path string, opts *WriteOptions) e
 func checkReplaceable(m *model.Model, path string, force bool) error {
 	stat, err := os.Lstat(path)
 	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil
 	case err != nil:
-		return nil // if the place cannot be written to, writing says so
+		return folder.WriteError(path, err)
 	case m.File.Uses(path):
 		return fmt.Errorf("%s is a file of the model itself; choose another name for the output", text.Safe(path))
 	case !stat.Mode().IsRegular() && stat.Mode()&fs.ModeSymlink == 0:

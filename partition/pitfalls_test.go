@@ -174,7 +174,7 @@ func TestSizesThatDependOnData(t *testing.T) {
 	assert.ErrorContains(t, err, "onnxcut extract MODEL -o FILE --outputs b")
 
 	bounded := open(t, path, &onnxio.Options{Shapes: map[string][]int64{"where": {2, 16}}})
-	mustRefuse(t, bounded, Options{Segments: 4, Cuts: Any})
+	assert.ErrorContains(t, mustRefuse(t, bounded, Options{Segments: 4, Cuts: Any}), "at most 3")
 	plan, dir := mustSplit(t, bounded, Options{Segments: 3, Cuts: Any}), t.TempDir()
 	require.NoError(t, plan.Write(t.Context(), dir, nil))
 	assert.EqualValues(t, 64+256+256, plan.Segments[2].TotalActivationBytes)

@@ -119,7 +119,8 @@ func (l *line) openOversized(level structure.Level, memory, device int64) []int 
 				opened = l.appendStops(opened, stops[i], stops[i+1], level)
 			}
 		}
-		stops = append(opened, l.Len())
+		opened = append(opened, l.Len())
+		stops = opened
 	}
 	return stops
 }

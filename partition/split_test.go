@@ -116,7 +116,7 @@ func TestDeviceCap(t *testing.T) {
 	opts.MaxDeviceMemory = refusal.SmallestCap
 	mustSplit(t, m, opts)
 	opts.MaxDeviceMemory--
-	mustRefuse(t, m, opts)
+	assert.Equal(t, refusal.SmallestCap, mustRefuse(t, m, opts).SmallestCap)
 }
 
 func TestSegmentCaps(t *testing.T) {

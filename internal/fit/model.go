@@ -49,7 +49,7 @@ func With(dims map[string]int64, dim string, value int64) map[string]int64 {
 func Seed(path, dim string, dims map[string]int64, shapes map[string][]int64) (int64, error) {
 	unbound, err := model.Read(path)
 	if err != nil {
-		return 1, nil //nolint:nilerr // opening reports it, as a public error
+		return 1, nil // opening reports it, as a public error
 	}
 	defer unbound.File.Close()
 	if err := CheckDimension(unbound.IR, dim, shapes); err != nil {

@@ -178,7 +178,7 @@ func (g *Graph) linkReads(id NodeID, depth int) error {
 	read := func(name string) ValueID {
 		v := g.resolve(name)
 		if readers := g.Values[v].Readers; len(readers) == 0 || readers[len(readers)-1] != id {
-			g.Values[v].Readers = append(readers, id)
+			g.Values[v].Readers = append(g.Values[v].Readers, id)
 			n.Reads = append(n.Reads, v)
 		}
 		return v

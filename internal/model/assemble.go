@@ -71,7 +71,7 @@ func (a *assembler) addNode(id ir.NodeID) {
 		case a.held[v]: // an input of the part that this node makes along with a result that is needed
 			node = onnxpb.ShallowCopy(node)
 			node.Output = slices.Clone(node.GetOutput())
-			node.Output[i] = a.freshName(a.Value(v).Name + "_unused")
+			node.Output[i] = a.FreshName(a.Value(v).Name + "_unused")
 		default:
 			a.held[v] = true
 			if info := a.Info(v); !a.isOutput[v] && !n.IsConstant() && (info.Gap == nil && !info.Container && !info.Bounded) {
@@ -143,14 +143,15 @@ func (a *assembler) addInitializer(t *onnxpb.Tensor) {
 func (a *assembler) addSliceShape(n *ir.Node, rewrite Rewrite) string {
 	values := slices.Clone(rewrite.Values)
 	values[rewrite.Index] /= a.part.Tiling.Runs
-	name := a.freshName(a.Value(n.Outputs[0]).Name + "_slice_shape")
+	name := a.FreshName(a.Value(n.Outputs[0]).Name + "_slice_shape")
 	a.addInitializer(integerTensor(name, dtype.Int64, []int64{int64(len(values))}, values))
 	return name
 }
 
-func (a *assembler) freshName(name string) string {
+// FreshName extends name until no tensor of the model has it.
+func (m *Model) FreshName(name string) string {
 	for {
-		if _, taken := a.Graph.Lookup(name); !taken {
+		if _, taken := m.Graph.Lookup(name); !taken {
 			return name
 		}
 		name += "_"

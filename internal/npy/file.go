@@ -50,7 +50,7 @@ func Open(path string) (*File, error) {
 
 func (f *File) list() error {
 	var start [2]byte
-	if _, err := f.source.ReadAt(start[:], 0); err != nil || string(start[:]) != "PK" {
+	if n, _ := f.source.ReadAt(start[:], 0); string(start[:n]) != "PK" { // reading the array reports a short file
 		f.Keys = []string{""}
 		return nil
 	}

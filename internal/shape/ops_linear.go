@@ -10,10 +10,10 @@ import (
 )
 
 var linearOps = family{
-	"MatMul":        {infer: matMul(0, 1)},
-	"MatMulInteger": {infer: typed(dtype.Int32, matMul(0, 1))},
-	"QLinearMatMul": {infer: typedAs(7, matMul(0, 3))},
-	"Gemm":          {infer: gemm(0, 1)},
+	"MatMul":        {infer: matMul(1)},
+	"MatMulInteger": {infer: typed(dtype.Int32, matMul(1))},
+	"QLinearMatMul": {infer: typedAs(7, matMul(3))},
+	"Gemm":          {infer: gemm(1)},
 	"Einsum":        {infer: einsum},
 	"Det":           {infer: func(c *call) { x := c.atLeast(0, 2); c.set(0, x[:len(x)-2]...) }},
 
@@ -22,9 +22,9 @@ var linearOps = family{
 	"DynamicQuantizeLinear": {infer: dynamicQuantize},
 }
 
-// matMul is the rule of a matrix product of two operands.
-func matMul(a, b int) rule {
-	return func(c *call) { c.set(0, c.product(c.atLeast(a, 1), c.atLeast(b, 1))...) }
+// matMul is the rule of a matrix product of the first operand and the operand b.
+func matMul(b int) rule {
+	return func(c *call) { c.set(0, c.product(c.atLeast(0, 1), c.atLeast(b, 1))...) }
 }
 
 // product is the shape of a matrix product as NumPy has it. Neither shape may be that of a scalar.
@@ -44,9 +44,9 @@ func (c *call) swapped(dims []int64, attribute string) []int64 {
 	return dims
 }
 
-func gemm(a, b int) rule {
+func gemm(b int) rule {
 	return func(c *call) {
-		left := c.atLeast(a, 1)
+		left := c.atLeast(0, 1)
 		if len(left) == 1 { // ONNX Runtime takes a vector for a row
 			left = []int64{1, left[0]}
 		}

@@ -32,15 +32,15 @@ var ortOps = family{
 	"QEmbedLayerNormalization":                                {infer: embedLayerNorm(8)},
 
 	"FusedMatMul FusedMatMulActivation TransposeMatMul": {infer: fusedMatMul},
-	"DynamicQuantizeMatMul GemmFastGelu":                {infer: matMul(0, 1)},
+	"DynamicQuantizeMatMul GemmFastGelu":                {infer: matMul(1)},
 
-	"MatMulIntegerToFloat": {infer: typedAs(2, matMul(0, 1))},
-	"MatMulInteger16":      {infer: typed(dtype.Int32, matMul(0, 1))},
+	"MatMulIntegerToFloat": {infer: typedAs(2, matMul(1))},
+	"MatMulInteger16":      {infer: typed(dtype.Int32, matMul(1))},
 	"MatMulNBits":          {infer: func(c *call) { c.set(0, withLast(c.atLeast(0, 1), c.positive("N"))...) }},
 	"MatMulBnb4":           {infer: matMulBnb4},
-	"FusedGemm":            {infer: gemm(0, 1)},
-	"GemmFloat8":           {infer: func(c *call) { gemm(0, 1)(c); c.setType(0, c.attrType("dtype", dtype.Float32)) }},
-	"QGemm":                {infer: func(c *call) { gemm(0, 3)(c); c.setType(0, cmp.Or(c.typeOf(8), dtype.Float32)) }},
+	"FusedGemm":            {infer: gemm(1)},
+	"GemmFloat8":           {infer: func(c *call) { gemm(1)(c); c.setType(0, c.attrType("dtype", dtype.Float32)) }},
+	"QGemm":                {infer: func(c *call) { gemm(3)(c); c.setType(0, cmp.Or(c.typeOf(8), dtype.Float32)) }},
 	"CDist":                {infer: func(c *call) { c.set(0, c.ranked(0, 2)[0], c.ranked(1, 2)[0]) }},
 
 	"FusedConv NhwcFusedConv":      {infer: conv(1)},

@@ -2,6 +2,7 @@
 package supervise
 
 import (
+	"cmp"
 	"context"
 	"os/exec"
 	"runtime"
@@ -59,12 +60,12 @@ func watch(ctx context.Context, tree *tree, exited <-chan error, allow func(int6
 		case <-ctx.Done():
 			tree.terminate()
 			select {
-			case <-exited:
+			case err = <-exited:
 			case <-time.After(grace):
 				tree.kill()
-				<-exited
+				err = <-exited
 			}
-			return false, ctx.Err() // a program may report success after it was cut short
+			return false, cmp.Or(ctx.Err(), err) // a program may report success after it was cut short
 		case <-time.After(pause):
 		}
 		start := time.Now()

@@ -40,7 +40,7 @@ func constantOfShape(s *site) bool { return s.spellShape(0) }
 func repeat(s *site) bool          { return s.keep(0, s.axis) }
 
 func concat(s *site) bool {
-	if s.axis == s.axisAttribute("axis", 1) {
+	if s.axis == s.axisAttribute(1) {
 		return false
 	}
 	for operand := range s.in {
@@ -51,7 +51,7 @@ func concat(s *site) bool {
 	return true
 }
 
-func split(s *site) bool { return s.axis != s.axisAttribute("axis", 0) && s.keep(0, s.axis) }
+func split(s *site) bool { return s.axis != s.axisAttribute(0) && s.keep(0, s.axis) }
 
 // slice passes an axis that it leaves alone. One that it takes all of, forwards, is clamped to a slice just as well.
 func slice(s *site) bool {
@@ -76,7 +76,7 @@ func pad(s *site) bool {
 }
 
 func gather(s *site) bool {
-	along, indices := s.axisAttribute("axis", 0), len(s.dims(1))
+	along, indices := s.axisAttribute(0), len(s.dims(1))
 	switch {
 	case s.axis < along:
 		return s.keep(0, s.axis)
@@ -87,7 +87,7 @@ func gather(s *site) bool {
 }
 
 func gatherElements(s *site) bool {
-	return s.keep(1, s.axis) && (s.axis == s.axisAttribute("axis", 0) || s.keep(0, s.axis))
+	return s.keep(1, s.axis) && (s.axis == s.axisAttribute(0) || s.keep(0, s.axis))
 }
 
 func triangle(s *site) bool { return s.axis < s.rank()-2 && s.keep(0, s.axis) }

@@ -32,7 +32,7 @@ func castLike(s *site) bool {
 func dropout(s *site) bool { return !model.IsRandom(s.node) && s.keep(0, s.axis) }
 
 func quantize(s *site) bool {
-	perAxis := s.node.Int("block_size", 0) == 0 && s.axis != s.axisAttribute("axis", 1)
+	perAxis := s.node.Int("block_size", 0) == 0 && s.axis != s.axisAttribute(1)
 	return (s.isScalar(1) || perAxis) && s.keep(0, s.axis)
 }
 
@@ -60,7 +60,7 @@ func reduce(s *site) bool {
 	return known && (len(axes) > 0 || s.node.Int("noop_with_empty_axes", 0) == 1) && s.passOutside(axes)
 }
 
-func argExtreme(s *site) bool { return s.passOutside([]int{s.axisAttribute("axis", 0)}) }
+func argExtreme(s *site) bool { return s.passOutside([]int{s.axisAttribute(0)}) }
 
 // passOutside slices the first operand of a reduction over axes.
 func (s *site) passOutside(axes []int) bool {
@@ -72,19 +72,19 @@ func (s *site) passOutside(axes []int) bool {
 
 func softmax(s *site) bool {
 	if s.model.Opset() < 13 { // it flattened everything from its axis on
-		return s.axis < s.axisAttribute("axis", 1) && s.keep(0, s.axis)
+		return s.axis < s.axisAttribute(1) && s.keep(0, s.axis)
 	}
 	return acrossOtherAxes(s)
 }
 
-func acrossOtherAxes(s *site) bool { return s.axis != s.axisAttribute("axis", -1) && s.keep(0, s.axis) }
+func acrossOtherAxes(s *site) bool { return s.axis != s.axisAttribute(-1) && s.keep(0, s.axis) }
 
 func cumulative(s *site) bool {
 	axes, known := s.axes(1, s.rank())
 	return known && len(axes) == 1 && s.axis != axes[0] && s.keep(0, s.axis)
 }
 
-func layerNorm(s *site) bool { return s.axis < s.axisAttribute("axis", -1) && elementwise(s) }
+func layerNorm(s *site) bool { return s.axis < s.axisAttribute(-1) && elementwise(s) }
 
 func skipNorm(s *site) bool { return s.axis < s.rank()-1 && elementwise(s) }
 

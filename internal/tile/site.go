@@ -59,8 +59,8 @@ func (s *site) isStatic(operand int) bool {
 }
 
 // axisAttribute reads an axis of the first operand, counted from the front.
-func (s *site) axisAttribute(name string, fallback int64) int {
-	return fromFront(s.node.Int(name, fallback), len(s.dims(0)))
+func (s *site) axisAttribute(fallback int64) int {
+	return fromFront(s.node.Int("axis", fallback), len(s.dims(0)))
 }
 
 func fromFront(axis int64, rank int) int {

@@ -11,7 +11,9 @@ import (
 
 	"github.com/owulveryck/onnx-go"
 
+	"github.com/onnxcut/onnxcut/internal/dtype"
 	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/onnxpb"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
@@ -24,6 +26,7 @@ func Load(part *onnxio.Part, backend onnx.Backend) (loaded *onnx.Model, err erro
 	m, p := model.PartOf((*model.PartHandle)(part))
 	messages := m.Assemble(p)
 	messages.Graph.ValueInfo = nil // onnx-go would allocate every tensor that is declared
+	exposeOutputs(m, messages.Graph)
 	var encoded bytes.Buffer
 	if _, err := m.Stream(messages, &encoded); err != nil {
 		return nil, err
@@ -38,6 +41,32 @@ func Load(part *onnxio.Part, backend onnx.Backend) (loaded *onnx.Model, err erro
 		return nil, unsupported(err)
 	}
 	return loaded, nil
+}
+
+// exposeOutputs copies each output that a node of the part also reads, such as a skip connection. onnx-go's executor
+// fills only the outputs that nothing reads, and leaves zeros in the others without an error. Its Identity shares a
+// buffer that a later node may overwrite, so a float is negated twice instead.
+func exposeOutputs(m *model.Model, graph *onnxpb.Graph) {
+	read := map[string]bool{}
+	for _, node := range graph.GetNode() {
+		for _, name := range node.GetInput() {
+			read[name] = true
+		}
+	}
+	for _, output := range graph.GetOutput() {
+		if !read[output.GetName()] {
+			continue
+		}
+		ops := []string{"Identity"}
+		if dtype.Type(output.GetType().GetTensorType().GetElemType()).IsFloat() {
+			ops = []string{"Neg", "Neg"}
+		}
+		for _, op := range ops {
+			from := output.GetName()
+			output.Name = new(m.FreshName(from + "_copy"))
+			graph.Node = append(graph.Node, &onnxpb.Node{OpType: &op, Input: []string{from}, Output: []string{output.GetName()}})
+		}
+	}
 }
 
 func unsupported(cause error) error {

@@ -33,7 +33,7 @@ func TestChainOfSegmentsGivesTheWholeModelsResult(t *testing.T) {
 	b := onnxtest.New(9)
 	x := b.Input("x", dtype.Float32, 2, 32)
 	skip := b.Op("MatMul", x, b.Weight(32, 32))
-	hidden := skip
+	hidden := b.Op("Add", skip, b.Weight(2, 32))
 	for range 4 {
 		hidden = b.Op("Relu", b.Op("Add", b.Op("MatMul", hidden, b.Weight(32, 32)), b.Weight(2, 32)))
 	}
@@ -52,22 +52,24 @@ func TestChainOfSegmentsGivesTheWholeModelsResult(t *testing.T) {
 	model, err := onnxio.Open(path, nil)
 	require.NoError(t, err)
 	defer model.Close()
-	plan, err := partition.Split(t.Context(), model, partition.Options{Segments: 3})
-	require.NoError(t, err)
-	values := map[string]tensor.Tensor{"x": input}
-	for i, segment := range plan.Segments {
-		backend := gorgonnx.NewGraph()
-		loaded, err := onnxgo.Load(plan.Part(i), backend)
+	for count := 1; count <= 6; count++ {
+		plan, err := partition.Split(t.Context(), model, partition.Options{Segments: count, Cuts: partition.Any})
 		require.NoError(t, err)
-		var inputs []tensor.Tensor
-		for _, in := range segment.Inputs {
-			inputs = append(inputs, values[in.Name])
+		values := map[string]tensor.Tensor{"x": input}
+		for i, segment := range plan.Segments {
+			backend := gorgonnx.NewGraph()
+			loaded, err := onnxgo.Load(plan.Part(i), backend)
+			require.NoError(t, err)
+			var inputs []tensor.Tensor
+			for _, in := range segment.Inputs {
+				inputs = append(inputs, values[in.Name])
+			}
+			for j, output := range run(t, loaded, backend, inputs...) {
+				values[segment.Outputs[j].Name] = output
+			}
 		}
-		for j, output := range run(t, loaded, backend, inputs...) {
-			values[segment.Outputs[j].Name] = output
-		}
+		assert.Equal(t, want.Data(), values[plan.Outputs[0].Name].Data(), "%d segments", count)
 	}
-	assert.Equal(t, want.Data(), values[plan.Outputs[0].Name].Data())
 	assert.NotEqual(t, make([]float32, 64), want.Data())
 }
 
