@@ -36,6 +36,7 @@ func recordHailo(t *testing.T) func() [][]string {
 }
 
 func TestTheScriptPassesNamesByteForByte(t *testing.T) {
+	onnxtest.NeedShell(t)
 	calls := recordHailo(t)
 	names := []string{"it's $HOME; a b", `"q" ` + "`id` $(id) \\", "two\nlines\t*", "é ~ #{a,b}!"}
 	plan := split(t, chain(17, names...).Save(t), "hailo8", partition.Options{Segments: 3})

@@ -20,6 +20,7 @@ import (
 
 func folderToConvert(t *testing.T, flags ...string) chainFolder {
 	t.Helper()
+	onnxtest.NeedShell(t)
 	f := chainFolder{t, filepath.Join(t.TempDir(), "it's $out")}
 	var output bytes.Buffer
 	args := append([]string{"split", onnxtest.Runnable(t, "vit_small"), "-o", f.dir, "--segments", "3"}, flags...)

@@ -2,6 +2,7 @@ package onnxtest
 
 import (
 	"os"
+	"os/exec"
 	"testing"
 )
 
@@ -16,4 +17,11 @@ func Need(t testing.TB, tool string, err error) {
 	default:
 		t.Skipf("needs %s: %v", tool, err)
 	}
+}
+
+// NeedShell is Need for a POSIX shell, and so for the utilities that come with one.
+func NeedShell(t testing.TB) {
+	t.Helper()
+	_, err := exec.LookPath("sh")
+	Need(t, "a POSIX shell", err)
 }

@@ -16,6 +16,8 @@ import (
 	"github.com/shirou/gopsutil/v4/process"
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
 const holding = 48 << 20
@@ -40,6 +42,7 @@ func TestMain(m *testing.M) {
 func shell(t *testing.T, script string) *exec.Cmd {
 	self, err := os.Executable()
 	require.NoError(t, err)
+	onnxtest.NeedShell(t)
 	cmd := exec.Command("sh", "-c", script, self)
 	cmd.Dir = t.TempDir()
 	return cmd

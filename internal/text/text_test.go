@@ -32,8 +32,7 @@ func TestNamesCannotActOnATerminal(t *testing.T) {
 }
 
 func TestShellLineSurvivesAShell(t *testing.T) {
-	_, err := exec.LookPath("sh")
-	onnxtest.Need(t, "sh", err)
+	onnxtest.NeedShell(t)
 	words := []string{"plain", "", "it's $HOME; a b", "`id`", "*", "~", "#", "a\nb", `\"`, "é中"}
 	out, err := exec.CommandContext(t.Context(), "sh", "-c", text.ShellLine(append([]string{"printf", "%s|"}, words...))).Output()
 	require.NoError(t, err)
