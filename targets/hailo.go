@@ -8,7 +8,6 @@ import (
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/ir"
 	"github.com/onnxcut/onnxcut/internal/model"
-	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -36,7 +35,7 @@ func hailo(arch string, release int) Target {
 			return []Step{hailoParse(arch, segment), hailoOptimize(segment), hailoCompile(segment)}
 		},
 		Warnings: func(m *onnxio.Model, plan *partition.Plan) []string {
-			return append(hailoLimits(m, plan, release), hailoNodeWarnings(plan)...)
+			return append(hailoLimits(m, plan, release), nodeWarnings(plan, hailoConcerns...)...)
 		},
 		Evidence: []Evidence{
 			{Source, "the chips of each release, the meaning of start and end names, the Python API, the calibration layout"},
@@ -88,38 +87,12 @@ func hailoLimits(m *onnxio.Model, plan *partition.Plan, release int) []string {
 	return warnings
 }
 
-// hailoConcerns are kinds of node that are better kept on the host. The message takes their names.
-var hailoConcerns = []struct {
-	applies func(*model.Model, *ir.Node) bool
-	message string
-}{
+// hailoConcerns are kinds of node that are better kept on the host.
+var hailoConcerns = []concern{
 	{isLookup, "Hailo's chips do no token lookups, such as %s; keep them on the host with --host-op Gather"},
 	{isConv3D, "nothing shows that Hailo's parser takes a 3-D Conv, such as %s; if it does not, keep it on the host with --host-op"},
 	{hasHighRank, "nothing shows that Hailo's parser takes tensors above rank 4, as at %s; " +
 		"if it does not, keep those nodes on the host with --host-op"},
-}
-
-func hailoNodeWarnings(plan *partition.Plan) []string {
-	var warnings []string
-	for _, concern := range hailoConcerns {
-		var names []string
-		for i := range plan.Segments {
-			handle := plan.Part(i)
-			if handle == nil || plan.Segments[i].Host {
-				continue
-			}
-			m, part := model.PartOf((*model.PartHandle)(handle))
-			for _, id := range part.Nodes {
-				if m.Roles[id] == model.Step && concern.applies(m, m.Node(id)) {
-					names = append(names, m.Node(id).Name)
-				}
-			}
-		}
-		if len(names) > 0 {
-			warnings = append(warnings, fmt.Sprintf(concern.message, text.List(names, 2)))
-		}
-	}
-	return warnings
 }
 
 // isLookup holds for a Gather from a constant table at indices that depend on the model's inputs.

@@ -117,6 +117,16 @@ func TestLimitWarnings(t *testing.T) {
 	assert.Contains(t, fmt.Sprint(large.Warnings), "over 2 GB")
 }
 
+func TestTPUMLIRWarnsOfAMeanWhoseAxesAreAnInput(t *testing.T) {
+	b := onnxtest.New(18)
+	b.Output(b.Op("ReduceMean", b.Input("x", dtype.Float32, 1, 4, 8)))
+	assert.Empty(t, split(t, b.Save(t), "tpu-mlir", partition.Options{}).Warnings)
+
+	b.Output(b.Op("ReduceMean", "x", b.Ints(-1)))
+	assert.Contains(t, fmt.Sprint(split(t, b.Save(t), "tpu-mlir", partition.Options{}).Warnings), "opset 17 or lower")
+	assert.Empty(t, split(t, b.Save(t), "tpu-mlir", partition.Options{HostOps: []string{"ReduceMean"}}).Warnings)
+}
+
 func TestHailoWarnsOfNodesUntilTheyAreOnTheHost(t *testing.T) {
 	b := onnxtest.New(17)
 	b.Output(b.Op("Gather", b.Weight(10, 4), b.Input("ids", dtype.Int64, 1, 3)))

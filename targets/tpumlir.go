@@ -4,7 +4,10 @@ import (
 	"strings"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/ir"
+	"github.com/onnxcut/onnxcut/internal/model"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -25,10 +28,19 @@ func tpuMLIR() Target {
 				Dir: workDir(segment),
 			}}
 		},
-		Warnings: limits{tool: "TPU-MLIR 1.30", ir: 9, opset: 19}.warnings,
+		Warnings: func(m *onnxio.Model, plan *partition.Plan) []string {
+			folding := limits{tool: "the constant folding of TPU-MLIR 1.30", ir: 9, opset: 19}
+			return append(folding.warnings(m, plan), nodeWarnings(plan, concern{isMeanWithAxesInput,
+				"TPU-MLIR 1.30 stops at a ReduceMean whose axes are an input, such as %s; export the model with opset 17 or lower"})...)
+		},
 		Evidence: []Evidence{
-			{Source, "the model_transform command; 1.30.2 pins onnx 1.14.1, so IR 9 and opset 19"},
+			{Run, "model_transform 1.30.2 converts the segments of a small ViT, BERT, U-Net, GRU and V-JEPA2. Nothing was run on a chip"},
+			{Run, "it stops at a ReduceMean whose axes are an input, and folds no constants above IR 9 or opset 19"},
 			{Inferred, "the total measure"},
 		},
 	}
+}
+
+func isMeanWithAxesInput(_ *model.Model, n *ir.Node) bool {
+	return n.Op == "ReduceMean" && len(n.Inputs) > 1 && n.Inputs[1] != ir.None
 }

@@ -5,6 +5,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onnxcut/onnxcut/internal/ir"
+	"github.com/onnxcut/onnxcut/internal/model"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
@@ -20,13 +22,13 @@ type limits struct {
 // largestFile is the size at which a protobuf message, and so a tool that loads a model as one, gives out.
 const largestFile = 2_000_000_000
 
-func (l limits) warnings(model *onnxio.Model, plan *partition.Plan) []string {
+func (l limits) warnings(m *onnxio.Model, plan *partition.Plan) []string {
 	var warnings []string
-	if ir := model.IRVersion(); l.ir > 0 && ir > l.ir {
+	if version := m.IRVersion(); l.ir > 0 && version > l.ir {
 		warnings = append(warnings, fmt.Sprintf("the model has IR version %d, but %s reads %d at most; "+
-			"export it with an older ir_version, or use a newer release", ir, l.tool, l.ir))
+			"export it with an older ir_version, or use a newer release", version, l.tool, l.ir))
 	}
-	if opset := model.Opsets()[""]; l.opset > 0 && opset > l.opset {
+	if opset := m.Opsets()[""]; l.opset > 0 && opset > l.opset {
 		warnings = append(warnings, fmt.Sprintf("the model has opset %d, but %s reads %d at most; "+
 			"export it with an older opset, or use a newer release", opset, l.tool, l.opset))
 	}
@@ -39,6 +41,36 @@ func (l limits) warnings(model *onnxio.Model, plan *partition.Plan) []string {
 	if len(large) > 0 {
 		warnings = append(warnings, fmt.Sprintf("the weights of %s come to over %g GB, a file size that %s is likely to refuse; "+
 			"lower --max-memory", text.List(large, 3), float64(l.fileBytes)/1e9, l.tool))
+	}
+	return warnings
+}
+
+// concern is a kind of node that a tool has trouble with. The message takes the names of such nodes.
+type concern struct {
+	applies func(*model.Model, *ir.Node) bool
+	message string
+}
+
+// nodeWarnings leaves out host segments, which the tool never gets.
+func nodeWarnings(plan *partition.Plan, concerns ...concern) []string {
+	var warnings []string
+	for _, c := range concerns {
+		var names []string
+		for i := range plan.Segments {
+			handle := plan.Part(i)
+			if handle == nil || plan.Segments[i].Host {
+				continue
+			}
+			m, part := model.PartOf((*model.PartHandle)(handle))
+			for _, id := range part.Nodes {
+				if m.Roles[id] == model.Step && c.applies(m, m.Node(id)) {
+					names = append(names, m.Node(id).Name)
+				}
+			}
+		}
+		if len(names) > 0 {
+			warnings = append(warnings, fmt.Sprintf(c.message, text.List(names, 2)))
+		}
 	}
 	return warnings
 }

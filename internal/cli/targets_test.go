@@ -23,6 +23,7 @@ func TestTargetsSaysWhichToolsWereRun(t *testing.T) {
 			assert.Contains(t, asText.String(), e.Claim)
 		}
 	}
-	assert.Subset(t, run, map[string]bool{"onnxruntime": true, "openvino": true, "hailo8": false, "tensorrt": false, "qnn": false})
+	assert.Subset(t, run, map[string]bool{"onnxruntime": true, "openvino": true, "rknn": true, "tpu-mlir": true})
+	assert.Subset(t, run, map[string]bool{"hailo8": false, "tensorrt": false, "qnn": false})
 	assert.Regexp(t, `hailo8 +total +12 GiB +not run`, asText.String())
 }
