@@ -12,6 +12,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/folder"
 	"github.com/onnxcut/onnxcut/internal/ir"
+	"github.com/onnxcut/onnxcut/internal/model"
 	"github.com/onnxcut/onnxcut/internal/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/tensor"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -121,16 +122,11 @@ type Model struct {
 
 // OpenModel reads a model without its weights.
 func OpenModel(path string) (*Model, error) {
-	file, err := onnxfile.Open(path)
+	read, err := model.Read(path)
 	if err != nil {
 		return nil, err
 	}
-	built, err := ir.Build(file.Model)
-	if err != nil {
-		_ = file.Close()
-		return nil, fmt.Errorf("%s: %w", text.Safe(path), err)
-	}
-	return &Model{file, built.Graph}, nil
+	return &Model{read.File, read.IR.Graph}, nil
 }
 
 // Close releases the file.
