@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"fmt"
 	"path/filepath"
 	"testing"
 
@@ -181,4 +182,19 @@ func TestSizesThatDependOnData(t *testing.T) {
 	graph := onnxtest.Load(t, filepath.Join(dir, plan.Segments[2].File)).GetGraph()
 	assert.Equal(t, "found", graph.GetOutput()[0].GetType().GetTensorType().GetShape().GetDim()[0].GetDimParam())
 	assert.Empty(t, graph.GetValueInfo())
+}
+
+func TestOneErrorNamesEveryBoundOnce(t *testing.T) {
+	withMasks := func(count int) string {
+		b := chain("Sin", "Cos")
+		for i := range count {
+			b.Output(b.Op("Transpose", b.Op("NonZero", "b", onnxtest.Results{fmt.Sprint("where", i)})))
+		}
+		_, err := Split(t.Context(), open(t, b.Save(t), nil), Options{Segments: 2})
+		require.Error(t, err)
+		return err.Error()
+	}
+	assert.NotContains(t, withMasks(1), "later sizes")
+	assert.Regexp(t, `bound it with --shape where0=2xN .* too: --shape where1=2xN --shape where2=2xN$`, withMasks(3))
+	assert.Regexp(t, `--shape where24=2xN and 5 more$`, withMasks(30))
 }

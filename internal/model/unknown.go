@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/ir"
 	"github.com/onnxcut/onnxcut/internal/shape"
@@ -32,19 +33,49 @@ func (m *Model) GapAt(id ir.NodeID) *shape.Gap {
 
 // CheckSized fails unless everything that segments would hold has a known size.
 func (m *Model) CheckSized() error {
+	var gaps []*shape.Gap
 	for id, role := range m.Roles {
 		if role == Step || role == Attached {
 			if gap := m.GapAt(ir.NodeID(id)); gap != nil {
-				return m.Explain(gap)
+				gaps = append(gaps, gap)
 			}
 		}
 	}
 	for _, v := range m.Graph.Outputs {
 		if gap := m.Info(v).Gap; gap != nil {
-			return m.Explain(gap)
+			gaps = append(gaps, gap)
 		}
 	}
-	return nil
+	if len(gaps) == 0 {
+		return nil
+	}
+	err := m.Explain(gaps[0])
+	err.Message += m.furtherBounds(gaps)
+	return err
+}
+
+// furtherBounds words the bounds that the gaps after the first need, so that the user need not meet them one by one.
+func (m *Model) furtherBounds(gaps []*shape.Gap) string {
+	const listed = 24
+	var flags []string
+	seen := map[ir.ValueID]bool{ir.None: true, gaps[0].Value: true}
+	for _, gap := range gaps {
+		if gap.Cause == shape.DependsOnData && !seen[gap.Value] {
+			seen[gap.Value] = true
+			flags = append(flags, m.boundFlag(gap))
+		}
+	}
+	if len(flags) == 0 {
+		return ""
+	}
+	if len(flags) > listed {
+		flags = append(flags[:listed], fmt.Sprintf("and %d more", len(flags)-listed))
+	}
+	return "; later sizes depend on data too: " + strings.Join(flags, " ")
+}
+
+func (m *Model) boundFlag(gap *shape.Gap) string {
+	return "--shape " + text.ShellWord(text.Shorten(m.Value(gap.Value).Name, 200)+"="+cmp.Or(gap.Pattern, "NxNx..."))
 }
 
 // Explain words a gap with its remedies.
@@ -54,7 +85,7 @@ func (m *Model) Explain(gap *shape.Gap) *UnknownSizeError {
 	if gap.Value != ir.None {
 		err.Tensor = m.Value(gap.Value).Name
 		subject = text.Quote(err.Tensor)
-		bound = "--shape " + text.ShellWord(text.Shorten(err.Tensor, 200)+"="+cmp.Or(gap.Pattern, "NxNx..."))
+		bound = m.boundFlag(gap)
 	}
 	extract := "take out the static part of the model with `onnxcut extract`"
 	if gap.Node != ir.None {
