@@ -89,7 +89,7 @@ func (o FitOptions) bytes(m *onnxio.Model) int64 {
 	if o.Training != "" {
 		return Training(m, o.Training).Total
 	}
-	return o.Measure.Bytes(Of(m))
+	return o.Measure.Bytes(measures(m))
 }
 
 // whyUnknown is the model's CheckSizes, which spares the nodes that no output needs, or else a general error.

@@ -12,9 +12,18 @@ import (
 // Of measures a whole model as its file has it. A term that rests on an unknown size is Unknown;
 // the model's CheckSizes says why.
 func Of(m *onnxio.Model) Usage {
-	core := model.Of((*model.Handle)(m))
-	usage := details(core)
-	usage.Weights, usage.Peak, usage.Total = 0, Unknown, 0
+	core, plain := model.Of((*model.Handle)(m)), measures(m)
+	usage := Usage(meter.NewDetailed(core).Part(core.Whole()))
+	usage.Weights, usage.Peak, usage.Total = plain.Weights, plain.Peak, plain.Total
+	if plain.Peak == Unknown {
+		usage.Buffers, usage.LargestConstant = Unknown, Unknown
+	}
+	return usage
+}
+
+// measures fills only the terms of the three measures, which take far less work than the rest.
+func measures(m *onnxio.Model) Usage {
+	core, usage := model.Of((*model.Handle)(m)), Usage{Peak: Unknown}
 	add := func(term *int64, bytes int64, known bool) {
 		if *term += bytes; !known || *term < bytes {
 			*term = Unknown
@@ -36,19 +45,8 @@ func Of(m *onnxio.Model) Usage {
 		if len(live) == 0 {
 			usage.Peak = usage.Total
 		}
-	} else {
-		usage.Buffers, usage.LargestConstant = Unknown, Unknown
 	}
 	return usage
-}
-
-// details fills the terms that follow the three measures'.
-func details(core *model.Model) Usage {
-	whole := &model.Part{Outputs: core.Graph.Outputs}
-	for id := range core.Graph.Nodes {
-		whole.Nodes = append(whole.Nodes, ir.NodeID(id))
-	}
-	return Usage(meter.NewDetailed(core).Part(whole))
 }
 
 // Live gives the activation bytes that are live at each of the model's Nodes, or nil if a size is unknown.

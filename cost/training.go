@@ -45,7 +45,7 @@ type TrainingUsage struct {
 // A term that rests on an unknown size is Unknown.
 func Training(m *onnxio.Model, optimizer Optimizer) TrainingUsage {
 	estimate := training.Of(model.Of((*model.Handle)(m)))
-	usage := TrainingUsage{Weights: Of(m).Weights, Gradients: estimate.Parameters, Saved: Unknown, Attention: Unknown}
+	usage := TrainingUsage{Weights: measures(m).Weights, Gradients: estimate.Parameters, Saved: Unknown, Attention: Unknown}
 	if optimizer == Adam {
 		usage.State = sum(usage.Gradients, usage.Gradients)
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/ir"
 	"github.com/onnxcut/onnxcut/internal/meter"
 	"github.com/onnxcut/onnxcut/internal/model"
 	"github.com/onnxcut/onnxcut/internal/structure"
@@ -53,7 +52,7 @@ func Blocks(m *onnxio.Model) []RepeatedBlock {
 		if blocks[i].Label == "" {
 			blocks[i].Label = fmt.Sprint("block ", i)
 		}
-		if slices.ContainsFunc(part.Nodes, func(id ir.NodeID) bool { return core.GapAt(id) != nil }) {
+		if !core.IsSized(part) {
 			blocks[i].Usage = unknownUsage
 		}
 	}

@@ -76,11 +76,7 @@ func refreshPages(dir string, plan *partition.Plan) ([]partition.File, error) {
 	if !slices.Contains(plan.Files, reportFile) { // a program wrote the folder, so a page in it is not ours
 		return nil, nil
 	}
-	path := filepath.FromSlash(plan.Model)
-	if !filepath.IsAbs(path) {
-		path = dir + string(filepath.Separator) + path // not Join, which would resolve ".." without regard to links
-	}
-	original, _ := onnxio.Open(path, &onnxio.Options{Dims: plan.Dims, Shapes: plan.Shapes})
+	original, _ := onnxio.Open(folder.Locate(dir, plan.Model), &onnxio.Options{Dims: plan.Dims, Shapes: plan.Shapes})
 	defer original.Close()
 	return folderPages(original, plan, dir)
 }

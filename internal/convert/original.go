@@ -5,14 +5,12 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"hash/maphash"
 	"io/fs"
 	"path/filepath"
 	"slices"
 
 	"google.golang.org/protobuf/proto"
 
-	"github.com/onnxcut/onnxcut/internal/dtype"
 	"github.com/onnxcut/onnxcut/internal/model"
 	"github.com/onnxcut/onnxcut/internal/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/onnxpb"
@@ -54,7 +52,7 @@ func (c *conversion) checkSegmentsAgainst(ctx context.Context, original *model.M
 	if err := original.File.CheckData(); err != nil {
 		return err
 	}
-	same := comparison{ctx: ctx, original: original, nodes: map[string]*onnxpb.Node{}, seed: maphash.MakeSeed()}
+	same := comparison{ctx: ctx, original: original, nodes: map[string]*onnxpb.Node{}}
 	for _, n := range original.Graph.Nodes {
 		same.nodes[n.Name] = n.Proto
 	}
@@ -81,7 +79,6 @@ type comparison struct {
 	ctx      context.Context
 	original *model.Model
 	nodes    map[string]*onnxpb.Node
-	seed     maphash.Seed
 	err      error // the first failure to read
 }
 
@@ -122,15 +119,7 @@ func (c *comparison) sameAttribute(source, copied *onnxpb.Attribute, segment *on
 }
 
 func (c *comparison) sameTensor(source, copied *onnxpb.Tensor, segment *onnxfile.File) bool {
-	return source.GetDataType() == copied.GetDataType() && slices.Equal(source.GetDims(), copied.GetDims()) &&
-		c.digest(c.original.File, source) == c.digest(segment, copied)
-}
-
-func (c *comparison) digest(file *onnxfile.File, t *onnxpb.Tensor) uint64 {
-	var hash maphash.Hash
-	hash.SetSeed(c.seed)
-	if _, sized := dtype.Type(t.GetDataType()).Bytes(t.GetDims()); sized && c.err == nil {
-		c.err = file.Stream(&hash, t, func(int64) error { return c.ctx.Err() })
-	}
-	return hash.Sum64()
+	same, err := onnxfile.SameTensor(c.ctx, c.original.File, source, segment, copied)
+	c.err = cmp.Or(c.err, err)
+	return same
 }

@@ -7,10 +7,20 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"path/filepath"
 	"syscall"
 
 	"github.com/onnxcut/onnxcut/internal/text"
 )
+
+// Locate is where a file lies that the plan of dir names.
+func Locate(dir, name string) string {
+	if filepath.IsAbs(name) {
+		return name
+	}
+	// Join would cancel a leading ".." against the last name in dir, which may be a link.
+	return filepath.Clean(dir) + string(filepath.Separator) + filepath.FromSlash(name)
+}
 
 // WriteError words a failure to write path, which is the name that the user knows, with its remedy.
 // It returns nil for nil.

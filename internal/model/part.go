@@ -62,6 +62,20 @@ func (m *Model) Reads(id ir.NodeID, tiling *Tiling) []ir.ValueID {
 	return reads
 }
 
+// Whole is the model as one part, with its nodes as the file has them.
+func (m *Model) Whole() *Part {
+	part := &Part{Inputs: m.Graph.Inputs, Outputs: m.Graph.Outputs, Nodes: make([]ir.NodeID, len(m.Graph.Nodes))}
+	for id := range part.Nodes {
+		part.Nodes[id] = ir.NodeID(id)
+	}
+	return part
+}
+
+// IsSized reports whether all that the nodes of a part read, make or hold has a known size.
+func (m *Model) IsSized(p *Part) bool {
+	return !slices.ContainsFunc(p.Nodes, func(id ir.NodeID) bool { return m.GapAt(id) != nil })
+}
+
 // DimsIn is the shape of v in one run of a part.
 func (m *Model) DimsIn(v ir.ValueID, tiling *Tiling) []int64 {
 	dims := append([]int64{}, m.Info(v).Dims...)

@@ -2,7 +2,9 @@ package onnxfile
 
 import (
 	"bytes"
+	"context"
 	"fmt"
+	"hash/maphash"
 	"io"
 	"slices"
 
@@ -108,4 +110,25 @@ func (f *File) Stream(w io.Writer, t *onnxpb.Tensor, advance func(bytes int64) e
 	var elements Content
 	elements.add(f.elements(t, size))
 	return elements.Write(w, advance)
+}
+
+// SameTensor reports whether x, of file a, and y, of file b, have the same type, shape and elements. It streams them.
+// Elements of no fixed size, such as strings, are not compared.
+func SameTensor(ctx context.Context, a *File, x *onnxpb.Tensor, b *File, y *onnxpb.Tensor) (bool, error) {
+	if x.GetDataType() != y.GetDataType() || !slices.Equal(x.GetDims(), y.GetDims()) {
+		return false, nil
+	}
+	if dtype.Type(x.GetDataType()).Bits() == 0 {
+		return true, nil
+	}
+	var sumX, sumY maphash.Hash
+	sumY.SetSeed(sumX.Seed())
+	cancelled := func(int64) error { return ctx.Err() }
+	if err := a.Stream(&sumX, x, cancelled); err != nil {
+		return false, err
+	}
+	if err := b.Stream(&sumY, y, cancelled); err != nil {
+		return false, err
+	}
+	return sumX.Sum64() == sumY.Sum64(), nil
 }

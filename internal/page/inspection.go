@@ -77,6 +77,6 @@ func inspectionChart(f *inspect.Findings) *chart {
 	if f.MaxMemory > 0 && f.Training == "" {
 		first.weights, in.measure, in.limit = f.Usage.Weights, f.Judged().Measure, func(int) int64 { return f.MaxMemory }
 	}
-	in.points = trace(core, wholeModel(core), first)
+	in.points = trace(core, core.Whole(), first)
 	return newChart(in)
 }

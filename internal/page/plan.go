@@ -108,10 +108,10 @@ func segmentPart(plan *partition.Plan, index int, dir string) (*model.Model, *mo
 		}
 	}
 	core, err := written.Bind(nil, bounds)
-	if err != nil || !isSized(core, wholeModel(core)) {
+	if err != nil || !core.IsSized(core.Whole()) {
 		return nil, nil
 	}
-	return core, wholeModel(core)
+	return core, core.Whole()
 }
 
 func newPlanView(plan *partition.Plan, wires []report.Wire) *planView {

@@ -1,8 +1,6 @@
 package page
 
 import (
-	"slices"
-
 	"github.com/onnxcut/onnxcut/internal/ir"
 	"github.com/onnxcut/onnxcut/internal/model"
 )
@@ -16,15 +14,6 @@ type point struct {
 	weights int64
 	live    int64
 	made    int64 // all activations so far
-}
-
-// wholeModel is m as one part, with its nodes as the file has them.
-func wholeModel(m *model.Model) *model.Part {
-	part := &model.Part{Inputs: m.Graph.Inputs, Outputs: m.Graph.Outputs, Nodes: make([]ir.NodeID, len(m.Graph.Nodes))}
-	for id := range part.Nodes {
-		part.Nodes[id] = ir.NodeID(id)
-	}
-	return part
 }
 
 // trace follows one run of a part, whose sizes must be known. Its points start as copies of first.
@@ -112,9 +101,4 @@ func lastUses(m *model.Model, part *model.Part) map[ir.ValueID]int {
 	}
 	extend(part.Outputs, end)
 	return last
-}
-
-// isSized reports whether every node of a part can be traced.
-func isSized(m *model.Model, part *model.Part) bool {
-	return !slices.ContainsFunc(part.Nodes, func(id ir.NodeID) bool { return m.GapAt(id) != nil })
 }

@@ -6,7 +6,6 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
-	"path/filepath"
 	"slices"
 	"strconv"
 
@@ -57,13 +56,7 @@ func Open(dir string, plan *partition.Plan) (*Chain, error) {
 }
 
 // Path is where a file that the plan names lies.
-func (c *Chain) Path(name string) string {
-	if filepath.IsAbs(name) {
-		return name
-	}
-	// Join would cancel a leading ".." against the last name in Dir, which may be a link.
-	return filepath.Clean(c.Dir) + string(filepath.Separator) + filepath.FromSlash(name)
-}
+func (c *Chain) Path(name string) string { return folder.Locate(c.Dir, name) }
 
 // Uses reports whether the file at path is a part of the folder or of the original, under any name.
 func (c *Chain) Uses(path string) bool {

@@ -3,11 +3,10 @@ package verify
 import (
 	"context"
 	"fmt"
-	"hash/maphash"
-	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/dtype"
 	"github.com/onnxcut/onnxcut/internal/ir"
+	"github.com/onnxcut/onnxcut/internal/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/pipeline"
 )
@@ -57,21 +56,16 @@ func (w *weights) add(key weightKey, t *onnxpb.Tensor) {
 
 // changedFrom names the weights that the original has too, with other contents.
 func (w *weights) changedFrom(ctx context.Context, original *weights) (names []string, err error) {
-	var sums [2]maphash.Hash
-	sums[1].SetSeed(sums[0].Seed())
 	for _, key := range w.keys {
 		ours, theirs := w.tensors[key], original.tensors[key]
 		if theirs == nil {
 			continue // a shape value that the split worked out
 		}
-		for i, side := range []*weights{w, original} {
-			sums[i].Reset()
-			if err := side.model.Stream(&sums[i], side.tensors[key], func(int64) error { return ctx.Err() }); err != nil {
-				return nil, err
-			}
+		same, err := onnxfile.SameTensor(ctx, w.model.File, ours, original.model.File, theirs)
+		if err != nil {
+			return nil, err
 		}
-		if ours.GetDataType() != theirs.GetDataType() || !slices.Equal(ours.GetDims(), theirs.GetDims()) ||
-			sums[0].Sum64() != sums[1].Sum64() {
+		if !same {
 			names = append(names, key.name)
 		}
 	}
