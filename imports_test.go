@@ -29,8 +29,8 @@ func goTool(t *testing.T, dir string, args ...string) string {
 }
 
 // layers lists packages from the bottom up. None may depend on one that comes later.
-var layers = strings.Fields(`internal/onnxpb internal/ir internal/shape internal/model onnxio cost partition targets
-	internal/report internal/cli`)
+var layers = strings.Fields(`internal/format/onnxpb internal/graph/ir internal/graph/shape internal/graph/model onnxio cost partition targets
+	internal/present/report internal/cli`)
 
 func TestImportsRunOneWay(t *testing.T) {
 	for line := range strings.Lines(goTool(t, ".", "list", "-f", `{{.ImportPath}} {{join .Deps " "}}`, "./...")) {
@@ -42,7 +42,7 @@ func TestImportsRunOneWay(t *testing.T) {
 			}
 		}
 		if !strings.HasPrefix(name, "internal/") && !strings.HasPrefix(name, "cmd/") {
-			for _, commandOnly := range []string{"internal/ort", "internal/report", "github.com/spf13/cobra", "github.com/ebitengine/purego"} {
+			for _, commandOnly := range []string{"internal/exec/ort", "internal/present/report", "github.com/spf13/cobra", "github.com/ebitengine/purego"} {
 				assert.NotContains(t, deps, commandOnly, name)
 			}
 		}

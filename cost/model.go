@@ -3,9 +3,9 @@ package cost
 import (
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/ir"
-	"github.com/onnxcut/onnxcut/internal/meter"
-	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/analysis/meter"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 

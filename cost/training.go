@@ -4,9 +4,9 @@ import (
 	"fmt"
 	"strings"
 
-	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/analysis/training"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
-	"github.com/onnxcut/onnxcut/internal/training"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 

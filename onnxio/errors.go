@@ -3,9 +3,9 @@ package onnxio
 import (
 	"errors"
 
-	"github.com/onnxcut/onnxcut/internal/model"
-	"github.com/onnxcut/onnxcut/internal/onnxfile"
-	"github.com/onnxcut/onnxcut/internal/shape"
+	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/shape"
 )
 
 // FormatError reports a file that is not an ONNX model, or is damaged.

@@ -6,8 +6,8 @@ import (
 
 	"gonum.org/v1/gonum/graph"
 
-	"github.com/onnxcut/onnxcut/internal/ir"
-	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
 // Model is an open ONNX model whose inputs all have a size.

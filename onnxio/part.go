@@ -9,8 +9,8 @@ import (
 	"os"
 	"path/filepath"
 
-	"github.com/onnxcut/onnxcut/internal/folder"
-	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -99,13 +99,13 @@ func (p *Part) WriteFile(ctx context.Context, path string, opts *WriteOptions) e
 			return err
 		}
 	}
-	stage, err := folder.Begin(dir)
+	staged, err := stage.Begin(dir)
 	if err != nil {
 		return err
 	}
-	defer stage.Discard()
+	defer staged.Discard()
 	var done int64
-	if err := out.Write(stage, func(n int64) error {
+	if err := out.Write(staged, func(n int64) error {
 		if done += n; opts.Progress != nil {
 			opts.Progress(done, out.Size())
 		}
@@ -113,7 +113,7 @@ func (p *Part) WriteFile(ctx context.Context, path string, opts *WriteOptions) e
 	}); err != nil {
 		return err
 	}
-	return stage.Commit(names)
+	return staged.Commit(names)
 }
 
 func checkReplaceable(m *model.Model, path string, force bool) error {
@@ -122,7 +122,7 @@ func checkReplaceable(m *model.Model, path string, force bool) error {
 	case errors.Is(err, fs.ErrNotExist):
 		return nil
 	case err != nil:
-		return folder.WriteError(path, err)
+		return stage.WriteError(path, err)
 	case m.File.Uses(path):
 		return fmt.Errorf("%s is a file of the model itself; choose another name for the output", text.Safe(path))
 	case !stat.Mode().IsRegular() && stat.Mode()&fs.ModeSymlink == 0:

@@ -1,8 +1,8 @@
 package onnxio
 
 import (
-	"github.com/onnxcut/onnxcut/internal/ir"
-	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
 // Tensor describes a value of the main graph.

@@ -8,7 +8,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/onnxcut/onnxcut/internal/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/onnxio"
 )

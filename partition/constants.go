@@ -3,8 +3,8 @@ package partition
 import (
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/ir"
-	"github.com/onnxcut/onnxcut/internal/timeline"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
 // supplyConstants has each constant that a tiled segment takes in slices made by an earlier segment: the nearest that

@@ -8,11 +8,11 @@ import (
 	"strconv"
 	"strings"
 
-	"github.com/onnxcut/onnxcut/internal/ir"
-	"github.com/onnxcut/onnxcut/internal/model"
-	"github.com/onnxcut/onnxcut/internal/onnxfile"
-	"github.com/onnxcut/onnxcut/internal/structure"
-	"github.com/onnxcut/onnxcut/internal/timeline"
+	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
 // plan words a choice.

@@ -11,7 +11,7 @@ import (
 	"google.golang.org/protobuf/proto"
 
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/onnxio"
 )

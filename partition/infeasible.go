@@ -7,10 +7,10 @@ import (
 	"strings"
 
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/ir"
-	"github.com/onnxcut/onnxcut/internal/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/text"
-	"github.com/onnxcut/onnxcut/internal/timeline"
 )
 
 // InfeasibleError says why no plan meets the options. Its message also says what would help.

@@ -6,12 +6,12 @@ import (
 	"regexp"
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/ir"
-	"github.com/onnxcut/onnxcut/internal/model"
-	"github.com/onnxcut/onnxcut/internal/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/tile"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
-	"github.com/onnxcut/onnxcut/internal/tile"
-	"github.com/onnxcut/onnxcut/internal/timeline"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 

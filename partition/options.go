@@ -7,7 +7,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/structure"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 )

@@ -8,8 +8,8 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/onnxcut/onnxcut/internal/dtype"
-	"github.com/onnxcut/onnxcut/internal/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/onnxio"
 )

@@ -2,7 +2,7 @@ package partition
 
 import (
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
@@ -25,6 +25,8 @@ type Plan struct {
 	Estimated bool `json:"estimated,omitempty"`
 	// Options are those that the plan was made with. Its functions and segments are not stored in a folder.
 	Options Options `json:"options"`
+	// Passes lists the rewrites between the original and the model that was cut, in the order in which they ran.
+	Passes []AppliedPass `json:"passes,omitempty"`
 
 	Inputs   []Tensor  `json:"inputs"`
 	Outputs  []Tensor  `json:"outputs"`
@@ -34,6 +36,14 @@ type Plan struct {
 	Warnings []string `json:"warnings"`
 
 	source *source // nil if the plan was read from a folder
+}
+
+// AppliedPass records one pass, so that it can be run again on the original.
+type AppliedPass struct {
+	Name      string            `json:"name"`
+	Arguments map[string]string `json:"arguments,omitempty"`
+	// Changed says what the pass did. It is empty if the pass found nothing to do.
+	Changed string `json:"changed,omitempty"`
 }
 
 // source is what it takes to write a plan's segments.
@@ -51,6 +61,8 @@ type Segment struct {
 	Host bool `json:"host,omitempty"`
 	// Runs is the number of slices that a tiled segment runs on, and 0 for any other.
 	Runs int `json:"runs,omitempty"`
+	// Grid is set if the runs take Windows and not equal slices. It has their number along each of its dimensions.
+	Grid []int `json:"grid,omitempty"`
 
 	Inputs  []Tensor `json:"inputs"`
 	Outputs []Tensor `json:"outputs"`
@@ -70,6 +82,11 @@ type Segment struct {
 	WeightBytes          int64 `json:"weight_bytes"`
 	PeakActivationBytes  int64 `json:"peak_activation_bytes"`
 	TotalActivationBytes int64 `json:"total_activation_bytes"`
+	// MACs is the number of multiply-adds.
+	MACs int64 `json:"macs"`
+	// InputBytes and OutputBytes are the sizes of Inputs and Outputs, which a chip moves over its link.
+	InputBytes  int64 `json:"input_bytes"`
+	OutputBytes int64 `json:"output_bytes"`
 	// MemoryBytes is the figure that the cap applies to.
 	MemoryBytes int64 `json:"memory_bytes"`
 	// MaxMemory is the segment's own cap, if the plan has Options.SegmentCaps.
@@ -109,8 +126,32 @@ type Tensor struct {
 	Shape []int64 `json:"shape"` // nil only for a sequence, which can be an input or output of the model alone
 	// Axis is set in a tiled segment: an input is divided along it into Runs slices, and an output is joined along it.
 	Axis *int `json:"axis,omitempty"`
+	// WholeShape and Windows take the place of Axis in a segment with a Grid. Shape is then that of one window.
+	WholeShape []int64  `json:"whole_shape,omitempty"`
+	Windows    []Window `json:"windows,omitempty"`
 	// Bounded marks a model output whose Shape is only a bound, since its size depends on data.
 	Bounded bool `json:"bounded,omitempty"`
+	// ChannelAxis is the axis of the channels or features, if the tensor's readers show one.
+	ChannelAxis *int `json:"channel_axis,omitempty"`
+	// Quantization is set if the model quantises the tensor with one scale.
+	Quantization *Quantization `json:"quantization,omitempty"`
+}
+
+// Window says where the runs of a segment lie on one axis of a tensor.
+type Window struct {
+	Axis int `json:"axis"`
+	// Along is the dimension of the segment's Grid that moves the window.
+	Along int `json:"along"`
+	// Starts gives, for each place along that dimension, where the run's tensor begins in the whole one.
+	Starts []int64 `json:"starts"`
+	// Keep gives, for an output, the range [from, to) of each run's own result that is right.
+	Keep [][2]int64 `json:"keep,omitempty"`
+}
+
+// Quantization relates the integers q of a tensor to real numbers, as (q - ZeroPoint) * Scale.
+type Quantization struct {
+	Scale     float64 `json:"scale"`
+	ZeroPoint int64   `json:"zero_point"`
 }
 
 // File is a file to write beside the segments.

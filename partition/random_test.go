@@ -11,8 +11,8 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
-	"github.com/onnxcut/onnxcut/internal/timeline"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 

@@ -11,15 +11,15 @@ import (
 	"strings"
 	"unicode"
 
-	"github.com/onnxcut/onnxcut/internal/dtype"
-	"github.com/onnxcut/onnxcut/internal/folder"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
 // ReadPlan reads the plan.json of a folder, and checks that its wiring is complete and that every file it names lies
 // in the folder. If there is none, the error matches fs.ErrNotExist.
 func ReadPlan(dir string) (*Plan, error) {
-	path := filepath.Join(dir, folder.Index)
+	path := filepath.Join(dir, stage.Index)
 	if stat, err := os.Stat(path); err != nil || !stat.Mode().IsRegular() {
 		if err == nil || !errors.Is(err, fs.ErrPermission) {
 			err = fs.ErrNotExist
@@ -132,7 +132,7 @@ func (s *Segment) ownFiles() []string {
 
 // derivedFiles are those that were made from the segment, and are wrong once it changes.
 func (s *Segment) derivedFiles() []string {
-	files := slices.Concat(s.Results, []string{folder.Log(s.Name), folder.Record(s.Name)})
+	files := slices.Concat(s.Results, []string{stage.Log(s.Name), stage.Record(s.Name)})
 	if s.Calibration == "" {
 		return files
 	}

@@ -1,9 +1,9 @@
 package partition
 
 import (
-	"github.com/onnxcut/onnxcut/internal/search"
-	"github.com/onnxcut/onnxcut/internal/structure"
-	"github.com/onnxcut/onnxcut/internal/timeline"
+	"github.com/onnxcut/onnxcut/internal/analysis/search"
+	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 )
 
 const noCap = search.NoCap

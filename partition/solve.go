@@ -5,10 +5,10 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/meter"
-	"github.com/onnxcut/onnxcut/internal/search"
-	"github.com/onnxcut/onnxcut/internal/structure"
-	"github.com/onnxcut/onnxcut/internal/timeline"
+	"github.com/onnxcut/onnxcut/internal/analysis/meter"
+	"github.com/onnxcut/onnxcut/internal/analysis/search"
+	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 )
 
 // solve finds the best untiled choice, or returns nil.

@@ -7,17 +7,17 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxcut/onnxcut/internal/folder"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
 // supersede lists the files of an earlier plan that must go now that p's segments are staged. A segment that comes
 // out the same keeps what was made from it; otherwise that would have the right shape and the wrong content.
-func (p *Plan) supersede(earlier *Plan, dir string, stage *folder.Stage) (outdated, notices []string) {
+func (p *Plan) supersede(earlier *Plan, dir string, staged *stage.Stage) (outdated, notices []string) {
 	if len(earlier.Segments) == 0 {
 		return nil, nil
 	}
-	outdated = append([]string{folder.Index}, earlier.Files...)
+	outdated = append([]string{stage.Index}, earlier.Files...)
 	current := map[string]*Segment{}
 	for i := range p.Segments {
 		current[p.Segments[i].Name] = &p.Segments[i]
@@ -33,7 +33,7 @@ func (p *Plan) supersede(earlier *Plan, dir string, stage *folder.Stage) (outdat
 		}
 		outdated = append(outdated, old.ownFiles()...)
 		same := comparing && now != nil && now.Runs == old.Runs && slices.Equal(now.ownFiles(), old.ownFiles()) &&
-			!slices.ContainsFunc(now.ownFiles(), func(name string) bool { return !stage.Unchanged(name) })
+			!slices.ContainsFunc(now.ownFiles(), func(name string) bool { return !staged.Unchanged(name) })
 		if same && p.Target == earlier.Target && (!upstreamChanged || old.Calibration == "") {
 			now.Calibration = old.Calibration
 			continue

@@ -5,9 +5,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/onnxcut/onnxcut/internal/ir"
-	"github.com/onnxcut/onnxcut/internal/tile"
-	"github.com/onnxcut/onnxcut/internal/timeline"
+	"github.com/onnxcut/onnxcut/internal/analysis/tile"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
 // tiledSearch looks for the fewest segments when some may be tiled. It goes from the end of the line to the start,

@@ -6,9 +6,9 @@ import (
 	"slices"
 	"sort"
 
-	"github.com/onnxcut/onnxcut/internal/search"
-	"github.com/onnxcut/onnxcut/internal/tile"
-	"github.com/onnxcut/onnxcut/internal/timeline"
+	"github.com/onnxcut/onnxcut/internal/analysis/search"
+	"github.com/onnxcut/onnxcut/internal/analysis/tile"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 )
 
 // leg is the first segment of the best known way from a stop to the end.

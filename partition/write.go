@@ -13,8 +13,8 @@ import (
 
 	"golang.org/x/sync/errgroup"
 
-	"github.com/onnxcut/onnxcut/internal/folder"
-	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -54,23 +54,23 @@ func (p *Plan) Write(ctx context.Context, dir string, opts *WriteOptions) error 
 	if err != nil {
 		return err
 	}
-	stage, err := folder.Begin(dir)
+	staged, err := stage.Begin(dir)
 	if err != nil {
 		return err
 	}
-	defer stage.Discard()
-	if err := writeSegments(ctx, stage, outputs, opts.Progress); err != nil {
+	defer staged.Discard()
+	if err := writeSegments(ctx, staged, outputs, opts.Progress); err != nil {
 		return err
 	}
-	outdated, notices := written.supersede(earlier, dir, stage)
+	outdated, notices := written.supersede(earlier, dir, staged)
 	written.Model = relativePath(dir, p.source.model.File.Path)
-	if err := written.stageIndex(stage, opts.Files); err != nil {
+	if err := written.stageIndex(staged, opts.Files); err != nil {
 		return err
 	}
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := stage.Commit(outdated); err != nil {
+	if err := staged.Commit(outdated); err != nil {
 		return err
 	}
 	for _, notice := range notices {
@@ -87,25 +87,25 @@ func (p *Plan) Update(dir string, opts *WriteOptions) error {
 	if opts == nil {
 		opts = &WriteOptions{}
 	}
-	stage, err := folder.Begin(dir)
+	staged, err := stage.Begin(dir)
 	if err != nil {
 		return err
 	}
-	defer stage.Discard()
+	defer staged.Discard()
 	before := p.Files
-	if err := p.stageIndex(stage, opts.Files); err != nil {
+	if err := p.stageIndex(staged, opts.Files); err != nil {
 		return err
 	}
 	replaced := slices.DeleteFunc(slices.Clone(before), func(name string) bool {
-		_, err := os.Stat(stage.Path(name))
+		_, err := os.Stat(staged.Path(name))
 		return err != nil
 	})
-	return stage.Commit(append(replaced, folder.Index))
+	return staged.Commit(append(replaced, stage.Index))
 }
 
 // earlierResult is the plan that dir holds, or an empty one.
 func (p *Plan) earlierResult(dir string, force bool) (*Plan, error) {
-	if _, err := os.Lstat(filepath.Join(dir, folder.Index)); err != nil {
+	if _, err := os.Lstat(filepath.Join(dir, stage.Index)); err != nil {
 		if len(p.Options.Keep) > 0 {
 			return nil, fmt.Errorf("%s does not hold the segments to keep; write to their folder", text.Safe(dir))
 		}
@@ -162,14 +162,14 @@ func (p *Plan) arrange(dir string, earlier *Plan) ([]*model.Output, error) {
 				return nil, fmt.Errorf("%s is not a plain file name; leave Segment.File as Split set it", text.Quote(name))
 			}
 			if _, err := os.Lstat(filepath.Join(dir, name)); err == nil && !owned[name] {
-				return nil, folder.InTheWay(filepath.Join(dir, name))
+				return nil, stage.InTheWay(filepath.Join(dir, name))
 			}
 		}
 	}
 	return outputs, nil
 }
 
-func writeSegments(ctx context.Context, stage *folder.Stage, outputs []*model.Output, progress func(done, total int64)) error {
+func writeSegments(ctx context.Context, staged *stage.Stage, outputs []*model.Output, progress func(done, total int64)) error {
 	var done, total int64
 	for _, out := range outputs {
 		total += out.Size()
@@ -191,14 +191,14 @@ func writeSegments(ctx context.Context, stage *folder.Stage, outputs []*model.Ou
 			if err := ctx.Err(); err != nil {
 				return err
 			}
-			return out.Write(stage, advance)
+			return out.Write(staged, advance)
 		})
 	}
 	return group.Wait()
 }
 
 // stageIndex builds plan.json and the files that describe the plan.
-func (p *Plan) stageIndex(stage *folder.Stage, more func(*Plan) ([]File, error)) error {
+func (p *Plan) stageIndex(staged *stage.Stage, more func(*Plan) ([]File, error)) error {
 	var files []File
 	if p.Options.Target != nil {
 		files = p.Options.Target.Equip(p)
@@ -212,10 +212,10 @@ func (p *Plan) stageIndex(stage *folder.Stage, more func(*Plan) ([]File, error))
 	}
 	p.Files = slices.Clone(p.Files)
 	for _, file := range files {
-		if !isPlainName(file.Name) || file.Name == folder.Index {
+		if !isPlainName(file.Name) || file.Name == stage.Index {
 			return fmt.Errorf("%s cannot be a file of the folder; give a plain file name", text.Quote(file.Name))
 		}
-		if err := stage.Add(file.Name, file.Content, file.Executable); err != nil {
+		if err := staged.Add(file.Name, file.Content, file.Executable); err != nil {
 			return err
 		}
 		if !slices.Contains(p.Files, file.Name) {
@@ -226,7 +226,7 @@ func (p *Plan) stageIndex(stage *folder.Stage, more func(*Plan) ([]File, error))
 	if err != nil {
 		return err
 	}
-	return stage.Add(folder.Index, index, false)
+	return staged.Add(stage.Index, index, false)
 }
 
 // relativePath leads from dir, which may not exist yet, to file. It follows links in folders, as the system will.

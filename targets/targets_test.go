@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"

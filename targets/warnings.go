@@ -5,8 +5,8 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxcut/onnxcut/internal/ir"
-	"github.com/onnxcut/onnxcut/internal/model"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"

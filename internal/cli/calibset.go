@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/onnxcut/onnxcut/internal/calib"
-	"github.com/onnxcut/onnxcut/internal/ort"
-	"github.com/onnxcut/onnxcut/internal/pipeline"
-	"github.com/onnxcut/onnxcut/internal/report"
-	"github.com/onnxcut/onnxcut/internal/tensor"
+	"github.com/onnxcut/onnxcut/internal/exec/calib"
+	"github.com/onnxcut/onnxcut/internal/exec/chain"
+	"github.com/onnxcut/onnxcut/internal/exec/ort"
+	"github.com/onnxcut/onnxcut/internal/exec/tensor"
+	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/targets"
 )
@@ -30,21 +30,21 @@ input of [1,3,224,224]. After an interruption, the same command carries on.`,
   onnxcut calib-set out --input input_ids=ids.npy --input attention_mask=masks.npy`,
 	}
 	takeChain(cmd, "the samples for an input, as `NAME=FILE`, in .npy or .npz (repeatable)",
-		func(ctx context.Context, chain *pipeline.Chain, inputs *pipeline.Inputs) error {
-			if target, err := targets.Lookup(chain.Target); err == nil {
+		func(ctx context.Context, loaded *chain.Chain, inputs *chain.Inputs) error {
+			if target, err := targets.Lookup(loaded.Target); err == nil {
 				options.ChannelsLast = target.ChannelsLast
 			}
-			return a.makeSets(ctx, chain, inputs, options)
+			return a.makeSets(ctx, loaded, inputs, options)
 		})
 	addOptimizeFlag(cmd, &options.Optimize)
 	a.addJSONFlag(cmd)
 	return cmd
 }
 
-func (a *app) makeSets(ctx context.Context, chain *pipeline.Chain, inputs *pipeline.Inputs, options calib.Options) error {
+func (a *app) makeSets(ctx context.Context, loaded *chain.Chain, inputs *chain.Inputs, options calib.Options) error {
 	progress := a.newWorkProgress("calibration sets")
 	options.Progress = progress.set
-	job, err := calib.New(chain, inputs, options)
+	job, err := calib.New(loaded, inputs, options)
 	if err != nil {
 		return err
 	}
@@ -63,7 +63,7 @@ func (a *app) makeSets(ctx context.Context, chain *pipeline.Chain, inputs *pipel
 	progress.close()
 	a.warn(job.Warnings...)
 	if err == nil {
-		err = refreshFolder(chain.Dir, chain.Plan)
+		err = refreshFolder(loaded.Dir, loaded.Plan)
 	}
 	switch {
 	case errors.Is(err, context.Canceled) && job.Unfinished():
@@ -72,7 +72,7 @@ func (a *app) makeSets(ctx context.Context, chain *pipeline.Chain, inputs *pipel
 	case err != nil:
 		return err
 	}
-	return a.printSets(chain, job)
+	return a.printSets(loaded, job)
 }
 
 func (a *app) announce(job *calib.Job, start calib.Start) {
@@ -99,11 +99,11 @@ type arrayJSON struct {
 	Shape []int64 `json:"shape"`
 }
 
-func (a *app) printSets(chain *pipeline.Chain, job *calib.Job) error {
+func (a *app) printSets(loaded *chain.Chain, job *calib.Job) error {
 	var sets []setJSON
 	table := report.NewTable("FILE", "KEY", "DATA")
 	for _, set := range job.Sets {
-		s := &chain.Segments[set.Segment]
+		s := &loaded.Segments[set.Segment]
 		entry := setJSON{Segment: s.Name, File: set.File}
 		for i, array := range set.Arrays {
 			entry.Arrays = append(entry.Arrays, arrayJSON{s.Inputs[i].Name, array.Key, array.Type.String(), array.Shape})
@@ -115,6 +115,6 @@ func (a *app) printSets(chain *pipeline.Chain, job *calib.Job) error {
 		return a.printJSON(map[string]any{"sets": sets, "bytes": job.Bytes()})
 	}
 	_, err := fmt.Fprintf(a.stdout, "%s\nWrote %s (%s) to %s.\n",
-		table, text.Count(len(sets), "calibration set"), text.Bytes(job.Bytes()), text.Safe(chain.Path(calib.Folder)))
+		table, text.Count(len(sets), "calibration set"), text.Bytes(job.Bytes()), text.Safe(loaded.Path(calib.Folder)))
 	return err
 }

@@ -11,12 +11,12 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/convert"
-	"github.com/onnxcut/onnxcut/internal/ort"
-	"github.com/onnxcut/onnxcut/internal/pipeline"
+	"github.com/onnxcut/onnxcut/internal/exec/chain"
+	"github.com/onnxcut/onnxcut/internal/exec/ort"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets/convert"
 )
 
 const (
@@ -49,7 +49,7 @@ func classify(err error) (f failure, exitCode int) {
 		infeasible  *partition.InfeasibleError
 		noFit       *cost.NoFitError
 		overLimit   *convert.LimitError
-		segment     *pipeline.SegmentError
+		segment     *chain.SegmentError
 		unbound     *onnxio.UnboundError
 		unknownSize *onnxio.UnknownSizeError
 		unknownName *onnxio.NameError

@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"github.com/onnxcut/onnxcut/internal/report"
+	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 

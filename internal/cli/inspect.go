@@ -6,10 +6,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/fit"
-	"github.com/onnxcut/onnxcut/internal/inspect"
-	"github.com/onnxcut/onnxcut/internal/page"
-	"github.com/onnxcut/onnxcut/internal/report"
+	"github.com/onnxcut/onnxcut/internal/analysis/fit"
+	"github.com/onnxcut/onnxcut/internal/present/inspect"
+	"github.com/onnxcut/onnxcut/internal/present/page"
+	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 

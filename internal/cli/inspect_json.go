@@ -2,7 +2,7 @@ package cli
 
 import (
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/inspect"
+	"github.com/onnxcut/onnxcut/internal/present/inspect"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 

@@ -10,9 +10,9 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/onnxcut/onnxcut/internal/folder"
-	"github.com/onnxcut/onnxcut/internal/model"
-	"github.com/onnxcut/onnxcut/internal/page"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/present/page"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
@@ -50,15 +50,15 @@ func (a *app) writePage(path string, m *onnxio.Model, render func() ([]byte, err
 	if err != nil {
 		return err
 	}
-	stage, err := folder.Begin(dir)
+	staged, err := stage.Begin(dir)
 	if err != nil {
 		return err
 	}
-	defer stage.Discard()
-	if err := stage.Add(name, content, false); err != nil {
+	defer staged.Discard()
+	if err := staged.Add(name, content, false); err != nil {
 		return err
 	}
-	if err := stage.Commit([]string{name}); err != nil {
+	if err := staged.Commit([]string{name}); err != nil {
 		return err
 	}
 	a.notice("wrote " + text.Safe(path))
@@ -76,7 +76,7 @@ func refreshPages(dir string, plan *partition.Plan) ([]partition.File, error) {
 	if !slices.Contains(plan.Files, reportFile) { // a program wrote the folder, so a page in it is not ours
 		return nil, nil
 	}
-	original, _ := onnxio.Open(folder.Locate(dir, plan.Model), &onnxio.Options{Dims: plan.Dims, Shapes: plan.Shapes})
+	original, _ := onnxio.Open(stage.Locate(dir, plan.Model), &onnxio.Options{Dims: plan.Dims, Shapes: plan.Shapes})
 	defer original.Close()
 	return folderPages(original, plan, dir)
 }

@@ -10,11 +10,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/onnxcut/onnxcut/internal/folder"
-	"github.com/onnxcut/onnxcut/internal/npy"
-	"github.com/onnxcut/onnxcut/internal/ort"
-	"github.com/onnxcut/onnxcut/internal/pipeline"
-	"github.com/onnxcut/onnxcut/internal/report"
+	"github.com/onnxcut/onnxcut/internal/exec/chain"
+	"github.com/onnxcut/onnxcut/internal/exec/npy"
+	"github.com/onnxcut/onnxcut/internal/exec/ort"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -41,8 +41,8 @@ One segment is in memory at a time, so a model that is larger than memory still 
 		},
 	}
 	takeChain(cmd, "the data for an input, as `NAME=FILE`, in .npy or .npz (repeatable)",
-		func(ctx context.Context, chain *pipeline.Chain, inputs *pipeline.Inputs) error {
-			return a.runChain(ctx, chain, inputs, flags)
+		func(ctx context.Context, loaded *chain.Chain, inputs *chain.Inputs) error {
+			return a.runChain(ctx, loaded, inputs, flags)
 		})
 	cmd.Flags().StringVarP(&flags.output, "output", "o", "", "the .npz `FILE` to write")
 	cmd.Flags().StringVar(&flags.until, "until", "", "stop after this `SEGMENT`, a name or a number, and save what later segments need")
@@ -56,7 +56,7 @@ func addOptimizeFlag(cmd *cobra.Command, optimize *bool) {
 }
 
 // takeChain makes a folder of segments the command's one argument, and adds --input.
-func takeChain(cmd *cobra.Command, inputUsage string, run func(context.Context, *pipeline.Chain, *pipeline.Inputs) error) {
+func takeChain(cmd *cobra.Command, inputUsage string, run func(context.Context, *chain.Chain, *chain.Inputs) error) {
 	inputFlags := cmd.Flags().StringArray("input", nil, inputUsage)
 	cmd.Args = oneArgument("the folder that split wrote")
 	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs)
@@ -65,44 +65,44 @@ func takeChain(cmd *cobra.Command, inputUsage string, run func(context.Context, 
 		if err != nil {
 			return err
 		}
-		chain, err := pipeline.Open(args[0], plan)
+		loaded, err := chain.Open(args[0], plan)
 		if err != nil {
 			return err
 		}
-		inputs, err := chain.OpenInputs(*inputFlags)
+		inputs, err := loaded.OpenInputs(*inputFlags)
 		if err != nil {
 			return err
 		}
 		defer inputs.Close()
-		return run(cmd.Context(), chain, inputs)
+		return run(cmd.Context(), loaded, inputs)
 	}
 }
 
-func (a *app) warnOfOtherOutputs(chain *pipeline.Chain) {
-	if others := pipeline.Others(chain.Outputs); len(others) > 0 {
+func (a *app) warnOfOtherOutputs(loaded *chain.Chain) {
+	if others := chain.Others(loaded.Outputs); len(others) > 0 {
 		a.warn("outputs that are not tensors of numbers are left out: " + text.List(others, 3))
 	}
 }
 
-func (a *app) runChain(ctx context.Context, chain *pipeline.Chain, inputs *pipeline.Inputs, flags runFlags) (err error) {
-	last := len(chain.Segments) - 1
+func (a *app) runChain(ctx context.Context, loaded *chain.Chain, inputs *chain.Inputs, flags runFlags) (err error) {
+	last := len(loaded.Segments) - 1
 	if flags.until != "" {
-		if last, err = chain.Find(flags.until); err != nil {
+		if last, err = loaded.Find(flags.until); err != nil {
 			return usagef("--until: %w", err)
 		}
 	}
-	names := chain.Results(last)
-	if err := inputs.Require(func(name string) bool { return chain.ReadAfter(name, -1) || slices.Contains(names, name) }); err != nil {
+	names := loaded.Results(last)
+	if err := inputs.Require(func(name string) bool { return loaded.ReadAfter(name, -1) || slices.Contains(names, name) }); err != nil {
 		return err
 	}
 	values, err := inputs.Read()
 	if err != nil {
 		return err
 	}
-	if err := checkOutputFile(flags.output, chain, inputs); err != nil {
+	if err := checkOutputFile(flags.output, loaded, inputs); err != nil {
 		return err
 	}
-	a.warnOfOtherOutputs(chain)
+	a.warnOfOtherOutputs(loaded)
 	err = replaceFile(flags.output, func(w *bufio.Writer) error {
 		runtime, err := ort.Open(ctx)
 		if err != nil {
@@ -111,7 +111,7 @@ func (a *app) runChain(ctx context.Context, chain *pipeline.Chain, inputs *pipel
 		defer runtime.Close()
 		progress := a.newWorkProgress("running")
 		defer progress.close()
-		if err := chain.Run(ctx, runtime, values, last, pipeline.RunOptions{Optimize: flags.optimize, Progress: progress.set}); err != nil {
+		if err := loaded.Run(ctx, runtime, values, last, chain.RunOptions{Optimize: flags.optimize, Progress: progress.set}); err != nil {
 			return err
 		}
 		return values.Save(w, names)
@@ -123,11 +123,11 @@ func (a *app) runChain(ctx context.Context, chain *pipeline.Chain, inputs *pipel
 }
 
 // checkOutputFile keeps the output off the files that the run depends on.
-func checkOutputFile(path string, chain *pipeline.Chain, inputs *pipeline.Inputs) error {
+func checkOutputFile(path string, loaded *chain.Chain, inputs *chain.Inputs) error {
 	if stat, err := os.Stat(path); err == nil && !stat.Mode().IsRegular() || os.IsPathSeparator(path[len(path)-1]) {
 		return fmt.Errorf("%s is not a regular file; give -o the name of an .npz file", text.Safe(path))
 	}
-	if pipeline.IsAmong(path, inputs.Paths) || chain.Uses(path) {
+	if chain.IsAmong(path, inputs.Paths) || loaded.Uses(path) {
 		return fmt.Errorf("%s is an input of this run, or belongs to the model; give -o another name", text.Safe(path))
 	}
 	return nil
@@ -135,13 +135,13 @@ func checkOutputFile(path string, chain *pipeline.Chain, inputs *pipeline.Inputs
 
 // replaceFile puts a file in place whole. It finds out that it cannot write there before it calls write.
 func replaceFile(path string, write func(*bufio.Writer) error) error {
-	stage, err := folder.Begin(filepath.Dir(path))
+	staged, err := stage.Begin(filepath.Dir(path))
 	if err != nil {
 		return err
 	}
-	defer stage.Discard()
+	defer staged.Discard()
 	name := filepath.Base(path)
-	err = stage.Create(name, func(file *os.File) error {
+	err = staged.Create(name, func(file *os.File) error {
 		w := bufio.NewWriter(file)
 		if err := write(w); err != nil {
 			return err
@@ -151,10 +151,10 @@ func replaceFile(path string, write func(*bufio.Writer) error) error {
 	if err != nil {
 		return err
 	}
-	return stage.Commit([]string{name})
+	return staged.Commit([]string{name})
 }
 
-func (a *app) printSaved(file string, names []string, values pipeline.Values) error {
+func (a *app) printSaved(file string, names []string, values chain.Values) error {
 	saved, table := make([]tensorJSON, len(names)), report.NewTable("TENSOR", "TYPE", "SHAPE")
 	for i, name := range names {
 		t := values[name]

@@ -17,11 +17,11 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
-	"github.com/onnxcut/onnxcut/internal/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/exec/chain"
+	pt "github.com/onnxcut/onnxcut/internal/exec/chain/chaintest"
+	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
-	"github.com/onnxcut/onnxcut/internal/ort/orttest"
-	"github.com/onnxcut/onnxcut/internal/pipeline"
-	pt "github.com/onnxcut/onnxcut/internal/pipeline/pipelinetest"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -101,7 +101,7 @@ func TestRunWritesTheOutputsOrACut(t *testing.T) {
 
 	segments := f.plan().Segments
 	f.expect(exitDone, "run", "--input", image, "-o", out, "--until", segments[1].Name)
-	assert.Equal(t, pipeline.Names(segments[2].Inputs), slices.Collect(maps.Keys(pt.Arrays(t, out))))
+	assert.Equal(t, chain.Names(segments[2].Inputs), slices.Collect(maps.Keys(pt.Arrays(t, out))))
 }
 
 func TestAFailedRunChangesNothing(t *testing.T) {

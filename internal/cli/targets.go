@@ -8,7 +8,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/report"
+	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/targets"
 )

@@ -7,11 +7,11 @@ import (
 
 	"github.com/spf13/cobra"
 
-	"github.com/onnxcut/onnxcut/internal/ort"
-	"github.com/onnxcut/onnxcut/internal/pipeline"
-	"github.com/onnxcut/onnxcut/internal/report"
+	"github.com/onnxcut/onnxcut/internal/exec/chain"
+	"github.com/onnxcut/onnxcut/internal/exec/ort"
+	"github.com/onnxcut/onnxcut/internal/exec/verify"
+	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
-	"github.com/onnxcut/onnxcut/internal/verify"
 )
 
 func (a *app) verifyCommand() *cobra.Command {
@@ -27,11 +27,11 @@ that goes wrong. Inputs that are not given are generated.`,
   onnxcut verify out --chain-only`,
 	}
 	takeChain(cmd, "the data for an input, as `NAME=FILE`, in .npy or .npz (repeatable)",
-		func(ctx context.Context, chain *pipeline.Chain, inputs *pipeline.Inputs) (err error) {
+		func(ctx context.Context, loaded *chain.Chain, inputs *chain.Inputs) (err error) {
 			if options.Inputs, err = inputs.Read(); err != nil {
 				return err
 			}
-			return a.verifyChain(ctx, chain, options)
+			return a.verifyChain(ctx, loaded, options)
 		})
 	flags := cmd.Flags()
 	flags.StringVar(&options.Model, "model", "", "the original `MODEL` (default: the one that plan.json names)")
@@ -42,16 +42,16 @@ that goes wrong. Inputs that are not given are generated.`,
 	return cmd
 }
 
-func (a *app) verifyChain(ctx context.Context, chain *pipeline.Chain, options verify.Options) error {
+func (a *app) verifyChain(ctx context.Context, loaded *chain.Chain, options verify.Options) error {
 	runtime, err := ort.Open(ctx)
 	if err != nil {
 		return err
 	}
 	defer runtime.Close()
-	a.warnOfOtherOutputs(chain)
+	a.warnOfOtherOutputs(loaded)
 	progress := a.newWorkProgress("segments")
 	options.Progress, options.Notice = progress.set, a.notice
-	result, err := verify.Run(ctx, runtime, chain, options)
+	result, err := verify.Run(ctx, runtime, loaded, options)
 	progress.close()
 	if ctx.Err() != nil {
 		return ctx.Err()
@@ -66,7 +66,7 @@ func (a *app) verifyChain(ctx context.Context, chain *pipeline.Chain, options ve
 	case a.json:
 		return a.printJSON(result)
 	}
-	_, err = fmt.Fprintf(a.stdout, "%s\n%s\n", comparisonTable(result, a.width()), verdict(result, len(chain.Segments)))
+	_, err = fmt.Fprintf(a.stdout, "%s\n%s\n", comparisonTable(result, a.width()), verdict(result, len(loaded.Segments)))
 	return err
 }
 
@@ -92,15 +92,15 @@ func comparisonTable(result *verify.Report, width int) string {
 }
 
 func verdict(result *verify.Report, segments int) string {
-	chain := "the chain of " + text.Count(segments, "segment")
+	subject := "the chain of " + text.Count(segments, "segment")
 	differs := func(t verify.Result) bool { return t.Comparison == nil || !t.Identical }
 	switch {
 	case !result.ComparedWeights:
-		return fmt.Sprintf("Only ran %s. Nothing was compared with the original.", chain)
+		return fmt.Sprintf("Only ran %s. Nothing was compared with the original.", subject)
 	case !result.RanOriginal:
-		return fmt.Sprintf("Ran %s, which has the original's weights. Its results were not compared.", chain)
+		return fmt.Sprintf("Ran %s, which has the original's weights. Its results were not compared.", subject)
 	case slices.ContainsFunc(result.Tensors, differs):
-		return fmt.Sprintf("OK: %s matches the original up to rounding, in ONNX Runtime %s.", chain, result.Runtime)
+		return fmt.Sprintf("OK: %s matches the original up to rounding, in ONNX Runtime %s.", subject, result.Runtime)
 	}
-	return fmt.Sprintf("OK: %s matches the original exactly, in ONNX Runtime %s.", chain, result.Runtime)
+	return fmt.Sprintf("OK: %s matches the original exactly, in ONNX Runtime %s.", subject, result.Runtime)
 }

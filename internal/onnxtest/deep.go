@@ -1,6 +1,6 @@
 package onnxtest
 
-import "github.com/onnxcut/onnxcut/internal/dtype"
+import "github.com/onnxcut/onnxcut/internal/format/dtype"
 
 // Deep builds a residual network with about so many nodes, in blocks of five, and small weights.
 func Deep(nodes int) *Builder {

@@ -4,7 +4,7 @@ import (
 	"math/rand/v2"
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 )
 
 // Random builds a runnable graph of matrices with about so many steps. It has what makes cutting hard: skips, several

@@ -11,9 +11,9 @@ import (
 
 	"github.com/owulveryck/onnx-go"
 
-	"github.com/onnxcut/onnxcut/internal/dtype"
-	"github.com/onnxcut/onnxcut/internal/model"
-	"github.com/onnxcut/onnxcut/internal/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 

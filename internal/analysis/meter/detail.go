@@ -1,0 +1,129 @@
+package meter
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+)
+
+// detail measures the terms that only a target's estimate needs. All that it decides about a node or a weight holds
+// for the whole model, so that no term falls when a segment grows.
+type detail struct {
+	traits  []traits // by value
+	pools   map[int64]*pool
+	poolOf  []*pool // by value, in this measurement
+	inside  int64   // the largest peak inside a node
+	buffers int64
+}
+
+type traits struct {
+	half, conv, recurrent, constant bool
+	scratch                         int64 // how many more buffers of its size the node that makes it takes for a moment
+	overwrites                      bool  // the node that makes it may write it over its first operand
+}
+
+// pool counts the live tensors of one size. It has a moment only for the nodes that touch one of them.
+type pool struct {
+	size   int64
+	epoch  uint32
+	latest int32
+	pinned int64
+	live   profile
+}
+
+// Operators that ONNX Runtime runs in place on the CPU, or that only give a buffer another shape.
+var inPlaceOps = []string{"Softmax", "Relu", "Sigmoid", "Tanh", "Clip", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity"}
+
+// NewDetailed returns a meter that fills every term of Usage, at some cost in speed.
+func NewDetailed(m *model.Model) *Meter {
+	d := &detail{traits: make([]traits, len(m.Graph.Values)), poolOf: make([]*pool, len(m.Graph.Values)), pools: map[int64]*pool{}}
+	for id := range d.traits {
+		v := ir.ValueID(id)
+		readBy := func(ops ...string) bool {
+			return slices.ContainsFunc(m.Value(v).Readers, func(reader ir.NodeID) bool { return slices.Contains(ops, m.Node(reader).Op) })
+		}
+		d.traits[v] = traits{
+			half: m.Info(v).DType == dtype.Float16 || m.Info(v).DType == dtype.BFloat16,
+			conv: readBy("Conv", "ConvTranspose"), recurrent: readBy("GRU", "LSTM", "RNN"),
+			constant: m.Static[v], overwrites: overwrites(m, v),
+		}
+		if maker := m.Value(v).Producer; maker != ir.None && m.Node(maker).Op == "Where" {
+			d.traits[v].scratch = 2 // ONNX Runtime selects from each operand, and then merges the two
+		}
+	}
+	meter := New(m, 0)
+	meter.detail = d
+	return meter
+}
+
+func overwrites(m *model.Model, v ir.ValueID) bool {
+	if m.Value(v).Producer == ir.None {
+		return false
+	}
+	n := m.Node(m.Value(v).Producer)
+	if !slices.Contains(inPlaceOps, n.Op) || len(n.Inputs) == 0 || n.Inputs[0] == ir.None {
+		return false
+	}
+	operand := m.Value(n.Inputs[0])
+	return operand.Producer != ir.None && !m.Static[n.Inputs[0]] && len(operand.Readers) == 1 && !operand.IsOutput
+}
+
+func (d *detail) meetWeight(v ir.ValueID, size int64, usage *Usage) {
+	usage.LargestWeight = max(usage.LargestWeight, size)
+	if d.traits[v].half {
+		usage.HalfWeights += size
+	}
+	if d.traits[v].conv {
+		usage.ConvWeights += size
+	}
+	if d.traits[v].recurrent {
+		usage.RecurrentWeights += size
+	}
+}
+
+func (d *detail) meetActivation(v ir.ValueID, size int64, epoch uint32, usage *Usage) {
+	if d.traits[v].constant {
+		usage.LargestConstant = max(usage.LargestConstant, size)
+	}
+	if d.traits[v].half {
+		size *= 2
+	}
+	p := d.pools[size]
+	if p == nil {
+		p = new(pool)
+		d.pools[size] = p
+	}
+	if p.epoch != epoch {
+		*p = pool{size: size, epoch: epoch, latest: -1, live: p.live[:0]}
+	}
+	d.poolOf[v] = p
+}
+
+// hold counts v as live after one moment, up to and including another.
+func (d *detail) hold(v ir.ValueID, after, now int32) {
+	p := d.poolOf[v]
+	before := p.live.peak()
+	if p.latest != now {
+		p.latest = now
+		p.live.add(now, p.pinned)
+	}
+	p.live.raiseAfter(after, 1)
+	d.buffers += (p.live.peak() - before) * p.size
+}
+
+// make counts a node's result, unless it takes the buffer of an operand.
+func (d *detail) make(v ir.ValueID, now int32) {
+	if d.traits[v].overwrites {
+		return
+	}
+	for range 1 + d.traits[v].scratch {
+		d.hold(v, now-1, now)
+	}
+}
+
+func (d *detail) pin(v ir.ValueID, last, now int32) {
+	d.hold(v, last, now)
+	d.poolOf[v].pinned++
+}

@@ -1,0 +1,134 @@
+package structure
+
+import (
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+)
+
+// Level grades a cut. The lower, the better a place it is.
+type Level uint8
+
+// The levels.
+const (
+	BlockLevel    Level = iota // between repeated blocks, or where they meet the stem and the head
+	SublayerLevel              // one main activation carries everything on
+	SafeLevel                  // outside every fused unit
+	AnyLevel
+	Uncuttable // a sequence, or a tensor whose size depends on data, would cross
+)
+
+func (l Level) String() string { return [...]string{"block", "sublayer", "safe", "any", "none"}[l] }
+
+// Layout is the structure of a timeline.
+type Layout struct {
+	Blocks []Block
+	Levels []Level // by cut, from 0 to the number of steps
+}
+
+// Analyse finds the blocks of t and grades its cuts.
+func Analyse(t *timeline.Timeline, units []Unit) *Layout {
+	inUnit := cutsInside(t, units)
+	layout := &Layout{Blocks: findBlocks(t, inUnit), Levels: make([]Level, t.Len()+1)}
+	isMain := mainValues(t, layout.Blocks)
+	main := t.Across(func(v ir.ValueID) int64 { return oneIf(isMain(v)) })
+	unfixed := t.Across(func(v ir.ValueID) int64 { return oneIf(t.Model.Info(v).Container || t.Model.Info(v).Bounded) })
+	for cut := 1; cut < t.Len(); cut++ {
+		switch {
+		case unfixed[cut] > 0:
+			layout.Levels[cut] = Uncuttable
+		case inUnit[cut]:
+			layout.Levels[cut] = AnyLevel
+		case main[cut] == 1:
+			layout.Levels[cut] = SublayerLevel
+		default:
+			layout.Levels[cut] = SafeLevel
+		}
+	}
+	for _, b := range layout.Blocks {
+		for _, cut := range []int{b.From, b.To} {
+			if layout.Levels[cut] < AnyLevel {
+				layout.Levels[cut] = BlockLevel
+			}
+		}
+	}
+	return layout
+}
+
+func oneIf(condition bool) int64 {
+	if condition {
+		return 1
+	}
+	return 0
+}
+
+// Extent gives the positions of the first and last step of a unit.
+func (u Unit) Extent(t *timeline.Timeline) (first, last int) {
+	first, last = t.Len(), -1
+	for _, id := range u.Nodes {
+		if p := int(t.Position[id]); p >= 0 {
+			first, last = min(first, p), max(last, p)
+		}
+	}
+	return first, last
+}
+
+func cutsInside(t *timeline.Timeline, units []Unit) []bool {
+	opened := make([]int32, t.Len()+2)
+	for _, unit := range units {
+		if first, last := unit.Extent(t); first < last {
+			opened[first+1]++
+			opened[last+1]--
+		}
+	}
+	inside, open := make([]bool, t.Len()+1), int32(0)
+	for cut := range inside {
+		open += opened[cut]
+		inside[cut] = open > 0
+	}
+	return inside
+}
+
+// mainValues tells the main activations from those that pass over a whole block, such as masks and long skips.
+func mainValues(t *timeline.Timeline, blocks []Block) func(ir.ValueID) bool {
+	return func(v ir.ValueID) bool {
+		made := int(t.Position[t.Model.Value(v).Producer])
+		next, _ := slices.BinarySearchFunc(blocks, made+1, func(b Block, cut int) int { return b.From - cut })
+		if next == len(blocks) || int(t.LastUse[v]) < blocks[next].From {
+			return true
+		}
+		if int(t.LastUse[v]) >= blocks[next].To {
+			return false
+		}
+		// A mask made inside the first of two blocks passes over neither, but is made well before that block ends.
+		return next == 0 || made >= blocks[next-1].To || !readTwiceAlike(t, v, blocks[next].From)
+	}
+}
+
+// readTwiceAlike reports whether steps of one operator read v on both sides of a cut.
+func readTwiceAlike(t *timeline.Timeline, v ir.ValueID, cut int) bool {
+	last := t.Step(int(t.LastUse[v]))
+	return slices.ContainsFunc(t.Model.Value(v).Readers, func(id ir.NodeID) bool {
+		return t.Position[id] >= 0 && int(t.Position[id]) < cut && t.Model.Node(id).Op == last.Op
+	})
+}
+
+// Label is the part of the names that most steps of a block share, such as "/blocks.3", or "" if there is none.
+func Label(t *timeline.Timeline, b Block) string {
+	counts, label := map[string]int{}, ""
+	for p := b.From; p < b.To; p++ {
+		name := t.Step(p).Proto.GetName()
+		for end := 1; end < min(len(name), 200); end++ {
+			// A block's path ends in its number.
+			if strings.IndexByte("/._", name[end]) >= 0 && name[end-1] >= '0' && name[end-1] <= '9' {
+				prefix := name[:end]
+				if counts[prefix]++; 4*counts[prefix] > 3*(b.To-b.From) && len(prefix) > len(label) {
+					label = prefix
+				}
+			}
+		}
+	}
+	return label
+}

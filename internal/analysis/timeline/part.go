@@ -1,0 +1,78 @@
+package timeline
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+)
+
+// Span is the steps from From up to, but not including, To.
+type Span struct {
+	From, To int
+	Tiling   *model.Tiling
+	// Fed are constants that a tiled segment takes as sliced inputs; Exports are those that it makes for later ones.
+	Fed, Exports []ir.ValueID
+}
+
+// Part is the sub-model of a span.
+func (t *Timeline) Part(s Span) *model.Part {
+	m, part := t.Model, &model.Part{Tiling: s.Tiling, Inputs: slices.Clone(s.Fed), Outputs: slices.Clone(s.Exports)}
+	t.epoch++
+	add := func(id ir.NodeID) {
+		part.Nodes = append(part.Nodes, id)
+		for _, v := range m.Reads(id, s.Tiling) {
+			if producer := m.Value(v).Producer; !m.Static[v] && t.attachedBy[v] == ir.None &&
+				(producer == ir.None || int(t.Position[producer]) < s.From) {
+				part.Inputs = append(part.Inputs, v)
+			}
+		}
+	}
+	for _, id := range t.Steps[s.From:s.To] {
+		t.attach(m.Reads(id, s.Tiling), &s, add)
+		add(id)
+		for _, v := range m.Node(id).Outputs {
+			if v != ir.None && t.Leaves(v, s.To) {
+				part.Outputs = append(part.Outputs, v)
+			}
+		}
+	}
+	t.attach(s.Exports, &s, add)
+	if s.To == t.Len() {
+		t.attach(t.StaticOutputs, &s, add)
+		part.Outputs = append(part.Outputs, t.StaticOutputs...)
+	}
+	// The model's own inputs and outputs keep their order, and its outputs come last.
+	slices.Sort(part.Inputs)
+	slices.SortFunc(part.Outputs, func(a, b ir.ValueID) int {
+		return cmp.Or(cmp.Compare(t.outputRank[a], t.outputRank[b]), cmp.Compare(a, b))
+	})
+	part.Inputs, part.Outputs = slices.Compact(part.Inputs), slices.Compact(part.Outputs)
+	return part
+}
+
+type frame struct {
+	node    ir.NodeID
+	pending []ir.ValueID
+}
+
+// attach calls add, in running order, for the attached nodes behind values that this epoch has not yet collected.
+func (t *Timeline) attach(values []ir.ValueID, s *Span, add func(ir.NodeID)) {
+	t.stack = append(t.stack[:0], frame{ir.None, values})
+	for len(t.stack) > 0 {
+		top := &t.stack[len(t.stack)-1]
+		if len(top.pending) == 0 {
+			if t.stack = t.stack[:len(t.stack)-1]; top.node != ir.None {
+				add(top.node)
+			}
+			continue
+		}
+		v := top.pending[0]
+		top.pending = top.pending[1:]
+		if id := t.attachedBy[v]; id != ir.None && t.collected[id] != t.epoch && !slices.Contains(s.Fed, v) {
+			t.collected[id] = t.epoch
+			t.stack = append(t.stack, frame{id, t.Model.Reads(id, s.Tiling)})
+		}
+	}
+}

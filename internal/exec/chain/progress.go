@@ -1,0 +1,28 @@
+package chain
+
+import "github.com/onnxcut/onnxcut/partition"
+
+// Meter adds up work for a progress report.
+type Meter struct {
+	Done, Total int64
+	Report      func(done, total int64) // may be nil
+}
+
+// Add counts work as done.
+func (m *Meter) Add(work int64) {
+	m.Done += work
+	if m.Report != nil {
+		m.Report(m.Done, m.Total)
+	}
+}
+
+// Work stands for the time of one run of s: the kibibytes that it touches.
+func Work(s *partition.Segment) int64 { return 1 + s.TotalActivationBytes>>10 + s.WeightBytes>>10 }
+
+// TotalWork stands for the time that the segments take for one input of the model.
+func TotalWork(segments []partition.Segment) (work int64) {
+	for i := range segments {
+		work += Work(&segments[i]) * int64(Runs(&segments[i]))
+	}
+	return work
+}

@@ -1,0 +1,141 @@
+package npy
+
+import (
+	"fmt"
+	"io"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/exec/tensor"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+)
+
+const (
+	// chunkElements bounds the buffer that elements pass through when they cannot be read in place.
+	chunkElements = 1 << 16
+	// rowCacheBytes is how much of a Fortran-order array is gathered in one pass over it.
+	rowCacheBytes = 32 << 20
+)
+
+// Array is an array in an open File.
+type Array struct {
+	Header
+	Name string // for messages: the file, and the key if there is one
+
+	source io.ReaderAt
+	chunk  *tensor.Tensor
+	// Each row of a Fortran-order array is spread over the whole file, so neighbouring rows are gathered together.
+	rows      *tensor.Tensor
+	rowsStart int64 // the index in the array of the first element in rows
+}
+
+// Read fills to with the elements from number first on, counted with the last axis fastest. They must make up whole
+// rows of the first axis, and are converted to the type of to as tensor.Convert does it.
+func (a *Array) Read(to *tensor.Tensor, first int64) error {
+	if err := a.read(to, first); err != nil {
+		return fmt.Errorf("%s: %w; check the data and save it again", a.Name, err)
+	}
+	return nil
+}
+
+func (a *Array) read(to *tensor.Tensor, first int64) error {
+	count := int64(to.Len())
+	switch {
+	case count == 0:
+		return nil
+	case a.fortran:
+		if err := a.gatherRows(first, count); err != nil {
+			return err
+		}
+		return tensor.Convert(to, window(a.rows, first-a.rowsStart, count))
+	case to.Type == a.Type:
+		return a.readStored(to, first)
+	}
+	return a.eachChunk(first, count, func(chunk *tensor.Tensor, done int64) error {
+		return tensor.Convert(window(to, done, int64(chunk.Len())), chunk)
+	})
+}
+
+// readStored reads elements in the order of the file.
+func (a *Array) readStored(to *tensor.Tensor, first int64) error {
+	width := a.Type.Bits() / 8
+	if _, err := a.source.ReadAt(to.Data, a.length+first*int64(width)); err != nil {
+		return err
+	}
+	if a.bigEndian {
+		for element := range slices.Chunk(to.Data, width) {
+			slices.Reverse(element)
+		}
+	}
+	return nil
+}
+
+func (a *Array) eachChunk(first, count int64, visit func(chunk *tensor.Tensor, done int64) error) error {
+	if a.chunk == nil {
+		a.chunk = tensor.New(a.Type, []int64{chunkElements})
+	}
+	for done := int64(0); done < count; done += chunkElements {
+		chunk := window(a.chunk, 0, min(count-done, chunkElements))
+		if err := a.readStored(chunk, first+done); err != nil {
+			return err
+		}
+		if err := visit(chunk, done); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// gatherRows makes a.rows hold the given elements.
+func (a *Array) gatherRows(first, count int64) error {
+	if a.rows != nil && first >= a.rowsStart && first+count <= a.rowsStart+int64(a.rows.Len()) {
+		return nil
+	}
+	total, _ := dtype.Elements(a.Shape)
+	count = min(total-first, count*max(1, rowCacheBytes/(count*int64(a.Type.Bits()/8))))
+	a.rows = nil
+	rows, at := tensor.New(a.Type, []int64{count}), newFortranCursor(a.Shape)
+	err := a.eachChunk(0, total, func(chunk *tensor.Tensor, _ int64) error {
+		for i := range chunk.Len() {
+			if at.index >= first && at.index < first+count {
+				rows.SetBits(int(at.index-first), chunk.Bits(i))
+			}
+			at.next()
+		}
+		return nil
+	})
+	if err == nil {
+		a.rows, a.rowsStart = rows, first
+	}
+	return err
+}
+
+// fortranCursor walks an array with the first axis fastest, and knows each element's index with the last axis fastest.
+type fortranCursor struct {
+	index                    int64
+	shape, strides, position []int64
+}
+
+func newFortranCursor(shape []int64) *fortranCursor {
+	c := &fortranCursor{shape: shape, strides: make([]int64, len(shape)), position: make([]int64, len(shape))}
+	for axis := range shape {
+		c.strides[axis], _ = dtype.Elements(shape[axis+1:])
+	}
+	return c
+}
+
+func (c *fortranCursor) next() {
+	for axis, length := range c.shape {
+		c.index += c.strides[axis]
+		if c.position[axis]++; c.position[axis] < length {
+			return
+		}
+		c.position[axis] = 0
+		c.index -= length * c.strides[axis]
+	}
+}
+
+// window is a flat view of some elements of t, which start at a whole byte.
+func window(t *tensor.Tensor, first, count int64) *tensor.Tensor {
+	bits := int64(t.Type.Bits())
+	return &tensor.Tensor{Type: t.Type, Shape: []int64{count}, Data: t.Data[first*bits/8:][:(count*bits+7)/8]}
+}

@@ -1,0 +1,151 @@
+package onnxfile
+
+import (
+	"fmt"
+	"io"
+
+	"google.golang.org/protobuf/encoding/protowire"
+	"google.golang.org/protobuf/proto"
+	"google.golang.org/protobuf/reflect/protoreflect"
+
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+const (
+	// MaxNodes is the most nodes, weights or declarations that one graph may have.
+	MaxNodes = 4_000_000
+	// smallMessage is the size up to which a message is decoded whole, payload and all.
+	smallMessage = 1 << 10
+	// maxMessageDepth leaves room for the nesting that the graph allows, at three messages a level.
+	maxMessageDepth = 256
+
+	trainingInfoField = 20
+)
+
+// Numbers of the fields of a Tensor that hold its elements.
+const (
+	floatData  protowire.Number = 4
+	int32Data  protowire.Number = 5
+	stringData protowire.Number = 6
+	int64Data  protowire.Number = 7
+	rawData    protowire.Number = 9
+	doubleData protowire.Number = 10
+	uint64Data protowire.Number = 11
+)
+
+// payload is a run of adjacent fields with one number that was left in the file. Its body is that of the first.
+type payload = field
+
+type decoder struct {
+	window
+	skipped map[*onnxpb.Tensor][]payload
+}
+
+func newDecoder(source io.ReaderAt, size int64) *decoder {
+	return &decoder{window: window{source: source, size: size}, skipped: map[*onnxpb.Tensor][]payload{}}
+}
+
+// message decodes [start, end) into m, going round the payloads of large tensors.
+func (d *decoder) message(m protoreflect.Message, start, end int64, depth int) error {
+	if depth > maxMessageDepth {
+		return fmt.Errorf("graphs are nested too deeply near byte %d; flatten the control flow", start)
+	}
+	if end-start <= smallMessage && depth > 0 {
+		whole, err := d.bytes(start, end)
+		if err != nil {
+			return err
+		}
+		return merge(m, whole, start)
+	}
+	tensor, isTensor := m.Interface().(*onnxpb.Tensor)
+	if _, isGraph := m.Interface().(*onnxpb.Graph); isGraph && end-start > 2*MaxNodes {
+		if err := d.checkCounts(start, end); err != nil {
+			return err
+		}
+	}
+	var plain []byte
+	for at := start; at < end; {
+		f, err := d.field(at, end)
+		if err != nil {
+			return err
+		}
+		at = f.end
+		descriptor := m.Descriptor().Fields().ByNumber(f.number)
+		switch {
+		case isTensor && isPayload(f.number):
+			d.skip(tensor, f)
+		case depth == 0 && f.number == trainingInfoField: // it holds weights, and describes no part of the model
+		case descriptor != nil && f.wireType == protowire.BytesType && mayHoldTensors(descriptor):
+			err = d.message(child(m, descriptor), f.body, f.end, depth+1)
+		default:
+			var encoded []byte
+			encoded, err = d.bytes(f.start, f.end)
+			plain = append(plain, encoded...)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return merge(m, plain, start)
+}
+
+// checkCounts refuses an oversized graph before any of it is decoded.
+func (d *decoder) checkCounts(start, end int64) error {
+	var counts [32]int
+	for at := start; at < end; {
+		f, err := d.field(at, end)
+		if err != nil {
+			return err
+		}
+		at = f.end
+		count := &counts[min(int(f.number), len(counts)-1)]
+		if *count++; *count > MaxNodes {
+			return fmt.Errorf("the graph has more than %s nodes or tensors, which is the limit; "+
+				"export loops as Loop nodes instead of unrolling them", text.Number(MaxNodes))
+		}
+	}
+	return nil
+}
+
+func (d *decoder) skip(tensor *onnxpb.Tensor, f field) {
+	runs := d.skipped[tensor]
+	if last := len(runs) - 1; last >= 0 && runs[last].number == f.number && runs[last].end == f.start && f.number != rawData {
+		runs[last].end = f.end
+		return
+	}
+	d.skipped[tensor] = append(runs, f)
+}
+
+func merge(m protoreflect.Message, encoded []byte, offset int64) error {
+	if (proto.UnmarshalOptions{Merge: true, AllowPartial: true}).Unmarshal(encoded, m.Interface()) != nil {
+		return malformed(offset)
+	}
+	return nil
+}
+
+func child(m protoreflect.Message, descriptor protoreflect.FieldDescriptor) protoreflect.Message {
+	if descriptor.IsList() {
+		return m.Mutable(descriptor).List().AppendMutable().Message()
+	}
+	return m.Mutable(descriptor).Message()
+}
+
+func isPayload(number protowire.Number) bool {
+	switch number {
+	case floatData, int32Data, stringData, int64Data, rawData, doubleData, uint64Data:
+		return true
+	}
+	return false
+}
+
+func mayHoldTensors(descriptor protoreflect.FieldDescriptor) bool {
+	if descriptor.Message() == nil {
+		return false
+	}
+	switch descriptor.Message().Name() {
+	case "Graph", "Function", "Node", "Attribute", "SparseTensor", "Tensor":
+		return true
+	}
+	return false
+}

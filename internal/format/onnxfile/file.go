@@ -1,0 +1,85 @@
+// Package onnxfile reads and writes ONNX files without holding their weights.
+//
+// Open decodes everything but the large payloads of tensors, and notes where those lie. Layout arranges a model made
+// of such tensors for writing, and writing copies their byte ranges.
+package onnxfile
+
+import (
+	"errors"
+	"fmt"
+	"io"
+	"io/fs"
+	"os"
+
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// File is an open model file. It is safe for concurrent use.
+type File struct {
+	Path  string
+	Model *onnxpb.Model // large tensors have no payload here
+
+	source   *os.File
+	skipped  map[*onnxpb.Tensor][]payload
+	external map[*onnxpb.Tensor]externalRange
+}
+
+// FormatError reports bytes that are not an ONNX model.
+type FormatError struct {
+	Offset int64
+	Reason string // the cause, then the remedy
+}
+
+func (e *FormatError) Error() string { return e.Reason }
+
+// Open reads the structure of the model at path. Its data files need not exist.
+func Open(path string) (*File, error) {
+	// Opening a pipe would wait for a writer, so look first.
+	stat, err := os.Stat(path)
+	switch {
+	case errors.Is(err, fs.ErrNotExist):
+		return nil, fmt.Errorf("%s: %w; check the path", text.Safe(path), fs.ErrNotExist)
+	case err != nil:
+		return nil, err
+	case stat.IsDir():
+		return nil, fmt.Errorf("%s is a folder; give the .onnx file", text.Safe(path))
+	case !stat.Mode().IsRegular():
+		return nil, fmt.Errorf("%s is not a regular file; save the model to one first", text.Safe(path))
+	}
+	source, err := os.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	f := &File{Path: path, source: source}
+	if err := f.load(source, stat.Size()); err != nil {
+		_ = source.Close()
+		return nil, fmt.Errorf("%s: %w", text.Safe(path), err)
+	}
+	return f, nil
+}
+
+func (f *File) load(source io.ReaderAt, size int64) error {
+	d := newDecoder(source, size)
+	f.Model = new(onnxpb.Model)
+	err := d.message(f.Model.ProtoReflect(), 0, size, 0)
+	if err == nil && (f.Model.Graph == nil || f.Model.IrVersion == nil) {
+		err = &FormatError{Reason: "it is not an ONNX model: it has no graph or no IR version; export the model to ONNX"}
+	}
+	if err == nil && len(f.Model.OpsetImport) == 0 && f.Model.GetIrVersion() >= 3 {
+		err = &FormatError{Offset: size, Reason: "it names no opset, so it is probably truncated; download or export it again"}
+	}
+	if _, malformed := errors.AsType[*FormatError](err); malformed {
+		if reason := recogniseOtherFormat(source, size); reason != "" {
+			return &FormatError{Reason: reason}
+		}
+	}
+	if err != nil {
+		return err
+	}
+	f.skipped = d.skipped
+	return f.checkTensors()
+}
+
+// Close releases the file. Weights cannot be copied afterwards.
+func (f *File) Close() error { return f.source.Close() }

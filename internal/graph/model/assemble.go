@@ -1,0 +1,244 @@
+package model
+
+import (
+	"encoding/binary"
+	"fmt"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+)
+
+// Assemble returns the messages of a part. They share nodes and tensors with the original, whose File can write them.
+func (m *Model) Assemble(p *Part) *onnxpb.Model {
+	original := m.File.Model
+	a := assembler{
+		Model: m, part: p, held: map[ir.ValueID]bool{}, isOutput: setOf(p.Outputs),
+		graph: &onnxpb.Graph{
+			Name:      original.GetGraph().Name,
+			DocString: original.GetGraph().DocString, MetadataProps: original.GetGraph().GetMetadataProps(),
+		},
+	}
+	if a.graph.GetName() == "" {
+		a.graph.Name = new("main") // the checker wants one
+	}
+	for _, v := range p.Inputs {
+		a.held[v] = true
+		a.graph.Input = append(a.graph.Input, a.declare(v))
+	}
+	for _, id := range p.Nodes {
+		a.addNode(id)
+	}
+	for _, v := range p.Outputs {
+		a.hold(v)
+		a.graph.Output = append(a.graph.Output, a.declare(v))
+	}
+	a.addAnnotations(original.GetGraph().GetQuantizationAnnotation())
+
+	assembled := onnxpb.ShallowCopy(original)
+	assembled.Graph, assembled.Functions = a.graph, m.functionsOf(p)
+	assembled.OpsetImport = opsetsFor(original.GetOpsetImport(), assembled.GetFunctions())
+	return assembled
+}
+
+type assembler struct {
+	*Model
+	part     *Part
+	graph    *onnxpb.Graph
+	held     map[ir.ValueID]bool // defined in graph so far
+	isOutput map[ir.ValueID]bool
+}
+
+func (a *assembler) addNode(id ir.NodeID) {
+	n := a.Node(id)
+	for _, v := range a.Reads(id, a.part.Tiling) {
+		a.hold(v)
+	}
+	node := n.Proto
+	rewrite, rewritten := a.part.Tiling.Rewritten(id)
+	if rewritten || node.GetName() != n.Name {
+		node = onnxpb.ShallowCopy(node)
+		node.Name = &n.Name
+	}
+	if rewritten {
+		node.Input = slices.Clone(node.GetInput())
+		node.Input[rewrite.Operand] = a.addSliceShape(n, rewrite)
+	}
+	for i, v := range n.Outputs {
+		switch {
+		case v == ir.None:
+		case a.held[v]: // an input of the part that this node makes along with a result that is needed
+			node = onnxpb.ShallowCopy(node)
+			node.Output = slices.Clone(node.GetOutput())
+			node.Output[i] = a.FreshName(a.Value(v).Name + "_unused")
+		default:
+			a.held[v] = true
+			if info := a.Info(v); !a.isOutput[v] && !n.IsConstant() && (info.Gap == nil && !info.Container && !info.Bounded) {
+				a.graph.ValueInfo = append(a.graph.ValueInfo, a.declare(v))
+			}
+		}
+	}
+	a.graph.Node = append(a.graph.Node, node)
+}
+
+// hold stores v in the part, unless it is there already.
+func (a *assembler) hold(v ir.ValueID) {
+	if a.held[v] {
+		return
+	}
+	a.held[v] = true
+	value, info := a.Value(v), a.Info(v)
+	switch {
+	case value.Sparse != nil:
+		a.graph.SparseInitializer = append(a.graph.SparseInitializer, value.Sparse)
+	case value.Dense != nil && len(a.part.Nodes) == 0:
+		a.addConstantNode(v, value.Dense)
+		return
+	case value.Dense != nil:
+		a.graph.Initializer = append(a.graph.Initializer, value.Dense)
+	default:
+		values, _ := a.Shapes.Ints(v)
+		folded := integerTensor(value.Name, info.DType, info.Dims, values)
+		if a.isOutput[v] {
+			a.addConstantNode(v, folded)
+		} else {
+			a.addInitializer(folded)
+		}
+	}
+	if value.Listed {
+		a.graph.Input = append(a.graph.Input, a.declare(v))
+	}
+}
+
+// addConstantNode makes an output that is folded, since a parser finds an output by its node, or that is a weight in a
+// part with no other node.
+func (a *assembler) addConstantNode(v ir.ValueID, t *onnxpb.Tensor) {
+	a.graph.Node = append(a.graph.Node, &onnxpb.Node{
+		Name: new(a.makerName(v)), OpType: new("Constant"), Output: []string{t.GetName()},
+		Attribute: []*onnxpb.Attribute{{Name: new("value"), Type: new(onnxpb.AttributeTensor), T: t}},
+	})
+}
+
+// makerName is the name of the node that makes v in a part that returns it.
+func (m *Model) makerName(v ir.ValueID) string {
+	producer := m.Graph.Producer(v)
+	if producer == nil {
+		return m.Value(v).Name + ":constant"
+	}
+	if m.IsFolded(v) && len(producer.Outputs) > 1 {
+		return fmt.Sprintf("%s:%d", producer.Name, slices.Index(producer.Outputs, v))
+	}
+	return producer.Name
+}
+
+func (a *assembler) addInitializer(t *onnxpb.Tensor) {
+	a.graph.Initializer = append(a.graph.Initializer, t)
+	if a.File.Model.GetIrVersion() < 4 { // before IR 4 every initializer is also an input
+		listed := &onnxpb.ValueInfo{Name: t.Name, Type: onnxpb.StaticType(t.GetDataType(), t.GetDims())}
+		a.graph.Input = append(a.graph.Input, listed)
+	}
+}
+
+func (a *assembler) addSliceShape(n *ir.Node, rewrite Rewrite) string {
+	values := slices.Clone(rewrite.Values)
+	values[rewrite.Index] /= a.part.Tiling.Runs
+	name := a.FreshName(a.Value(n.Outputs[0]).Name + "_slice_shape")
+	a.addInitializer(integerTensor(name, dtype.Int64, []int64{int64(len(values))}, values))
+	return name
+}
+
+// FreshName extends name until no tensor of the model has it.
+func (m *Model) FreshName(name string) string {
+	for {
+		if _, taken := m.Graph.Lookup(name); !taken {
+			return name
+		}
+		name += "_"
+	}
+}
+
+func integerTensor(name string, t dtype.Type, dims, values []int64) *onnxpb.Tensor {
+	width := t.Bits() / 8
+	raw := []byte{}
+	for i, value := range values {
+		raw = binary.LittleEndian.AppendUint64(raw, uint64(value))[:(i+1)*width]
+	}
+	return &onnxpb.Tensor{Name: &name, DataType: new(int32(t)), Dims: dims, RawData: raw}
+}
+
+// declare describes v as we inferred it or, where its size is not fixed, as the file does.
+func (a *assembler) declare(v ir.ValueID) *onnxpb.ValueInfo {
+	value, info := a.Value(v), a.Info(v)
+	declared := &onnxpb.ValueInfo{Name: &value.Name}
+	if value.Declared != nil {
+		declared = onnxpb.ShallowCopy(value.Declared)
+	}
+	static := onnxpb.StaticType(int32(info.DType), a.DimsIn(v, a.part.Tiling))
+	switch {
+	case info.Gap == nil && !info.Bounded && !info.Container:
+		if declared.GetType() != nil {
+			static.ProtoReflect().SetUnknown(declared.GetType().ProtoReflect().GetUnknown()) // its denotation
+		}
+		declared.Type = static
+	case declared.GetType() != nil:
+	case info.Container:
+		static.TensorType.Shape = nil
+		declared.Type = &onnxpb.Type{SequenceType: &onnxpb.ContainerType{ElemType: static}}
+	case info.Gap == nil:
+		for _, dim := range static.GetTensorType().GetShape().GetDim() {
+			dim.DimValue = nil
+		}
+		declared.Type = static
+	default:
+		static.TensorType.Shape = nil
+		declared.Type = static
+	}
+	return declared
+}
+
+// addAnnotations keeps the quantisation notes whose tensors are all in the part.
+func (a *assembler) addAnnotations(annotations []*onnxpb.Annotation) {
+	missing := func(name string) bool {
+		v, ok := a.Graph.Lookup(name)
+		return !ok || !a.held[v]
+	}
+	for _, note := range annotations {
+		if !missing(note.GetTensorName()) && !slices.ContainsFunc(note.GetQuantParameterTensorNames(),
+			func(parameter *onnxpb.Entry) bool { return missing(parameter.GetValue()) }) {
+			a.graph.QuantizationAnnotation = append(a.graph.QuantizationAnnotation, note)
+		}
+	}
+}
+
+func (m *Model) functionsOf(p *Part) []*onnxpb.Function {
+	if len(m.IR.Functions) == 0 {
+		return nil
+	}
+	reached := map[*ir.Function]bool{}
+	for _, id := range p.Nodes {
+		m.IR.Walk(m.Node(id), reached, func(*ir.Node) {})
+	}
+	var functions []*onnxpb.Function
+	for _, function := range m.IR.Functions {
+		if reached[function] {
+			functions = append(functions, function.Proto)
+		}
+	}
+	return functions
+}
+
+// opsetsFor adds the domains that only functions import, which a runtime needs once it inlines them.
+func opsetsFor(opsets []*onnxpb.Opset, functions []*onnxpb.Function) []*onnxpb.Opset {
+	opsets = slices.Clip(opsets)
+	for _, function := range functions {
+		for _, needed := range function.GetOpsetImport() {
+			if !slices.ContainsFunc(opsets, func(o *onnxpb.Opset) bool {
+				return ir.Domain(o.GetDomain()) == ir.Domain(needed.GetDomain())
+			}) {
+				opsets = append(opsets, needed)
+			}
+		}
+	}
+	return opsets
+}

@@ -1,0 +1,116 @@
+// Package model joins a file, its graph and its shapes, and turns a set of its nodes into a model of its own.
+package model
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// Model is an open file with its dimensions bound. It never changes.
+type Model struct {
+	File   *onnxfile.File
+	IR     *ir.Model
+	Graph  *ir.Graph
+	Shapes *shape.Result
+
+	Dims        map[string]int64 // as given to Bind
+	GivenShapes map[string][]int64
+
+	Roles  []Role // by ir.NodeID
+	Static []bool // by ir.ValueID: it depends only on weights and static shapes
+}
+
+// Open reads the model at path and infers its shapes.
+func Open(path string, dims map[string]int64, shapes map[string][]int64) (*Model, error) {
+	unbound, err := Read(path)
+	if err != nil {
+		return nil, err
+	}
+	m, err := unbound.Bind(dims, shapes)
+	if err != nil {
+		_ = unbound.File.Close()
+	}
+	return m, err
+}
+
+// Read reads the model at path. The result has only File and IR, and is good for nothing but Bind.
+func Read(path string) (*Model, error) {
+	file, err := onnxfile.Open(path)
+	if err != nil {
+		return nil, err
+	}
+	built, err := ir.Build(file.Model)
+	if err != nil {
+		_ = file.Close()
+		return nil, fmt.Errorf("%s: %w", text.Safe(path), err)
+	}
+	return &Model{File: file, IR: built}, nil
+}
+
+// Bind returns the same model under other dimensions. The two share one open file.
+func (m *Model) Bind(dims map[string]int64, shapes map[string][]int64) (*Model, error) {
+	bound := &Model{File: m.File, IR: m.IR, Graph: m.IR.Graph, Dims: maps.Clone(dims), GivenShapes: maps.Clone(shapes)}
+	for name, given := range shapes {
+		bound.GivenShapes[name] = slices.Clone(given)
+	}
+	var err error
+	bound.Shapes, err = shape.Infer(m.IR, shape.Options{Dims: bound.Dims, Shapes: bound.GivenShapes, Read: m.File.Read})
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", text.Safe(m.File.Path), err)
+	}
+	bound.assignRoles()
+	return bound, nil
+}
+
+// Node is the node with an ID.
+func (m *Model) Node(id ir.NodeID) *ir.Node { return &m.Graph.Nodes[id] }
+
+// Value is the value with an ID.
+func (m *Model) Value(id ir.ValueID) *ir.Value { return &m.Graph.Values[id] }
+
+// Info is what is known of the type and size of a value.
+func (m *Model) Info(id ir.ValueID) *shape.Info { return &m.Shapes.Values[id] }
+
+// Opset is the version of the standard domain.
+func (m *Model) Opset() int64 { return m.IR.Opsets[""] }
+
+// NodeNames gives the names of nodes. It is never nil.
+func (m *Model) NodeNames(ids []ir.NodeID) []string {
+	names := make([]string, len(ids))
+	for i, id := range ids {
+		names[i] = m.Node(id).Name
+	}
+	return names
+}
+
+// Describe words the type and shape of a value: "float32[1,16,8192,8192]".
+func (m *Model) Describe(v ir.ValueID) string {
+	info := m.Info(v)
+	switch {
+	case info.Container:
+		return "sequence of " + info.DType.String()
+	case info.Gap != nil:
+		return info.DType.String() + "[?]"
+	}
+	return info.DType.String() + text.Shape(info.Dims)
+}
+
+// Lifetime gives the first and last node at which an activation is live when the whole model runs as the file has it.
+// An input that nothing reads is held throughout.
+func (m *Model) Lifetime(v ir.ValueID) (first, last ir.NodeID) {
+	value := m.Value(v)
+	first = max(value.Producer, 0)
+	switch {
+	case value.IsOutput, value.Producer == ir.None && len(value.Readers) == 0:
+		return first, ir.NodeID(len(m.Graph.Nodes) - 1)
+	case len(value.Readers) == 0:
+		return first, first
+	}
+	return first, value.Readers[len(value.Readers)-1]
+}

@@ -1,0 +1,85 @@
+package shape
+
+import (
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+)
+
+// attr finds an attribute, following a reference to the enclosing function's. It is nil if absent.
+func (c *call) attr(name string) *onnxpb.Attribute { return c.scope.resolve(c.node.Attribute(name)) }
+
+func (s *scope) resolve(a *onnxpb.Attribute) *onnxpb.Attribute {
+	if reference := a.GetRefAttrName(); reference != "" {
+		return s.attributes[reference]
+	}
+	return a
+}
+
+func (c *call) needAttr(name string) *onnxpb.Attribute {
+	a := c.attr(name)
+	if a == nil {
+		c.fail("attribute %s is missing", name)
+	}
+	return a
+}
+
+func (c *call) attrInt(name string, fallback int64) int64 {
+	if a := c.attr(name); a != nil {
+		return a.GetI()
+	}
+	return fallback
+}
+
+func (c *call) flag(name string) bool { return c.attrInt(name, 0) != 0 }
+
+// positive is an attribute that must be there and above zero, so it is safe to divide by.
+func (c *call) positive(name string) int64 {
+	value := c.needAttr(name).GetI()
+	if value <= 0 {
+		c.fail("attribute %s must be positive", name)
+		return 1
+	}
+	return value
+}
+
+func (c *call) attrInts(name string) []int64 {
+	list := c.attr(name).GetInts()
+	if !c.spend(int64(len(list))) && len(list) > tinyElements {
+		return nil
+	}
+	return list
+}
+
+// attrList is a list attribute of a known length, in which every entry is fallback if it is absent.
+func (c *call) attrList(name string, length int, fallback int64) []int64 {
+	list := c.attrInts(name)
+	if len(list) == length {
+		return list
+	}
+	if len(list) > 0 {
+		c.fail("attribute %s has %d entries, not %d", name, len(list), length)
+	}
+	return repeat(fallback, length)
+}
+
+func (c *call) attrString(name, fallback string) string {
+	if s := c.attr(name).GetS(); len(s) > 0 && (c.spend(int64(len(s))) || len(s) <= tinyElements) {
+		return string(s)
+	}
+	return fallback
+}
+
+func (c *call) attrType(name string, fallback dtype.Type) dtype.Type {
+	if t := dtype.Type(c.attrInt(name, 0)); t != dtype.Undefined {
+		return t
+	}
+	return fallback
+}
+
+// list is a list of integers that old opsets give as an attribute and newer ones as an operand. It is nil if absent.
+func (c *call) list(name string, operand int) []int64 {
+	if c.has(operand) {
+		return c.ints(operand)
+	}
+	return c.attrInts(name)
+}

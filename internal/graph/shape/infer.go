@@ -1,0 +1,134 @@
+package shape
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// Limits on what inference does for one model. Past them a size is a Gap; only maxBytes gives an error.
+const (
+	maxBytes = 1 << 61 // all sizes together, so that callers can add them freely
+
+	tinyElements     = 32      // evaluated at once, and free of charge
+	smallElements    = 1 << 10 // offered by Result.Ints
+	maxStored        = 1 << 16 // elements read from one stored tensor
+	maxEvaluated     = 1 << 20 // elements of one evaluated value
+	evaluationBudget = 1 << 23 // elements read and written by all evaluators
+	stepBudget       = 1 << 22 // operands, results and list entries visited, on top of the model's own
+	maxSequence      = 1 << 16 // tensors in one sequence
+)
+
+// inference is the state that all the scopes of a model share.
+type inference struct {
+	Options
+	model     *ir.Model
+	operators map[operatorName]operator
+	symbols   *symbols
+
+	inputSymbols map[string]bool
+
+	node     ir.NodeID // of the main graph, being inferred
+	elements int64     // what is left of evaluationBudget
+	steps    int64     // what is left of stepBudget
+
+	functionWeights map[*ir.Function]int64
+	bodyTensors     map[*onnxpb.Tensor]*contents // so that a body is read once, however often it is entered
+	stale           []string                     // values that the file describes wrongly
+	assumed         []string                     // values whose element type had to be assumed
+}
+
+// Infer describes every value of the main graph. An unknown size is a Gap, not an error. It fails when an input has
+// unbound dimensions, when opts names something that the model lacks, when a node's operands contradict each other
+// and when a size overflows.
+func Infer(m *ir.Model, opts Options) (*Result, error) {
+	if err := checkNames(m, opts); err != nil {
+		return nil, err
+	}
+	in := &inference{
+		Options: opts, model: m, operators: catalogue(), symbols: newSymbols(opts.Dims),
+		node: ir.None, elements: evaluationBudget, steps: stepBudget,
+		functionWeights: map[*ir.Function]int64{}, bodyTensors: map[*onnxpb.Tensor]*contents{},
+	}
+	for g := range graphs(m) {
+		in.steps += 4 * graphSteps(g)
+	}
+	main := &scope{inference: in, graph: m.Graph, opsets: m.Opsets, values: make([]Info, len(m.Graph.Values))}
+	if err := main.bindInputs(); err != nil {
+		return nil, err
+	}
+	if err := main.run(); err != nil {
+		return nil, err
+	}
+	r := &Result{Values: main.values, Inner: main.inner, Warnings: in.warnings(), ints: main.smallIntegers()}
+	for i := range r.Values {
+		r.Values[i].contents = nil
+	}
+	return r, checkSum(m.Graph, r)
+}
+
+// smallIntegers evaluates the integer and bool constants that are cheap to have.
+func (s *scope) smallIntegers() map[ir.ValueID][]int64 {
+	ints := map[ir.ValueID][]int64{}
+	for id := range s.values {
+		v := &s.values[id]
+		if v.contents == nil || v.Container || v.contents.bounded || !v.DType.IsInteger() && v.DType != dtype.Bool {
+			continue
+		}
+		if v.contents.small {
+			s.force(v.contents)
+		}
+		if v.contents.ready() && len(v.contents.elements) <= smallElements {
+			ints[ir.ValueID(id)] = slices.Clip(v.contents.elements)
+		}
+	}
+	return ints
+}
+
+func (in *inference) warnings() (warnings []string) {
+	if stale := slices.Concat(in.stale, in.model.Graph.Orphans); len(stale) > 0 {
+		warnings = append(warnings, fmt.Sprintf(
+			"the file's value_info is stale for %s (%s); inferred types and shapes are used",
+			text.Count(len(stale), "tensor"), text.List(stale, 3)))
+	}
+	if len(in.assumed) > 0 {
+		warnings = append(warnings, fmt.Sprintf(
+			"the file declares no element type for %s; that of the node's first input is assumed",
+			text.List(slices.Compact(slices.Sorted(slices.Values(in.assumed))), 3)))
+	}
+	return warnings
+}
+
+var errOverflow = errors.New("a size overflows")
+
+// addBytes adds sizes, and stops just past maxBytes.
+func addBytes(a, b int64) int64 { return min(min(a, maxBytes+1)+min(b, maxBytes+1), maxBytes+1) }
+
+func checkSum(g *ir.Graph, r *Result) error {
+	tooLarge := func(culprit string) error {
+		return fmt.Errorf("%w: at %s the model's tensors add up to more than %s; check its dimensions",
+			errOverflow, culprit, text.Bytes(maxBytes))
+	}
+	var sum int64
+	for id := range r.Values {
+		if sum = addBytes(sum, r.Values[id].Bytes); sum <= maxBytes {
+			continue
+		}
+		if n := g.Producer(ir.ValueID(id)); n != nil {
+			return tooLarge(n.String())
+		}
+		return tooLarge("tensor " + text.Quote(g.Values[id].Name))
+	}
+	for _, id := range slices.Sorted(maps.Keys(r.Inner)) {
+		if sum = addBytes(sum, addBytes(r.Inner[id].Weights, r.Inner[id].Total)); sum > maxBytes {
+			return tooLarge(g.Nodes[id].String())
+		}
+	}
+	return nil
+}

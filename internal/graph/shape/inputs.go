@@ -1,0 +1,304 @@
+package shape
+
+import (
+	"cmp"
+	"fmt"
+	"go/token"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// UnboundError lists what must be bound before the inputs have a size.
+type UnboundError struct {
+	Dims   []string // symbolic names, in order of appearance
+	Inputs []string // inputs with a dimension that has no name, or with no shape at all
+
+	patterns map[string]string // by input: its shape as far as it is known, such as "Nx3x224x224"
+}
+
+func (e *UnboundError) Error() string {
+	var flags []string
+	for _, name := range e.Dims {
+		flags = append(flags, flag("--dim", name, "N"))
+	}
+	for _, name := range e.Inputs {
+		flags = append(flags, flag("--shape", name, cmp.Or(e.patterns[name], "NxNx...")))
+	}
+	return "the model's inputs have unbound dimensions; set them, with a number for each N: " + strings.Join(flags, " ")
+}
+
+func flag(option, name, value string) string {
+	return option + " " + text.ShellWord(text.Shorten(name, 200)+"="+value)
+}
+
+// Symbols lists the symbolic dimensions of the inputs of m, in order of appearance.
+// An expression of the others, such as "past + 1", follows from them and is left out.
+func Symbols(m *ir.Model) []string {
+	var names []string
+	listed := map[string]bool{}
+	for _, id := range m.Graph.Inputs {
+		for _, d := range tensorType(m.Graph.Values[id].Declared.GetType()).GetShape().GetDim() {
+			if name := d.GetDimParam(); !isFixed(d) && !isPlaceholder(name) && !listed[name] {
+				names, listed[name] = append(names, name), true
+			}
+		}
+	}
+	trial := newSymbols(nil)
+	for _, name := range names {
+		trial.bound[name] = 1 << 20 // any size will do that makes no divisor zero
+	}
+	return slices.DeleteFunc(names, func(name string) bool {
+		return !token.IsIdentifier(name) && trial.evaluate(parseExpression(name)) != nil
+	})
+}
+
+// tensorType is the declared type of a tensor, or of the tensor in an optional.
+func tensorType(t *onnxpb.Type) *onnxpb.TensorType {
+	return cmp.Or(t.GetTensorType(), t.GetOptionalType().GetElemType().GetTensorType())
+}
+
+// elementType is the declared type of the elements, at any depth of containers.
+func elementType(t *onnxpb.Type) dtype.Type {
+	for t != nil && t.TensorType == nil {
+		t = cmp.Or(t.SequenceType, t.OptionalType).GetElemType()
+	}
+	return dtype.Type(t.GetTensorType().GetElemType())
+}
+
+// bindInputs describes the inputs of the main graph.
+func (s *scope) bindInputs() error {
+	s.inputSymbols = map[string]bool{}
+	for _, id := range s.graph.Inputs {
+		for _, d := range tensorType(s.graph.Values[id].Declared.GetType()).GetShape().GetDim() {
+			s.inputSymbols[d.GetDimParam()] = true
+		}
+		if err := s.bindSymbols(&s.graph.Values[id]); err != nil {
+			return err
+		}
+	}
+	unbound := &UnboundError{patterns: map[string]string{}}
+	for _, id := range s.graph.Inputs {
+		input := &s.graph.Values[id]
+		v, err := s.describeInput(input, unbound)
+		if err != nil {
+			return fmt.Errorf("input %s: %w; check the sizes given to --dim and --shape", text.Quote(input.Name), err)
+		}
+		s.values[id] = v
+		s.locateGap(id)
+	}
+	if len(unbound.Dims)+len(unbound.Inputs) == 0 {
+		return nil
+	}
+	unbound.Dims = s.worthAsking(unbound.Dims)
+	return unbound
+}
+
+// worthAsking drops repeats, and expressions whose symbols are asked for anyway.
+func (s *scope) worthAsking(missing []string) (names []string) {
+	isMissing, asked := map[string]bool{}, map[string]bool{}
+	for _, name := range missing {
+		isMissing[name] = true
+	}
+	for _, name := range missing {
+		unbound := slices.DeleteFunc(variables(name), func(v string) bool { _, ok := s.symbols.bound[v]; return ok })
+		follows := len(unbound) > 0 && !slices.ContainsFunc(unbound, func(v string) bool { return !isMissing[v] || v == name })
+		if !follows && !asked[name] {
+			names, asked[name] = append(names, name), true
+		}
+	}
+	return names
+}
+
+// bindSymbols holds the shape given for an input against its declaration, and binds the symbols that it covers.
+func (s *scope) bindSymbols(input *ir.Value) error {
+	given, isGiven := s.Shapes[input.Name]
+	declared := tensorType(input.Declared.GetType()).GetShape()
+	if isGiven && tensorType(input.Declared.GetType()) == nil {
+		return errNoTensor(input.Name)
+	}
+	if !isGiven || declared == nil {
+		return nil
+	}
+	if !fits(declared, given) {
+		return fmt.Errorf("--shape gives input %s the shape %s, but the model fixes it as %s; only an N can change",
+			text.Quote(input.Name), words(given), newSymbols(nil).pattern(declared))
+	}
+	for i, d := range declared.GetDim() {
+		name := d.GetDimParam()
+		if isFixed(d) || isPlaceholder(name) {
+			continue
+		}
+		if size, bound := s.symbols.bound[name]; bound && size != given[i] {
+			return fmt.Errorf("--shape gives dimension %s of input %s the size %d, but it is %d elsewhere; make them agree",
+				text.Quote(name), text.Quote(input.Name), given[i], size)
+		}
+		s.symbols.bound[name] = given[i]
+	}
+	return nil
+}
+
+// fits reports whether dims has the rank and the fixed dimensions of a declared shape.
+func fits(declared *onnxpb.Shape, dims []int64) bool {
+	return slices.EqualFunc(declared.GetDim(), dims, func(d *onnxpb.Dimension, size int64) bool {
+		return !isFixed(d) || d.GetDimValue() == size
+	})
+}
+
+// pattern words a declared shape as --shape takes it, with N for what is open.
+func (s *symbols) pattern(declared *onnxpb.Shape) string {
+	dims := repeat(open, len(declared.GetDim()))
+	for i, d := range declared.GetDim() {
+		if size, ok := s.size(d); ok {
+			dims[i] = size
+		}
+	}
+	if declared != nil && len(dims) == 0 {
+		return "[]"
+	}
+	return pattern(dims)
+}
+
+// open stands for a dimension of unknown size in a pattern.
+const open = -1
+
+func pattern(dims []int64) string {
+	sizes := make([]string, len(dims))
+	for i, d := range dims {
+		if sizes[i] = "N"; d != open {
+			sizes[i] = strconv.FormatInt(d, 10)
+		}
+	}
+	return text.Shorten(strings.Join(sizes, "x"), 200)
+}
+
+func (s *scope) describeInput(input *ir.Value, unbound *UnboundError) (Info, error) {
+	declared := input.Declared.GetType()
+	v, tensor := Info{DType: elementType(declared)}, tensorType(declared)
+	v.optional = declared.GetOptionalType() != nil
+	v.Container = v.optional || declared.GetSequenceType() != nil
+	switch {
+	case tensor == nil && v.Container:
+		v.Gap = s.newGap(DependsOnData, "it is a sequence, whose length is up to the caller")
+		return v, nil
+	case tensor == nil:
+		v.Gap = s.newGap(Unsized, "it is not declared as a tensor")
+		return v, nil
+	}
+	dims, ok := s.Shapes[input.Name]
+	if !ok {
+		dims, ok = s.symbols.shape(tensor.GetShape())
+	}
+	if !ok {
+		unbound.add(input.Name, tensor.GetShape(), s.symbols)
+		return v, nil
+	}
+	item := Info{DType: v.DType, Dims: slices.Clone(dims), shaped: true}
+	err := s.measure(&item)
+	if !v.optional {
+		return item, err
+	}
+	v.Bytes, v.Gap, v.contents = item.Bytes, item.Gap, &contents{items: []Info{item}, err: errMayBeEmpty}
+	return v, err
+}
+
+func (e *UnboundError) add(input string, declared *onnxpb.Shape, symbols *symbols) {
+	anonymous := declared == nil
+	for _, d := range declared.GetDim() {
+		switch _, ok := symbols.size(d); {
+		case ok:
+		case isPlaceholder(d.GetDimParam()):
+			anonymous = true
+		default:
+			e.Dims = append(e.Dims, d.GetDimParam())
+		}
+	}
+	if anonymous {
+		e.Inputs, e.patterns[input] = append(e.Inputs, input), symbols.pattern(declared)
+	}
+}
+
+// checkNames fails if the options name a dimension or a tensor that the model lacks.
+func checkNames(m *ir.Model, opts Options) error {
+	for _, name := range slices.Sorted(maps.Keys(opts.Shapes)) {
+		if err := checkTensorName(m, name, opts.Shapes[name]); err != nil {
+			return err
+		}
+	}
+	if len(opts.Dims) == 0 {
+		return nil
+	}
+	declared := declaredSymbols(m)
+	for _, name := range slices.Sorted(maps.Keys(opts.Dims)) {
+		if opts.Dims[name] < 0 {
+			return fmt.Errorf("--dim gives %s a negative size; give its real one", text.Quote(name))
+		}
+		if declared[name] {
+			continue
+		}
+		if symbols := Symbols(m); len(symbols) > 0 {
+			return fmt.Errorf("the model has no dimension %s; its inputs have %s", text.Quote(name), text.List(symbols, 50))
+		}
+		return fmt.Errorf("the model has no dimension %s, and its inputs have no named ones; leave out --dim", text.Quote(name))
+	}
+	return nil
+}
+
+func declaredSymbols(m *ir.Model) map[string]bool {
+	names := map[string]bool{}
+	for g := range graphs(m) {
+		for i := range g.Values {
+			for _, d := range tensorType(g.Values[i].Declared.GetType()).GetShape().GetDim() {
+				names[d.GetDimParam()] = true
+			}
+		}
+	}
+	delete(names, "")
+	for _, name := range slices.Collect(maps.Keys(names)) {
+		for _, variable := range variables(name) {
+			names[variable] = true
+		}
+	}
+	return names
+}
+
+func checkTensorName(m *ir.Model, name string, given []int64) error {
+	if id, ok := m.Graph.Lookup(name); ok && m.Graph.Values[id].Origin == ir.Weight {
+		if dims := stored(m.Graph.Values[id].Dense, m.Graph.Values[id].Sparse).Dims; !slices.Equal(dims, given) {
+			return errStatic(name, given, dims)
+		}
+	}
+	for g := range graphs(m) {
+		if _, ok := g.Lookup(name); ok {
+			return nil
+		}
+	}
+	var names, inputs []string
+	for i := range m.Graph.Values {
+		names = append(names, m.Graph.Values[i].Name)
+	}
+	if nearest := text.Nearest(name, names, 3); len(nearest) > 0 {
+		return fmt.Errorf("--shape names %s, but the model has no such tensor; the nearest names are %s",
+			text.Quote(name), text.List(nearest, 3))
+	}
+	for _, id := range m.Graph.Inputs {
+		inputs = append(inputs, m.Graph.Values[id].Name)
+	}
+	return fmt.Errorf("--shape names %s, but the model has no such tensor; its inputs are %s",
+		text.Quote(name), cmp.Or(text.List(inputs, 10), "none"))
+}
+
+func errNoTensor(name string) error {
+	return fmt.Errorf("--shape names %s, which is not a tensor; give the shapes of the tensors around it", text.Quote(name))
+}
+
+func errStatic(name string, given, dims []int64) error {
+	return fmt.Errorf("--shape gives %s the shape %s, but it is always %s; leave out that flag",
+		text.Quote(name), words(given), words(dims))
+}

@@ -1,0 +1,274 @@
+package shape
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+)
+
+var layoutOps = family{
+	"Reshape":   {reshape, unchanged},
+	"Flatten":   {flatten, unchanged},
+	"Squeeze":   {squeeze, unchanged},
+	"Unsqueeze": {unsqueeze, unchanged},
+	"Transpose": {transpose, evalTranspose},
+	"Expand":    {func(c *call) { c.set(0, c.broadcast(c.dims(0), c.shapeIn(1))...) }, evalExpand},
+	"Tile":      {tile, evalTile},
+	"Concat":    {concat, evalConcat},
+	"Split":     {split, evalSplit},
+	"Pad":       {pad, evalPad},
+	"Trilu":     {same, evalTrilu},
+
+	"Slice DynamicSlice": {slice, evalSlice},
+	"ReverseSequence":    {infer: same},
+}
+
+// shapeIn is the shape that an operand holds.
+func (c *call) shapeIn(i int) []int64 { return c.asShape(c.ints(i)) }
+
+func (c *call) asShape(dims []int64) []int64 {
+	if len(dims) > ir.MaxRank {
+		c.fail("a shape has %d dimensions, and the limit is %d", len(dims), ir.MaxRank)
+		return nil
+	}
+	return dims
+}
+
+func reshape(c *call) {
+	target := c.asShape(c.list("shape", 1))
+	copies := slices.Contains(target, 0) && !c.flag("allowzero")
+	rest := slices.Index(target, -1)
+	if x := c.operand(0); c.ok() && !copies && rest < 0 && (x.Gap != nil || x.Bounded) {
+		c.set(0, target...) // the target alone settles it
+		c.varies = true
+		return
+	}
+	x, dims := c.dims(0), slices.Clone(target)
+	for i, d := range target {
+		if d == 0 && copies && c.require(i < len(x), "the new shape copies a dimension that the operand lacks") {
+			dims[i] = x[i]
+		}
+	}
+	if rest >= 0 {
+		dims[rest] = 1
+		dims[rest] = remainingSize(c, x, dims)
+	}
+	if c.ok() && c.mul(dims...) != c.mul(x...) {
+		c.fail("it cannot reshape %s to %s", words(x), words(target))
+	}
+	c.set(0, dims...)
+}
+
+// remainingSize is the size that -1 stands for.
+func remainingSize(c *call, x, rest []int64) int64 {
+	if others := c.mul(rest...); others != 0 {
+		return c.mul(x...) / others
+	}
+	// ONNX Runtime reshapes an empty tensor as if its empty axes were not there.
+	nonzero := func(dims []int64) int64 {
+		return c.mul(slices.DeleteFunc(slices.Clone(dims), func(d int64) bool { return d == 0 })...)
+	}
+	return nonzero(x) / max(nonzero(rest), 1)
+}
+
+func flatten(c *call) {
+	x := c.dims(0)
+	axis := len(x)
+	if given := c.attrInt("axis", 1); given != int64(axis) {
+		axis = c.axis(given, len(x))
+	}
+	c.set(0, c.mul(x[:axis]...), c.mul(x[axis:]...))
+}
+
+func squeeze(c *call) {
+	x, list := c.dims(0), c.list("axes", 1)
+	axes, dims := c.axes(list, len(x)), make([]int64, 0, len(x))
+	for axis, d := range x {
+		listed := slices.Contains(axes, axis)
+		if listed && d != 1 && len(list) > 0 {
+			c.fail("axis %d has size %d, so it cannot be squeezed", axis, d)
+		}
+		if !listed || d != 1 {
+			dims = append(dims, d)
+		}
+	}
+	c.set(0, dims...)
+}
+
+func unsqueeze(c *call) {
+	x, list := c.dims(0), c.asShape(c.list("axes", 1))
+	dims := make([]int64, len(x)+len(list))
+	for _, axis := range list {
+		at := c.axis(axis, len(dims))
+		c.require(dims[at] == 0, "an axis is repeated")
+		dims[at] = 1
+	}
+	for i := 0; c.ok() && i < len(dims); i++ {
+		if dims[i] == 0 {
+			dims[i], x = x[0], x[1:]
+		}
+	}
+	c.set(0, dims...)
+}
+
+func transpose(c *call) {
+	x := c.dims(0)
+	dims := make([]int64, 0, len(x))
+	for _, axis := range permutation(c) {
+		dims = append(dims, x[axis])
+	}
+	c.set(0, dims...)
+}
+
+func permutation(c *call) []int {
+	perm, rank := c.attrInts("perm"), c.rank(0)
+	axes := c.axes(perm, rank)
+	if len(perm) == 0 {
+		slices.Reverse(axes)
+	}
+	var seen uint64
+	for _, axis := range axes {
+		seen |= 1 << axis
+	}
+	if !c.require(len(axes) == rank && seen == 1<<rank-1, "perm is not a permutation of the operand's axes") {
+		return nil
+	}
+	return axes
+}
+
+func tile(c *call) {
+	rank, repeats := c.rank(0), c.ints(1)
+	if c.has(2) && rank > 0 { // opset 1 repeats along one axis
+		repeats = with(repeat(1, rank), c.axis(c.int(2), rank), c.int(1))
+	}
+	c.set(0, repeated(c, repeats)...)
+}
+
+func repeated(c *call, repeats []int64) []int64 {
+	dims := slices.Clone(c.dims(0))
+	if c.require(len(repeats) == len(dims), "it needs one repeat count for each axis") {
+		for axis := range dims {
+			dims[axis] = c.mul(dims[axis], repeats[axis])
+		}
+	}
+	return dims
+}
+
+func concat(c *call) {
+	shapes := make([][]int64, max(len(c.in), 1))
+	for i := range shapes {
+		shapes[i] = c.atLeast(i, 1)
+	}
+	c.set(0, c.join(shapes, c.attrInt("axis", 1))...)
+}
+
+// join concatenates shapes, of which there must be one. Like ONNX Runtime, it lets an empty tensor have any shape.
+func (c *call) join(shapes [][]int64, along int64) []int64 {
+	model := shapes[max(0, slices.IndexFunc(shapes, func(s []int64) bool { return !slices.Contains(s, 0) }))]
+	axis := c.axis(along, len(model))
+	if !c.ok() {
+		return nil
+	}
+	dims := with(model, axis, 0)
+	for _, s := range shapes {
+		switch {
+		case len(s) == len(dims) && slices.Equal(s[:axis], dims[:axis]) && slices.Equal(s[axis+1:], dims[axis+1:]):
+			dims[axis] = c.add(dims[axis], s[axis])
+		case !slices.Contains(s, 0):
+			c.fail("shapes %s and %s cannot be joined along axis %d", words(model), words(s), axis)
+		}
+	}
+	return dims
+}
+
+func split(c *call) {
+	x, axis := c.along(0)
+	sizes, parts := c.list("split", 1), int64(max(len(c.out), 1))
+	if len(sizes) == 0 {
+		size := ceilDiv(x[axis], parts)
+		if c.attr("num_outputs") == nil {
+			size = c.div(x[axis], parts)
+		}
+		sizes = withLast(repeat(size, int(parts)), x[axis]-c.mul(size, parts-1))
+	}
+	if c.require(len(sizes) == len(c.out) && c.add(sizes...) == x[axis], "the parts do not add up to the operand") {
+		for i, size := range sizes {
+			c.set(i, with(x, axis, size)...)
+		}
+	}
+}
+
+// span is the part of one axis that a Slice takes.
+type span struct{ start, step, length int64 }
+
+func slice(c *call) {
+	dims := make([]int64, 0, c.rank(0))
+	for _, s := range spans(c) {
+		dims = append(dims, s.length)
+	}
+	c.set(0, dims...)
+}
+
+func spans(c *call) []span {
+	x, starts, ends := c.dims(0), c.list("starts", 1), c.list("ends", 2)
+	axes, steps := c.axes(c.list("axes", 3), len(x)), c.list("steps", 4)
+	if len(steps) == 0 {
+		steps = repeat(1, len(starts))
+	}
+	all := make([]span, len(x))
+	for axis, d := range x {
+		all[axis] = span{0, 1, d}
+	}
+	matched := len(ends) == len(starts) && len(steps) == len(starts) && len(axes) >= len(starts)
+	if c.require(matched, "starts, ends, axes and steps differ in length") && c.require(!slices.Contains(steps, 0), "a step is 0") {
+		for i := range starts {
+			all[axes[i]] = newSpan(x[axes[i]], starts[i], ends[i], steps[i])
+		}
+	}
+	return all
+}
+
+func newSpan(size, start, end, step int64) span {
+	if size == 0 {
+		return span{0, 1, 0}
+	}
+	// ONNX Runtime takes the largest integer for "to the end" in either direction.
+	if step < 0 && (end == 1<<63-1 || end == 1<<31-1) {
+		end = -size - 1
+	}
+	if start < 0 {
+		start += size
+	}
+	if end < 0 {
+		end += size
+	}
+	if step = min(max(step, -size), size); step > 0 {
+		start, end = min(max(start, 0), size), min(max(end, 0), size)
+		return span{start, step, max(0, ceilDiv(end-start, step))}
+	}
+	start, end = min(max(start, 0), size-1), min(max(end, -1), size-1)
+	return span{start, step, max(0, ceilDiv(start-end, -step))}
+}
+
+func pad(c *call) {
+	dims := slices.Clone(c.dims(0))
+	before, after := padding(c, len(dims))
+	for axis := range dims {
+		dims[axis] = c.add(dims[axis], before[axis], after[axis])
+	}
+	c.set(0, dims...)
+}
+
+func padding(c *call, rank int) (before, after []int64) {
+	pads, axes := c.list("pads", 1), c.axes(c.list("axes", 3), rank)
+	if c.attr("paddings") != nil { // opset 1
+		pads = c.attrInts("paddings")
+	}
+	before, after = make([]int64, rank), make([]int64, rank)
+	if c.require(len(pads) == 2*len(axes), "it needs two pads for each axis") {
+		for i, axis := range axes {
+			before[axis], after[axis] = pads[i], pads[len(axes)+i]
+		}
+	}
+	return before, after
+}

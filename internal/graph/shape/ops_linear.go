@@ -1,0 +1,111 @@
+package shape
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+)
+
+var linearOps = family{
+	"MatMul":        {infer: matMul(1)},
+	"MatMulInteger": {infer: typed(dtype.Int32, matMul(1))},
+	"QLinearMatMul": {infer: typedAs(7, matMul(3))},
+	"Gemm":          {infer: gemm(1)},
+	"Einsum":        {infer: einsum},
+	"Det":           {infer: func(c *call) { x := c.atLeast(0, 2); c.set(0, x[:len(x)-2]...) }},
+
+	"QuantizeLinear":        {infer: quantize},
+	"DequantizeLinear":      {infer: func(c *call) { c.setTyped(0, c.attrType("output_dtype", c.typeOf(1)), c.dims(0)...) }},
+	"DynamicQuantizeLinear": {infer: dynamicQuantize},
+}
+
+// matMul is the rule of a matrix product of the first operand and the operand b.
+func matMul(b int) rule {
+	return func(c *call) { c.set(0, c.product(c.atLeast(0, 1), c.atLeast(b, 1))...) }
+}
+
+// product is the shape of a matrix product as NumPy has it. Neither shape may be that of a scalar.
+func (c *call) product(a, b []int64) []int64 {
+	batchA, batchB := max(len(a)-2, 0), max(len(b)-2, 0)
+	if last(a) != b[batchB] {
+		c.fail("matrices %s and %s cannot be multiplied", words(a), words(b))
+	}
+	return slices.Concat(c.broadcast(a[:batchA], b[:batchB]), a[batchA:len(a)-1], b[batchB+1:])
+}
+
+// swapped exchanges the last two axes if an attribute says so.
+func (c *call) swapped(dims []int64, attribute string) []int64 {
+	if n := len(dims); n >= 2 && c.flag(attribute) {
+		return slices.Concat(dims[:n-2], []int64{dims[n-1], dims[n-2]})
+	}
+	return dims
+}
+
+func gemm(b int) rule {
+	return func(c *call) {
+		left := c.atLeast(0, 1)
+		if len(left) == 1 { // ONNX Runtime takes a vector for a row
+			left = []int64{1, left[0]}
+		}
+		if c.require(len(left) == 2, "its first operand is not a matrix") {
+			c.set(0, c.product(c.swapped(left, "transA"), c.swapped(c.ranked(b, 2), "transB"))...)
+		}
+	}
+}
+
+func einsum(c *call) {
+	equation := strings.ReplaceAll(c.attrString("equation", ""), " ", "")
+	left, right, explicit := strings.Cut(strings.ReplaceAll(equation, "...", "."), "->")
+	terms := strings.Split(left, ",")
+	if !c.require(len(terms) == len(c.in), "the equation does not have one term for each operand") {
+		return
+	}
+	sizes := map[byte][]int64{'.': nil} // a letter has one dimension, and the ellipsis any number
+	for i, term := range terms {
+		x := c.dims(i)
+		spread := len(x) - len(term) + 1
+		dots := strings.Count(term, ".")
+		if !c.require(dots == 0 && spread == 1 || dots == 1 && spread >= 0, "a term does not match its operand's rank") {
+			continue
+		}
+		for _, label := range []byte(term) {
+			width := 1
+			if label == '.' {
+				width = spread
+			}
+			sizes[label], x = c.broadcast(sizes[label], x[:width]), x[width:]
+		}
+	}
+	if !explicit {
+		right = implicitResult(left, slices.Sorted(maps.Keys(sizes)))
+	}
+	var dims []int64
+	for _, label := range []byte(right) {
+		size, found := sizes[label]
+		if !c.require(found && strings.Count(right, string([]byte{label})) == 1, "a label of the result is unknown or repeated") {
+			return
+		}
+		dims = append(dims, size...)
+	}
+	c.set(0, dims...)
+}
+
+// implicitResult is the ellipsis, then the labels that occur once.
+func implicitResult(terms string, labels []byte) string {
+	return "." + string(slices.DeleteFunc(labels, func(label byte) bool {
+		return label == '.' || strings.Count(terms, string([]byte{label})) > 1
+	}))
+}
+
+func quantize(c *call) {
+	c.setTyped(0, cmp.Or(c.typeOf(2), c.attrType("output_dtype", dtype.Uint8)), c.dims(0)...)
+}
+
+func dynamicQuantize(c *call) {
+	c.setTyped(0, dtype.Uint8, c.dims(0)...)
+	c.setTyped(1, dtype.Float32)
+	c.setTyped(2, dtype.Uint8)
+}

@@ -1,0 +1,163 @@
+package shape
+
+import (
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// scope is one pass over one graph.
+type scope struct {
+	*inference
+	graph      *ir.Graph
+	opsets     map[string]int64
+	attributes map[string]*onnxpb.Attribute // of the enclosing function
+	values     []Info
+	inner      map[ir.NodeID]Inner
+}
+
+func (s *scope) isMain() bool { return s.graph == s.model.Graph }
+
+// run describes the weights and the results of the nodes. Inputs and borrowed values must be in place.
+func (s *scope) run() error {
+	if err := s.describeWeights(); err != nil {
+		return err
+	}
+	s.inner = map[ir.NodeID]Inner{}
+	c := new(call)
+	for id := range s.graph.Nodes {
+		if s.isMain() {
+			s.node = ir.NodeID(id)
+		}
+		c.start(s, &s.graph.Nodes[id])
+		if err := s.inferNode(ir.NodeID(id), c); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *scope) describeWeights() error {
+	for id := range s.graph.Values {
+		v := &s.graph.Values[id]
+		if v.Origin != ir.Weight {
+			continue
+		}
+		s.values[id] = s.shared(stored(v.Dense, v.Sparse))
+		if err := s.measure(&s.values[id]); err != nil {
+			return fmt.Errorf("weight %s: %w; the file is damaged, so export it again", text.Quote(v.Name), err)
+		}
+		s.locateGap(ir.ValueID(id))
+	}
+	return nil
+}
+
+func (s *scope) inferNode(id ir.NodeID, c *call) error {
+	op, callee := s.operators[operatorName{c.node.Domain, c.node.Op}], s.model.Callee(c.node)
+	switch {
+	case callee != nil:
+		op = operator{}
+		callFunction(c, callee)
+	case op.infer != nil:
+		op.infer(c)
+	default:
+		unknownOperator(c)
+	}
+	if c.err != nil {
+		return c.explain(c.err)
+	}
+	if callee != nil || len(c.node.Bodies) > 0 {
+		s.inner[id] = c.finishInner()
+	}
+	if err := c.finish(op.eval); err != nil {
+		return c.explain(err)
+	}
+	c.narrowBounds(op.infer)
+	for i, v := range c.node.Outputs {
+		if v == ir.None {
+			continue
+		}
+		s.values[v] = c.out[i]
+		if err := s.reconcile(c, v); err != nil {
+			return err
+		}
+		s.locateGap(v)
+	}
+	return nil
+}
+
+// locateGap notes v as the first value of its Gap, if it is that.
+func (s *scope) locateGap(v ir.ValueID) {
+	if gap := s.values[v].Gap; gap != nil && gap.Value == ir.None && s.isMain() {
+		gap.Value = v
+	}
+}
+
+func (in *inference) newGap(cause Cause, detail string) *Gap {
+	return &Gap{Cause: cause, Node: in.node, Value: ir.None, Detail: detail}
+}
+
+// measure checks the shape of a tensor and works out its size.
+func (in *inference) measure(v *Info) error {
+	if len(v.Dims) > ir.MaxRank {
+		return fmt.Errorf("a tensor has more than %d dimensions, which is the limit", ir.MaxRank)
+	}
+	if slices.ContainsFunc(v.Dims, func(d int64) bool { return d < 0 }) {
+		return fmt.Errorf("shape %s has a negative dimension", words(v.Dims))
+	}
+	if v.Dims = slices.Clip(v.Dims); len(v.Dims) == 0 {
+		v.Dims, v.Bounded = []int64{}, false
+	}
+	size, sized := v.DType.Bytes(v.Dims)
+	switch {
+	case sized:
+		v.Bytes = size
+	case v.DType.Bits() > 0:
+		return fmt.Errorf("%w: %s %s is too large", errOverflow, v.DType, words(v.Dims))
+	case v.DType == dtype.String:
+		v.Gap = in.newGap(Unsized, "it holds strings, which have no fixed size")
+	default:
+		v.Gap = in.newGap(Unsized, "its element type is not known")
+	}
+	return nil
+}
+
+// nodeError is a contradiction at a node, complete with its remedy.
+type nodeError struct{ error }
+
+func (e nodeError) Unwrap() error { return e.error }
+
+// explain turns the failure of a rule into a message that names the node, its operands and the remedy.
+func (c *call) explain(err error) error {
+	if _, complete := errors.AsType[nodeError](err); complete {
+		if c.scope.isMain() {
+			return fmt.Errorf("inside %s: %w", c.node, err)
+		}
+		return err
+	}
+	var operands []string
+	for _, v := range c.in[:min(len(c.in), 6)] {
+		if v != nil && v.shaped {
+			operands = append(operands, words(v.Dims))
+		}
+	}
+	subject, remedy := c.node.String(), "check the model and the sizes given to --dim and --shape"
+	if len(operands) > 0 {
+		subject += " on " + strings.Join(operands, ", ")
+	}
+	if c.bounded {
+		remedy = "these sizes rest on --shape bounds, so give bounds that a real run could reach together"
+	}
+	return nodeError{fmt.Errorf("%s: %w; %s", subject, err, remedy)}
+}
+
+// words is a shape or a list of integers, short enough for a message.
+func words(list []int64) string {
+	return text.Shorten(text.Shape(list[:min(len(list), 2*ir.MaxRank)]), 100)
+}

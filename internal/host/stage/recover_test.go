@@ -1,0 +1,46 @@
+package stage
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+)
+
+func TestRecoverCompletesACommitKilledAfterAnyMove(t *testing.T) {
+	const allMoves = 6 // three files leave and three arrive
+	for made := 1; made < allMoves; made++ {
+		dir := t.TempDir()
+		for _, name := range []string{Index, "changed", "gone", "kept"} {
+			require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("old"), 0o666))
+		}
+		stage, err := Begin(dir)
+		require.NoError(t, err)
+		for _, name := range []string{Index, "changed", "added"} {
+			require.NoError(t, stage.Add(name, []byte("new"), false))
+		}
+		root, err := os.OpenRoot(dir)
+		require.NoError(t, err)
+		moves, err := stage.moves(root, []string{Index, "changed", "gone"})
+		require.NoError(t, err)
+		require.Len(t, moves, allMoves)
+		require.NoError(t, stage.writeJournal(moves))
+		for _, m := range moves[:made] {
+			require.NoError(t, root.Rename(m.from, m.to))
+		}
+		require.NoError(t, root.Close())
+
+		require.NoError(t, Recover(dir))
+		entries, err := os.ReadDir(dir)
+		require.NoError(t, err)
+		found := map[string]string{}
+		for _, entry := range entries {
+			content, err := os.ReadFile(filepath.Join(dir, entry.Name()))
+			require.NoError(t, err)
+			found[entry.Name()] = string(content)
+		}
+		assert.Equal(t, map[string]string{Index: "new", "changed": "new", "added": "new", "kept": "old"}, found, "after %d moves", made)
+	}
+}

@@ -1,0 +1,137 @@
+// Package inspect gathers what `onnxcut inspect` says of a model. Packages report and page present it.
+package inspect
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"sync"
+
+	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/partition"
+)
+
+// Options say what is asked.
+type Options struct {
+	Top       int // how many kinds of tensor to list
+	MaxMemory int64
+	Measure   cost.Measure // empty to choose one by what dominates
+	Training  cost.Optimizer
+	Fit       string // the dimension that was fitted
+}
+
+// Findings are the figures of a model. A size is cost.Unknown where it is not known.
+type Findings struct {
+	Options
+	Model *onnxio.Model
+	Dims  map[string]int64
+	Nodes int
+	Usage cost.Usage
+	// Unsized says why a term of Usage is unknown.
+	Unsized error
+
+	// Largest and LargestWeights are the first Top groups; Dominant is the group of activations with the most bytes in all.
+	Largest, LargestWeights []cost.Group
+	Dominant                *cost.Group
+	Peak                    *Peak // nil if a size is unknown or there are no nodes
+	Blocks                  []partition.RepeatedBlock
+	Measures                []Measured
+
+	Advice   *Advice // nil if there is no split to suggest
+	Fitted   *cost.Fitted
+	Estimate *cost.TrainingUsage
+
+	core *model.Model
+}
+
+// Peak is the node at which the most activations are live.
+type Peak struct {
+	Node, Op string
+	Live     []cost.Group
+	Inner    int64 // what is live in the node's bodies or function
+}
+
+// Measured is the model under one measure.
+type Measured struct {
+	Measure     cost.Measure
+	Whole       int64
+	SmallestCap int64 // that cutting can reach
+}
+
+// Run inspects m. fitted is the outcome of opts.Fit, or nil.
+func Run(ctx context.Context, m *onnxio.Model, opts Options, fitted *cost.Fitted) (*Findings, error) {
+	core := model.Of((*model.Handle)(m))
+	f := &Findings{Options: opts, Model: m, Dims: core.Dims, Nodes: len(core.Graph.Nodes), Usage: cost.Of(m), Fitted: fitted, core: core}
+	f.Unsized = f.whyUnsized()
+	f.Measures = []Measured{{Measure: cost.Weights}, {Measure: cost.Peak}, {Measure: cost.Total}}
+	var work sync.WaitGroup
+	for i := range f.Measures {
+		work.Go(func() { f.measure(ctx, &f.Measures[i]) })
+	}
+	work.Go(func() { f.Blocks = partition.Blocks(m) })
+	f.breakDown()
+	if opts.Training != "" {
+		f.Estimate = new(cost.Training(m, opts.Training))
+	}
+	work.Wait()
+	f.Advice = f.advise(ctx)
+	return f, ctx.Err()
+}
+
+func (f *Findings) whyUnsized() error {
+	if err := f.Model.CheckSizes(); err != nil {
+		return err
+	}
+	for id := range f.core.Graph.Values { // in a node that no output needs
+		if gap := f.core.Info(ir.ValueID(id)).Gap; gap != nil {
+			return f.core.Explain(gap)
+		}
+	}
+	for id := range f.core.Graph.Nodes {
+		if gap := f.core.GapAt(ir.NodeID(id)); gap != nil {
+			return f.core.Explain(gap)
+		}
+	}
+	return nil
+}
+
+func (f *Findings) measure(ctx context.Context, m *Measured) {
+	m.Whole, m.SmallestCap = m.Measure.Bytes(f.Usage), cost.Unknown
+	if smallest, err := partition.SmallestCap(ctx, f.Model, partition.Options{Measure: m.Measure}); err == nil {
+		m.SmallestCap = smallest
+	}
+}
+
+func (f *Findings) breakDown() {
+	breakdown := cost.Explain(f.Model)
+	top := func(groups []cost.Group) []cost.Group { return groups[:min(len(groups), f.Top)] }
+	f.Largest, f.LargestWeights = top(breakdown.Activations), top(breakdown.Weights)
+	if len(breakdown.Activations) > 0 {
+		f.Dominant = new(slices.MaxFunc(breakdown.Activations, func(a, b cost.Group) int { return cmp.Compare(Sum(a), Sum(b)) }))
+	}
+	if breakdown.PeakNode >= 0 {
+		id := ir.NodeID(breakdown.PeakNode)
+		f.Peak = &Peak{f.core.Node(id).Name, f.core.Node(id).Op, breakdown.AtPeak, f.core.Shapes.Inner[id].Peak}
+	}
+}
+
+// Sum is the bytes of all the tensors of some groups.
+func Sum(groups ...cost.Group) (bytes int64) {
+	for _, g := range groups {
+		bytes += int64(g.Count) * g.Bytes
+	}
+	return bytes
+}
+
+// LargestBlock is the block with the most weights and activations, or nil if there are no blocks.
+func (f *Findings) LargestBlock() *partition.RepeatedBlock {
+	if len(f.Blocks) == 0 {
+		return nil
+	}
+	return new(slices.MaxFunc(f.Blocks, func(a, b partition.RepeatedBlock) int {
+		return cmp.Compare(cost.Total.Bytes(a.Usage), cost.Total.Bytes(b.Usage))
+	}))
+}
