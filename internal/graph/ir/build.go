@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -27,7 +28,9 @@ func buildGraph(file *onnxpb.Graph, depth int) (*Graph, error) {
 		return nil, err
 	}
 	for i, node := range nodes {
-		g.Nodes[i] = Node{Op: node.GetOpType(), Domain: Domain(node.GetDomain()), Proto: node}
+		n := &g.Nodes[i]
+		*n = Node{Op: node.GetOpType(), Domain: Domain(node.GetDomain()), Proto: node}
+		n.Operator = op.Lookup(n.OpName())
 	}
 	g.nameNodes()
 	for i := range g.Nodes {

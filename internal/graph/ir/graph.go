@@ -7,6 +7,7 @@ import (
 	"fmt"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -66,6 +67,8 @@ type Node struct {
 	Reads   []ValueID // distinct: the inputs, then what the bodies borrow
 	Bodies  []Body
 	Proto   *onnxpb.Node
+
+	Operator *op.Operator // never nil; the zero record for an operator that we do not know
 }
 
 // Body is a graph held by an attribute.
@@ -101,8 +104,25 @@ func at(ids []ValueID, position int) ValueID {
 	return ids[position]
 }
 
+// OpName is the key of n in the table of operators, and in an op.Rules.
+func (n *Node) OpName() op.Name { return op.Name{Domain: n.Domain, Op: n.Op} }
+
+// Is reports whether the operator of n has any of the traits.
+func (n *Node) Is(traits op.Trait) bool { return n.Operator.Is(traits) }
+
+// IsOp reports whether n is the standard operator of that name.
+func (n *Node) IsOp(name string) bool { return n.Op == name && n.Domain == op.Standard }
+
+// IsRandom reports whether n is known to draw random numbers. An operator that we do not know may do so too.
+func (n *Node) IsRandom() bool {
+	if n.IsOp("Dropout") {
+		return n.Input(2) != None // training_mode
+	}
+	return n.Is(op.Random)
+}
+
 // IsConstant reports whether n is the standard Constant operator, whose tensor counts as a weight.
-func (n *Node) IsConstant() bool { return n.Op == "Constant" && n.Domain == "" }
+func (n *Node) IsConstant() bool { return n.IsOp("Constant") }
 
 // Attribute finds an attribute by name, or returns nil.
 func (n *Node) Attribute(name string) *onnxpb.Attribute {

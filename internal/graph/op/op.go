@@ -1,0 +1,106 @@
+// Package op is the table of operators: one record for each, keyed by domain and name.
+//
+// A record says what kind of operator it is. Rules that belong to one algorithm (shapes, tiling, training) stay with
+// that algorithm, in a [Rules] table.
+package op
+
+import (
+	"cmp"
+	"maps"
+	"slices"
+	"strings"
+)
+
+// The domains that the table covers.
+const (
+	Standard  = ""
+	ML        = "ai.onnx.ml"
+	Preview   = "ai.onnx.preview"
+	Training  = "ai.onnx.preview.training"
+	Microsoft = "com.microsoft"
+	NCHWc     = "com.microsoft.nchwc"
+	QONNX     = "qonnx.custom_op.general"
+	FINN      = "finn.custom_op.general"
+	Brevitas  = "onnx.brevitas"
+)
+
+// Name identifies an operator.
+type Name struct{ Domain, Op string }
+
+func (n Name) String() string {
+	if n.Domain == Standard {
+		return n.Op
+	}
+	return n.Domain + "." + n.Op
+}
+
+// Operator is what we know of an operator. The zero value stands for one that we do not know.
+type Operator struct {
+	Known  bool
+	Traits Trait
+	// Weight is the position of the operand that usually holds a layer's weights: the second factor of a product, or
+	// the filters of a convolution. It is 0 for an operator that is no such layer.
+	Weight int
+}
+
+// Is reports whether the operator has any of the traits.
+func (o *Operator) Is(traits Trait) bool { return o.Traits&traits != 0 }
+
+var (
+	table   = buildTable()
+	unknown Operator
+)
+
+func buildTable() Rules[*Operator] {
+	records := Rules[*Operator]{}
+	records.Add(Standard, standard, runtimeInStandard)
+	records.Add(ML, traditionalML)
+	records.Add(Preview, preview)
+	records.Add(Training, optimizers)
+	records.Add(Microsoft, microsoft)
+	records.Add(NCHWc, nchwc)
+	for _, domain := range []string{QONNX, FINN, Brevitas} {
+		records.Add(domain, brevitas)
+	}
+	for _, record := range records {
+		record.Known = true
+	}
+	return records
+}
+
+// Lookup returns the record of an operator, never nil. It must not be changed.
+func Lookup(name Name) *Operator {
+	if record, ok := table[name]; ok {
+		return record
+	}
+	return &unknown
+}
+
+// All lists the known operators, by domain and then by name.
+func All() []Name { return table.names() }
+
+// Rules holds one algorithm's rule for each operator that it handles.
+type Rules[T any] map[Name]T
+
+// Add enters rules for a domain, and returns r. A group's key names one or more operators, separated by spaces.
+func (r Rules[T]) Add(domain string, groups ...map[string]T) Rules[T] {
+	for _, group := range groups {
+		for names, rule := range group {
+			for name := range strings.FieldsSeq(names) {
+				r[Name{domain, name}] = rule
+			}
+		}
+	}
+	return r
+}
+
+// Unknown lists the operators of r that the table lacks. A test of each algorithm wants it empty.
+func (r Rules[T]) Unknown() []Name {
+	return slices.DeleteFunc(r.names(), func(name Name) bool { return Lookup(name).Known })
+}
+
+func (r Rules[T]) names() []Name {
+	return slices.SortedFunc(maps.Keys(r), func(a, b Name) int {
+		return cmp.Or(cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Op, b.Op))
+	})
+}

@@ -1,0 +1,96 @@
+package op
+
+// runtimeInStandard is what ONNX Runtime accepts in the standard domain, although today's standard lacks it.
+var runtimeInStandard = family{
+	"SimplifiedLayerNormalization":  {Traits: Norm},
+	"ParametricSoftplus ScaledTanh": {Traits: activation},
+	"Affine Scale":                  {Traits: Elementwise},
+	"MemcpyFromHost MemcpyToHost":   {Traits: view},
+	"Crop DynamicSlice":             {Traits: rearranges},
+
+	"ConstantFill EfficientNMS_TRT GivenTensorFill GRUUnit ImageScaler": {},
+}
+
+// microsoft is what ONNX Runtime's optimisers and quantisers leave behind.
+var microsoft = family{
+	"FusedMatMul FusedMatMulActivation TransposeMatMul": {Traits: Product, Weight: 1},
+
+	"GemmFastGelu":         {Traits: Product, Weight: 1},
+	"FusedGemm GemmFloat8": {Traits: Product, Weight: 1},
+	"QGemm":                {Traits: Product | Quantized, Weight: 3},
+
+	`DynamicQuantizeMatMul MatMulBlockQuantizedFp4Weight MatMulBlockQuantizedFp8Weight MatMulBnb4 MatMulFpQ4
+	 MatMulInteger16 MatMulIntegerToFloat MatMulNBits`: {Traits: Product | Quantized, Weight: 1},
+
+	"FusedConv NhwcConv NhwcFusedConv": {Traits: Convolution, Weight: 1},
+	"ConvTransposeWithDynamicPads":     {Traits: Convolution, Weight: 1},
+	"CausalConvWithState":              {Traits: Convolution, Weight: 1},
+	"QLinearConv":                      {Traits: Convolution | Quantized, Weight: 3},
+
+	"DynamicQuantizeLSTM": {Traits: Recurrent | Quantized, Weight: 1},
+
+	"Attention DecoderMaskedSelfAttention": {Traits: Attention, Weight: 1},
+	"PackedAttention":                      {Traits: Attention, Weight: 1},
+	"LongformerAttention":                  {Traits: Attention, Weight: 1},
+	"QAttention":                           {Traits: Attention | Quantized, Weight: 1},
+	"MultiHeadAttention":                   {Traits: Attention},
+	"DecoderMaskedMultiHeadAttention":      {Traits: Attention},
+	"PackedMultiHeadAttention":             {Traits: Attention},
+	"GroupQueryAttention SparseAttention":  {Traits: Attention},
+	"PagedAttention":                       {Traits: Attention},
+	"LinearAttention":                      {Traits: Attention},
+
+	"MoE":  {Traits: Experts, Weight: 2},
+	"QMoE": {Traits: Experts | Quantized, Weight: 2},
+
+	"BiasGelu FastGelu Gelu QuickGelu": {Traits: activation},
+	"QLinearLeakyRelu QLinearSigmoid":  {Traits: activation | Quantized},
+
+	"MulInteger QLinearAdd QLinearMul QLinearWhere": {Traits: Elementwise | Quantized},
+	"BiasAdd": {Traits: Elementwise},
+
+	"QLinearReduceMean ReduceSumInteger": {Traits: Reduction | Quantized},
+	"QLinearGlobalAveragePool":           {Traits: Pool | Reduction | Quantized},
+	"QLinearAveragePool":                 {Traits: Pool | Quantized},
+	"MaxpoolWithMask NhwcMaxPool":        {Traits: Pool},
+
+	"GroupNorm SkipGroupNorm SkipLayerNormalization SkipSimplifiedLayerNormalization": {Traits: Norm},
+
+	"BiasSoftmax":    {Traits: Softmax},
+	"QLinearSoftmax": {Traits: Softmax | Quantized},
+
+	"ExpandDims":              {Traits: view},
+	"GatherND TorchEmbedding": {Traits: gathers},
+	"UnfoldTensor":            {Traits: rearranges},
+	"Pad Trilu":               {Traits: MovesData},
+	"GatherBlockQuantized":    {Traits: Gathers | Quantized},
+
+	"QuantizeLinear":                         {Traits: Quantize},
+	"DequantizeLinear":                       {Traits: Dequantize},
+	"QEmbedLayerNormalization QLinearConcat": {Traits: Quantized},
+
+	"BiasDropout BitmaskBiasDropout BitmaskDropout": {Traits: Random},
+
+	"DynamicTimeWarping Tokenizer Unique":       {Traits: SizeFromData},
+	"BeamSearch GreedySearch WhisperBeamSearch": {Traits: SizeFromData | ControlFlow},
+	"Sampling": {Traits: SizeFromData | ControlFlow | Random},
+
+	`BiasSplitGelu CDist ComplexMul ComplexMulConj CropAndResize EmbedLayerNormalization GatedRelativePositionBias
+	 GemmaRotaryEmbedding GridSample Inverse MurmurHash3 NGramRepeatBlock Range RelativePositionBias
+	 RotaryEmbedding`: {},
+}
+
+// nchwc is ONNX Runtime's layout with channels in blocks.
+var nchwc = family{
+	"Conv":                            {Traits: Convolution, Weight: 1},
+	"AveragePool MaxPool":             {Traits: Pool},
+	"GlobalAveragePool GlobalMaxPool": {Traits: Pool | Reduction},
+	"ReorderInput ReorderOutput":      {Traits: MovesData},
+	"Upsample":                        {},
+}
+
+// brevitas is the Quant family of Brevitas and QONNX, which round floats and keep them as floats.
+var brevitas = family{
+	"BipolarQuant FloatQuant IntQuant Quant Trunc": {Traits: Elementwise},
+	"MultiThreshold": {},
+}
