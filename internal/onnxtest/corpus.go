@@ -23,10 +23,13 @@ import (
 //go:embed testdata/*.gz
 var corpus embed.FS
 
-// Small names the stored graphs that run in milliseconds; Large names the rest.
+// Small names the stored graphs that most tests take through the whole product; Large names the rest.
 var (
 	Small = []string{"vjepa2_small", "vit_small", "llama_small", "bert_small", "gru_small", "unet_small"}
-	Large = []string{"vjepa2_vitl", "vjepa2_long", "vit_l16", "llama3_8b", "bert_base", "gru_encoders", "unet_b8"}
+	Large = []string{
+		"vjepa2_vitl", "vjepa2_long", "vit_l16", "llama3_8b", "bert_base", "gru_encoders", "unet_b8",
+		"yolo_small", "upscaler", "llm_small", "resnet50",
+	}
 )
 
 func unzip(t testing.TB, name string) []byte {

@@ -3,6 +3,10 @@ package text
 import (
 	"bytes"
 	"encoding/json"
+	"fmt"
+	"unicode"
+	"unicode/utf16"
+	"unicode/utf8"
 )
 
 // JSON encodes v for people and programs: indented, but with each list of numbers, such as a shape, on one line.
@@ -27,5 +31,25 @@ func JSON(v any) ([]byte, error) {
 		}
 		out, joining = append(out, line...), isNumber
 	}
-	return out, nil
+	return escapeHidden(out), nil
+}
+
+// escapeHidden escapes the characters that the encoder lets through although a terminal acts on them or hides them,
+// such as DEL, the C1 controls and the marks that reverse the direction of text. They only occur inside strings.
+func escapeHidden(encoded []byte) []byte {
+	isHidden := func(r rune) bool { return r > '~' && !unicode.IsPrint(r) }
+	if !bytes.ContainsFunc(encoded, isHidden) {
+		return encoded
+	}
+	var escaped []byte
+	for _, r := range string(encoded) {
+		if !isHidden(r) {
+			escaped = utf8.AppendRune(escaped, r)
+			continue
+		}
+		for _, unit := range utf16.AppendRune(nil, r) {
+			escaped = fmt.Appendf(escaped, `\u%04x`, unit)
+		}
+	}
+	return escaped
 }

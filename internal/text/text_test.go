@@ -44,3 +44,10 @@ func TestJSONKeepsAShapeOnOneLine(t *testing.T) {
 	require.NoError(t, err)
 	assert.Equal(t, "{\n  \"name\": \"<1>\",\n  \"shapes\": [\n    [1, -3],\n    []\n  ]\n}\n", string(encoded))
 }
+
+func TestJSONEscapesWhatATerminalWouldActOn(t *testing.T) {
+	name := "a\x1b\x7f\u009b\u202e\U000e0041é"
+	encoded, err := text.JSON(name)
+	require.NoError(t, err)
+	assert.Equal(t, `"a\u001b\u007f\u009b\u202e\udb40\udc41é"`+"\n", string(encoded))
+}
