@@ -1,20 +1,15 @@
 package partition
 
 import (
-	"errors"
-	"fmt"
-	"regexp"
-	"slices"
-
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
-	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
-// Options say what plan is wanted. At least one of the caps, Segments, CutAt, HostOps and Target must be set.
+// Options say what plan is wanted. Something must say where to cut: a cap, Segments, a named cut, work for the host,
+// or a Target.
 type Options struct {
-	// MaxMemory caps the MemoryBytes of each segment. 0 means no cap.
+	// MaxMemory caps the MemoryBytes of each segment. 0 means no cap. With a Target, it spares host segments.
 	MaxMemory int64 `json:"max_memory_bytes,omitempty"`
 	// Measure is what the cap counts.
 	Measure cost.Measure `json:"measure,omitempty"`
@@ -30,23 +25,74 @@ type Options struct {
 	// DeviceBits is 0 to count floats as they are stored.
 	DeviceBits int `json:"device_bits,omitempty"`
 
+	// Balance is what Segments evens out.
+	Balance Balance `json:"balance,omitempty"`
+	// DeviceTOPS is each chip's speed, in 10^12 operations a second, for BalanceCompute. One value serves all chips.
+	DeviceTOPS []float64 `json:"device_tops,omitempty"`
+	// LinkSpeed is the bytes a second to and from a chip, for BalanceCompute. 0 means that traffic takes no time.
+	LinkSpeed int64 `json:"link_speed,omitempty"`
+
 	// Cuts is the finest level at which a cut may fall.
 	Cuts Level `json:"cuts,omitempty"`
-	// CutAt names tensors; a cut follows the node that makes each.
+	// CutAt names tensors, nodes, modules or blocks. A cut follows each.
 	CutAt []string `json:"cut_at,omitempty"`
-	// KeepTogether holds regular expressions; no cut falls among the nodes whose names match one of them.
+	// CutThrough takes the same names, but makes one cut. The part before it holds just what these need.
+	CutThrough []string `json:"cut_through,omitempty"`
+	// EndNodes is like CutThrough, with all after the cut on the host. Outputs follow the order given.
+	EndNodes []string `json:"end_node_names,omitempty"`
+	// StartNodes makes one cut before these nodes, with all before it on the host. Inputs follow the order given.
+	StartNodes []string `json:"start_node_names,omitempty"`
+	// CutsFrom asks for the cuts and host segments of another plan, and no others. Plan.Outlines gives it.
+	CutsFrom []Outline `json:"cuts_from,omitempty"`
+	// KeepTogether holds regular expressions. No cut falls among the nodes whose name or module path matches one.
 	KeepTogether []string `json:"keep_together,omitempty"`
-	// HostOps names operators whose nodes go into segments of their own.
+
+	// HostOps names operators whose nodes go to the host, in segments of their own.
 	HostOps []string `json:"host_ops,omitempty"`
-	// Tile allows segments that run several times on slices, if no plan without them meets the cap.
+	// HostNodes holds regular expressions. Nodes whose name or module path matches one go to the host.
+	HostNodes []string `json:"host_nodes,omitempty"`
+	// HostTail sends a detector's decoding to the host.
+	HostTail bool `json:"host_tail,omitempty"`
+	// DeviceOps, unless empty, names the operators that the chip has, in any letter case. The rest go to the host.
+	DeviceOps []string `json:"device_ops,omitempty"`
+
+	// Tile allows segments that run several times on equal slices, if no plan without them meets the cap.
 	Tile bool `json:"tile,omitempty"`
+	// TileGrid is like Tile, and also allows overlapping windows, several axes and lengths that do not divide.
+	TileGrid bool `json:"tile_grid,omitempty"`
+
+	// Adapt rewrites the model first, with the Target's passes or else the general ones. What the Target is known to
+	// refuse after that goes to the host, and a weight that alone exceeds a cap is divided.
+	Adapt bool `json:"adapt,omitempty"`
+	// SetInputs makes constants of inputs. A value is written as on the command line, such as "false" or "16000".
+	SetInputs map[string]string `json:"set_inputs,omitempty"`
 
 	// Target adds a vendor's commands and warnings. Package targets sets it, with the vendor's defaults.
 	Target Target `json:"-"`
-	// Keep lists segments of an earlier plan of the same model, made with the same HostOps, that must stay as they are.
-	// The caps apply to the others, and Write leaves the files of these alone.
+	// Keep lists segments that must stay as they are, from an earlier plan of the same model with the same named cuts
+	// and host nodes. The caps apply to the others, and Write leaves the files of these alone. Unless Keep is nil, the
+	// segments of CutsFrom may be divided further.
 	Keep []Segment `json:"-"`
 }
+
+// Outline is what it takes to find one segment of a plan again, in the same model at other sizes or in its sibling.
+type Outline struct {
+	Host    bool     `json:"host,omitempty"`
+	Outputs []string `json:"outputs"`
+	// EndsBlock is the number of the repeated block that the segment ends with, or nil if it ends elsewhere.
+	EndsBlock *int `json:"ends_block,omitempty"`
+}
+
+// Balance says what Options.Segments evens out.
+type Balance string
+
+// The balances. The zero value means BalanceMemory.
+const (
+	// BalanceMemory gives the smallest largest segment.
+	BalanceMemory Balance = "memory"
+	// BalanceCompute gives the quickest slowest segment.
+	BalanceCompute Balance = "compute"
+)
 
 // Target is a vendor's tool, as far as a plan needs to know it.
 type Target interface {
@@ -63,7 +109,7 @@ type Level string
 // The levels. The zero value means Auto.
 const (
 	// Auto cuts at Block. A stretch that alone exceeds the cap opens the next level inside it, up to Safe.
-	// With Segments, it is the coarsest level, up to Safe, that can give so many.
+	// With Segments, it is the coarsest level whose plan is within 1.2 times the best that Safe gives.
 	Auto Level = "auto"
 	// Block cuts fall between repeated blocks, and where they meet the stem and the head.
 	Block Level = "block"
@@ -78,49 +124,3 @@ const (
 var levels = map[Level]structure.Level{
 	Block: structure.BlockLevel, Sublayer: structure.SublayerLevel, Safe: structure.SafeLevel, Any: structure.AnyLevel,
 }
-
-// ErrOptions is matched by the errors for options that make no sense for any model.
-var ErrOptions = errors.New("invalid options")
-
-type optionsError string
-
-func (e optionsError) Error() string        { return string(e) }
-func (e optionsError) Is(target error) bool { return target == ErrOptions }
-
-func invalid(format string, args ...any) error { return optionsError(fmt.Sprintf(format, args...)) }
-
-// Check fails, with an error that matches ErrOptions, if Split would refuse the options whatever the model.
-func (o Options) Check() error {
-	if o.MaxMemory == 0 && o.MaxDeviceMemory == 0 && o.Segments == 0 && o.Target == nil &&
-		len(o.SegmentCaps)+len(o.CutAt)+len(o.HostOps) == 0 {
-		return invalid("nothing says where to cut; give --max-memory, --segments, --cut-at or --target")
-	}
-	return o.checkValues()
-}
-
-func (o Options) checkValues() error {
-	if _, known := levels[o.Cuts]; !known && !o.isAuto() {
-		return invalid("there is no cut level %s; use auto, block, sublayer, safe or any", text.Quote(string(o.Cuts)))
-	}
-	if measure, _ := cost.ParseMeasure(string(o.Measure)); o.Measure != measure {
-		return invalid("there is no measure %s; use weights, peak or total", text.Quote(string(o.Measure)))
-	}
-	for _, pattern := range o.KeepTogether {
-		if _, err := regexp.Compile(pattern); err != nil {
-			return invalid("--keep-together takes a regular expression: %s", text.Safe(err.Error()))
-		}
-	}
-	switch {
-	case o.MaxMemory < 0 || o.MaxDeviceMemory < 0 || slices.ContainsFunc(o.SegmentCaps, func(c int64) bool { return c <= 0 }):
-		return invalid("a cap must be a positive size")
-	case o.Segments < 0:
-		return invalid("the number of segments must be at least 1")
-	case o.DeviceBits < 0 || o.DeviceBits > 64:
-		return invalid("--device-bits must be between 1 and 64")
-	case len(o.SegmentCaps) > 0 && o.Segments > len(o.SegmentCaps):
-		return invalid("%d segments need as many caps, but --segment-caps has %d", o.Segments, len(o.SegmentCaps))
-	}
-	return nil
-}
-
-func (o Options) isAuto() bool { return o.Cuts == "" || o.Cuts == Auto }

@@ -28,6 +28,9 @@ type Plan struct {
 	// Passes lists the rewrites between the original and the model that was cut, in the order in which they ran.
 	Passes []AppliedPass `json:"passes,omitempty"`
 
+	// ModelScript is the path, in the folder, of the user's model script for segments without their own.
+	ModelScript string `json:"model_script,omitempty"`
+
 	Inputs   []Tensor  `json:"inputs"`
 	Outputs  []Tensor  `json:"outputs"`
 	Segments []Segment `json:"segments"` // in running order
@@ -94,6 +97,8 @@ type Segment struct {
 	// DeviceBytes is set if the plan has a device cap.
 	DeviceBytes int64 `json:"device_bytes,omitempty"`
 
+	// ModelScript is the path, in the folder, of the model script that the vendor's optimizer gets.
+	ModelScript string `json:"model_script,omitempty"`
 	// Calibration is the path, in the folder, of the segment's calibration set, if it has one.
 	Calibration string     `json:"calibration,omitempty"`
 	Commands    [][]string `json:"commands"`
@@ -133,6 +138,11 @@ type Tensor struct {
 	Bounded bool `json:"bounded,omitempty"`
 	// ChannelAxis is the axis of the channels or features, if the tensor's readers show one.
 	ChannelAxis *int `json:"channel_axis,omitempty"`
+	// HeadAxis is the axis that counts the heads of an attention, if the tensor has one matrix for each.
+	HeadAxis *int `json:"head_axis,omitempty"`
+	// Layout has a letter for each axis, as a target that wants channels last reads it: N for the batch, C, H, W,
+	// D for depth or time, and G for heads. It is empty for any other target.
+	Layout string `json:"layout,omitempty"`
 	// Quantization is set if the model quantises the tensor with one scale.
 	Quantization *Quantization `json:"quantization,omitempty"`
 }
@@ -159,6 +169,25 @@ type File struct {
 	Name       string
 	Content    []byte
 	Executable bool
+}
+
+// Outlines describes the plan's segments for Options.CutsFrom.
+func (p *Plan) Outlines() []Outline {
+	var outlines []Outline
+	for _, s := range p.Segments {
+		if s.Span == nil {
+			continue
+		}
+		outline := Outline{Host: s.Host, Outputs: []string{}}
+		for _, t := range s.Outputs {
+			outline.Outputs = append(outline.Outputs, t.Name)
+		}
+		if len(s.Blocks) > 0 && s.Cut != nil && s.Cut.Level == Block {
+			outline.EndsBlock = new(s.Blocks[len(s.Blocks)-1])
+		}
+		outlines = append(outlines, outline)
+	}
+	return outlines
 }
 
 // Part returns the sub-model of the segment at an index. It is nil if the plan was read from a folder, and for a

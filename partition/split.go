@@ -97,7 +97,7 @@ func newPlanner(ctx context.Context, m *onnxio.Model, opts Options) (*planner, e
 		memory: meter.New(core, 0), estimate: opts.Estimate,
 		request: request{
 			memory: cmp.Or(opts.MaxMemory, search.NoCap), device: cmp.Or(opts.MaxDeviceMemory, search.NoCap),
-			count: opts.Segments, caps: opts.SegmentCaps, cuts: cmp.Or(opts.Cuts, Auto), tile: opts.Tile,
+			count: opts.Segments, caps: opts.SegmentCaps, cuts: cmp.Or(opts.Cuts, Auto), tile: opts.Tile || opts.TileGrid,
 		},
 	}
 	if p.estimate == nil {

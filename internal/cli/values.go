@@ -123,3 +123,33 @@ func parseCount(raw string) (int, error) {
 	}
 	return n, nil
 }
+
+func parseText(raw string) (string, error) { return raw, nil }
+
+// parseWord reads one of a few words in any letter case. Options.Check knows which.
+func parseWord[T ~string](raw string) (T, error) {
+	return T(strings.ToLower(strings.TrimSpace(raw))), nil
+}
+
+// parseRate reads a size a second: "4GB" or "4GB/s".
+func parseRate(raw string) (int64, error) {
+	raw = strings.TrimSpace(raw)
+	if strings.HasSuffix(raw, "b/s") || strings.HasSuffix(raw, "bps") || strings.Contains(raw, "bit") {
+		return 0, errors.New("give bytes a second, not bits, as in 500MB or 4GB/s")
+	}
+	return parseSize(strings.TrimSuffix(raw, "/s"))
+}
+
+// parseSpeeds reads "26" or "26,13,0.5".
+func parseSpeeds(raw string) ([]float64, error) {
+	var speeds []float64
+	for item := range strings.SplitSeq(strings.ToLower(raw), ",") {
+		number := strings.TrimSuffix(strings.TrimSpace(item), "tops")
+		speed, err := strconv.ParseFloat(strings.TrimSpace(number), 64)
+		if err != nil || !(speed > 0) || math.IsInf(speed, 0) {
+			return nil, errors.New("give a positive number for each chip, as in 26 or 26,13,0.5")
+		}
+		speeds = append(speeds, speed)
+	}
+	return speeds, nil
+}
