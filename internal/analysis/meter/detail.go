@@ -6,6 +6,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // detail measures the terms that only a target's estimate needs. All that it decides about a node or a weight holds
@@ -33,23 +34,20 @@ type pool struct {
 	live   profile
 }
 
-// Operators that ONNX Runtime runs in place on the CPU, or that only give a buffer another shape.
-var inPlaceOps = []string{"Softmax", "Relu", "Sigmoid", "Tanh", "Clip", "Reshape", "Squeeze", "Unsqueeze", "Flatten", "Identity"}
-
 // NewDetailed returns a meter that fills every term of Usage, at some cost in speed.
 func NewDetailed(m *model.Model) *Meter {
 	d := &detail{traits: make([]traits, len(m.Graph.Values)), poolOf: make([]*pool, len(m.Graph.Values)), pools: map[int64]*pool{}}
 	for id := range d.traits {
 		v := ir.ValueID(id)
-		readBy := func(ops ...string) bool {
-			return slices.ContainsFunc(m.Value(v).Readers, func(reader ir.NodeID) bool { return slices.Contains(ops, m.Node(reader).Op) })
+		readBy := func(trait op.Trait) bool {
+			return slices.ContainsFunc(m.Value(v).Readers, func(reader ir.NodeID) bool { return m.Node(reader).Is(trait) })
 		}
 		d.traits[v] = traits{
 			half: m.Info(v).DType == dtype.Float16 || m.Info(v).DType == dtype.BFloat16,
-			conv: readBy("Conv", "ConvTranspose"), recurrent: readBy("GRU", "LSTM", "RNN"),
+			conv: readBy(op.Convolution), recurrent: readBy(op.Recurrent),
 			constant: m.Static[v], overwrites: overwrites(m, v),
 		}
-		if maker := m.Value(v).Producer; maker != ir.None && m.Node(maker).Op == "Where" {
+		if maker := m.Value(v).Producer; maker != ir.None && m.Node(maker).IsOp("Where") {
 			d.traits[v].scratch = 2 // ONNX Runtime selects from each operand, and then merges the two
 		}
 	}
@@ -63,7 +61,7 @@ func overwrites(m *model.Model, v ir.ValueID) bool {
 		return false
 	}
 	n := m.Node(m.Value(v).Producer)
-	if !slices.Contains(inPlaceOps, n.Op) || len(n.Inputs) == 0 || n.Inputs[0] == ir.None {
+	if !n.Is(op.InPlace) || n.Input(0) == ir.None {
 		return false
 	}
 	operand := m.Value(n.Inputs[0])

@@ -52,25 +52,29 @@ func New(m *model.Model, floatBits int) *Meter {
 	meter := &Meter{model: m, floatBits: floatBits, values: make([]value, len(m.Graph.Values))}
 	for id := range meter.values {
 		v := ir.ValueID(id)
-		meter.values[id] = value{bytes: meter.bytes(v, nil), stored: m.IsWeight(v) || m.IsFolded(v)}
+		meter.values[id] = value{bytes: meter.wholeBytes(v), stored: m.IsWeight(v) || m.IsFolded(v)}
 	}
 	return meter
 }
 
-func (m *Meter) bytes(v ir.ValueID, tiling *model.Tiling) int64 {
+// wholeBytes is the size of all of v.
+func (m *Meter) wholeBytes(v ir.ValueID) int64 {
 	info := m.model.Info(v)
-	bits := int64(info.DType.Bits())
-	if m.floatBits > 0 && info.DType.IsFloat() {
-		bits = int64(m.floatBits)
-	} else if tiling == nil {
+	if m.floatBits == 0 || !info.DType.IsFloat() {
 		return info.Bytes
 	}
 	count, _ := dtype.Elements(info.Dims)
 	if info.Container {
 		count = info.Bytes / int64(info.DType.Bits()) * 8
 	}
-	if tiling != nil {
-		count /= tiling.Runs
+	return m.bytes(info.DType, count)
+}
+
+// bytes is the size of count elements.
+func (m *Meter) bytes(t dtype.Type, count int64) int64 {
+	bits := int64(t.Bits())
+	if m.floatBits > 0 && t.IsFloat() {
+		bits = int64(m.floatBits)
 	}
 	return count/8*bits + (count%8*bits+7)/8
 }
@@ -101,8 +105,8 @@ func (m *Meter) meet(v ir.ValueID, asWeight bool) *value {
 		return state
 	}
 	state.epoch, state.size, state.last, state.isPinned, state.isWeight = m.epoch, state.bytes, 0, false, asWeight
-	if _, sliced := m.tiling.SlicedAlong(v); sliced {
-		state.size = m.bytes(v, m.tiling)
+	if count, sliced := m.model.ElementsIn(v, m.tiling); sliced {
+		state.size = m.bytes(m.model.Info(v).DType, count)
 	}
 	if asWeight {
 		m.usage.Weights += state.size
@@ -153,8 +157,8 @@ func (m *Meter) count(id ir.NodeID, runs bool) {
 			live += state.size
 		}
 	}
-	if rewrite, ok := m.tiling.Rewritten(id); ok {
-		m.usage.Weights += 8 * int64(len(rewrite.Values))
+	if m.tiling != nil {
+		m.usage.Weights += m.model.TilingWeights(id, m.tiling)
 	}
 	if len(m.model.Shapes.Inner) > 0 {
 		inner := m.model.Shapes.Inner[id]

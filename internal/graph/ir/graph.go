@@ -142,7 +142,19 @@ func (n *Node) Int(name string, fallback int64) int64 {
 	return fallback
 }
 
+// Text is the value of a string attribute, or fallback if the node has none.
+func (n *Node) Text(name, fallback string) string {
+	if a := n.Attribute(name); a != nil {
+		return string(a.GetS())
+	}
+	return fallback
+}
+
 // String names the node in a message, safely: `Softmax node "/attn/Softmax"`.
 func (n *Node) String() string {
-	return fmt.Sprintf("%s node %s", text.Shorten(n.Op, 64), text.Quote(n.Name))
+	words := fmt.Sprintf("%s node %s", text.Shorten(n.Op, 64), text.Quote(n.Name))
+	if path := n.RecordedModulePath(); path != "" {
+		words += " in " + text.Quote(path)
+	}
+	return words
 }

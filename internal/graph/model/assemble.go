@@ -55,15 +55,10 @@ func (a *assembler) addNode(id ir.NodeID) {
 	for _, v := range a.Reads(id, a.part.Tiling) {
 		a.hold(v)
 	}
-	node := n.Proto
-	rewrite, rewritten := a.part.Tiling.Rewritten(id)
-	if rewritten || node.GetName() != n.Name {
+	node := a.tiledNode(id, n.Proto)
+	if node.GetName() != n.Name {
 		node = onnxpb.ShallowCopy(node)
 		node.Name = &n.Name
-	}
-	if rewritten {
-		node.Input = slices.Clone(node.GetInput())
-		node.Input[rewrite.Operand] = a.addSliceShape(n, rewrite)
 	}
 	for i, v := range n.Outputs {
 		switch {
@@ -138,14 +133,6 @@ func (a *assembler) addInitializer(t *onnxpb.Tensor) {
 		listed := &onnxpb.ValueInfo{Name: t.Name, Type: onnxpb.StaticType(t.GetDataType(), t.GetDims())}
 		a.graph.Input = append(a.graph.Input, listed)
 	}
-}
-
-func (a *assembler) addSliceShape(n *ir.Node, rewrite Rewrite) string {
-	values := slices.Clone(rewrite.Values)
-	values[rewrite.Index] /= a.part.Tiling.Runs
-	name := a.FreshName(a.Value(n.Outputs[0]).Name + "_slice_shape")
-	a.addInitializer(integerTensor(name, dtype.Int64, []int64{int64(len(values))}, values))
-	return name
 }
 
 // FreshName extends name until no tensor of the model has it.

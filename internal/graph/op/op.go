@@ -41,6 +41,8 @@ type Operator struct {
 	// Weight is the position of the operand that usually holds a layer's weights: the second factor of a product, or
 	// the filters of a convolution. It is 0 for an operator that is no such layer.
 	Weight int
+	// Work is set for every operator that Multiplies.
+	Work Work
 }
 
 // Is reports whether the operator has any of the traits.

@@ -4,22 +4,22 @@ package op
 type family = map[string]*Operator
 
 var standard = family{
-	"MatMul":        {Traits: Product, Weight: 1},
-	"Gemm":          {Traits: Product, Weight: 1},
-	"GroupedMatMul": {Traits: Product, Weight: 1},
-	"Einsum":        {Traits: Product, Weight: 1},
-	"MatMulInteger": {Traits: Product | Quantized, Weight: 1},
-	"QLinearMatMul": {Traits: Product | Quantized, Weight: 3},
+	"MatMul":        {Traits: Product, Weight: 1, Work: matMulWork},
+	"Gemm":          {Traits: Product, Weight: 1, Work: gemmWork},
+	"GroupedMatMul": {Traits: Product, Weight: 1, Work: matMulWork},
+	"Einsum":        {Traits: Product, Weight: 1, Work: einsumWork},
+	"MatMulInteger": {Traits: Product | Quantized, Weight: 1, Work: matMulWork},
+	"QLinearMatMul": {Traits: Product | Quantized, Weight: 3, Work: matMulWork},
 
-	"Conv DeformConv":     {Traits: Convolution, Weight: 1},
-	"ConvTranspose":       {Traits: Convolution, Weight: 1},
-	"CausalConvWithState": {Traits: Convolution, Weight: 1},
-	"ConvInteger":         {Traits: Convolution | Quantized, Weight: 1},
-	"QLinearConv":         {Traits: Convolution | Quantized, Weight: 3},
+	"Conv DeformConv":     {Traits: Convolution, Weight: 1, Work: convWork(1)},
+	"ConvTranspose":       {Traits: Convolution, Weight: 1, Work: convTransposeWork},
+	"CausalConvWithState": {Traits: Convolution, Weight: 1, Work: convWork(1)},
+	"ConvInteger":         {Traits: Convolution | Quantized, Weight: 1, Work: convWork(1)},
+	"QLinearConv":         {Traits: Convolution | Quantized, Weight: 3, Work: convWork(3)},
 
-	"RNN GRU LSTM":    {Traits: Recurrent, Weight: 1},
-	"Attention":       {Traits: Attention},
-	"LinearAttention": {Traits: Attention},
+	"RNN GRU LSTM":    {Traits: Recurrent, Weight: 1, Work: recurrentWork},
+	"Attention":       {Traits: Attention, Work: attentionWork},
+	"LinearAttention": {Traits: Attention, Work: linearAttentionWork},
 
 	"Clip Relu Sigmoid Tanh": {Traits: activation | InPlace},
 	`Celu Elu Gelu HardSigmoid HardSwish LeakyRelu Mish PRelu Selu Softplus Softsign Swish
@@ -81,7 +81,7 @@ var traditionalML = family{
 }
 
 var preview = family{
-	"FlexAttention": {Traits: Attention},
+	"FlexAttention": {Traits: Attention, Work: attentionWork},
 }
 
 var optimizers = family{

@@ -13,35 +13,35 @@ var runtimeInStandard = family{
 
 // microsoft is what ONNX Runtime's optimisers and quantisers leave behind.
 var microsoft = family{
-	"FusedMatMul FusedMatMulActivation TransposeMatMul": {Traits: Product, Weight: 1},
+	"FusedMatMul FusedMatMulActivation TransposeMatMul": {Traits: Product, Weight: 1, Work: gemmWork},
 
-	"GemmFastGelu":         {Traits: Product, Weight: 1},
-	"FusedGemm GemmFloat8": {Traits: Product, Weight: 1},
-	"QGemm":                {Traits: Product | Quantized, Weight: 3},
+	"GemmFastGelu":         {Traits: Product, Weight: 1, Work: matMulWork},
+	"FusedGemm GemmFloat8": {Traits: Product, Weight: 1, Work: gemmWork},
+	"QGemm":                {Traits: Product | Quantized, Weight: 3, Work: gemmWork},
 
 	`DynamicQuantizeMatMul MatMulBlockQuantizedFp4Weight MatMulBlockQuantizedFp8Weight MatMulBnb4 MatMulFpQ4
-	 MatMulInteger16 MatMulIntegerToFloat MatMulNBits`: {Traits: Product | Quantized, Weight: 1},
+	 MatMulInteger16 MatMulIntegerToFloat MatMulNBits`: {Traits: Product | Quantized, Weight: 1, Work: matMulWork},
 
-	"FusedConv NhwcConv NhwcFusedConv": {Traits: Convolution, Weight: 1},
-	"ConvTransposeWithDynamicPads":     {Traits: Convolution, Weight: 1},
-	"CausalConvWithState":              {Traits: Convolution, Weight: 1},
-	"QLinearConv":                      {Traits: Convolution | Quantized, Weight: 3},
+	"FusedConv NhwcConv NhwcFusedConv": {Traits: Convolution, Weight: 1, Work: convWork(1)},
+	"ConvTransposeWithDynamicPads":     {Traits: Convolution, Weight: 1, Work: convTransposeWork},
+	"CausalConvWithState":              {Traits: Convolution, Weight: 1, Work: convWork(1)},
+	"QLinearConv":                      {Traits: Convolution | Quantized, Weight: 3, Work: convWork(3)},
 
-	"DynamicQuantizeLSTM": {Traits: Recurrent | Quantized, Weight: 1},
+	"DynamicQuantizeLSTM": {Traits: Recurrent | Quantized, Weight: 1, Work: recurrentWork},
 
-	"Attention DecoderMaskedSelfAttention": {Traits: Attention, Weight: 1},
-	"PackedAttention":                      {Traits: Attention, Weight: 1},
-	"LongformerAttention":                  {Traits: Attention, Weight: 1},
-	"QAttention":                           {Traits: Attention | Quantized, Weight: 1},
-	"MultiHeadAttention":                   {Traits: Attention},
-	"DecoderMaskedMultiHeadAttention":      {Traits: Attention},
-	"PackedMultiHeadAttention":             {Traits: Attention},
-	"GroupQueryAttention SparseAttention":  {Traits: Attention},
-	"PagedAttention":                       {Traits: Attention},
-	"LinearAttention":                      {Traits: Attention},
+	"Attention DecoderMaskedSelfAttention": {Traits: Attention, Weight: 1, Work: projectingWork(keysWithPast(4))},
+	"PackedAttention":                      {Traits: Attention, Weight: 1, Work: projectingWork(keysWhenPacked(3))},
+	"LongformerAttention":                  {Traits: Attention, Weight: 1, Work: projectingWork(keysInWindow)},
+	"QAttention":                           {Traits: Attention | Quantized, Weight: 1, Work: projectingWork(keysWithPast(8))},
+	"MultiHeadAttention":                   {Traits: Attention, Work: multiHeadWork(6, 8)},
+	"DecoderMaskedMultiHeadAttention":      {Traits: Attention, Work: multiHeadWork(5, 7)},
+	"PackedMultiHeadAttention":             {Traits: Attention, Work: equalHeadsWork(keysWhenPacked(4))},
+	"GroupQueryAttention SparseAttention":  {Traits: Attention, Work: equalHeadsWork(keysInCache)},
+	"PagedAttention":                       {Traits: Attention, Work: equalHeadsWork(keysInPages)},
+	"LinearAttention":                      {Traits: Attention, Work: linearAttentionWork},
 
-	"MoE":  {Traits: Experts, Weight: 2},
-	"QMoE": {Traits: Experts | Quantized, Weight: 2},
+	"MoE":  {Traits: Experts, Weight: 2, Work: expertsWork(false, 2, 4, 6)},
+	"QMoE": {Traits: Experts | Quantized, Weight: 2, Work: expertsWork(true, 2, 5, 8)},
 
 	"BiasGelu FastGelu Gelu QuickGelu": {Traits: activation},
 	"QLinearLeakyRelu QLinearSigmoid":  {Traits: activation | Quantized},
@@ -82,7 +82,7 @@ var microsoft = family{
 
 // nchwc is ONNX Runtime's layout with channels in blocks.
 var nchwc = family{
-	"Conv":                            {Traits: Convolution, Weight: 1},
+	"Conv":                            {Traits: Convolution, Weight: 1, Work: convWork(1)},
 	"AveragePool MaxPool":             {Traits: Pool},
 	"GlobalAveragePool GlobalMaxPool": {Traits: Pool | Reduction},
 	"ReorderInput ReorderOutput":      {Traits: MovesData},

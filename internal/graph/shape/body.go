@@ -91,6 +91,7 @@ func (c *call) visit(s *scope, inputs []Info, ownsInputs bool) pass {
 		return pass{err: err}
 	}
 	p := pass{inner: s.activations(ownsInputs), outputs: make([]Info, len(g.Outputs))}
+	p.inner.MACs = s.macs
 	for i, id := range g.Outputs {
 		p.outputs[i] = s.values[id]
 	}
@@ -117,7 +118,10 @@ func (c *call) keep(p pass) bool {
 
 // widen makes room for an alternative: another branch or another iteration.
 func (in *Inner) widen(other Inner) {
-	in.Peak, in.Total, in.Gap = max(in.Peak, other.Peak), max(in.Total, other.Total), cmp.Or(in.Gap, other.Gap)
+	in.Peak = max(in.Peak, other.Peak)
+	in.Total = max(in.Total, other.Total)
+	in.MACs = max(in.MACs, other.MACs)
+	in.Gap = cmp.Or(in.Gap, other.Gap)
 }
 
 // omitted stands for an argument that the caller of a function left out.

@@ -13,6 +13,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
@@ -40,14 +41,14 @@ var awkward = []int64{
 
 type damage struct {
 	examples   []example
-	operators  []operatorName
+	operators  []op.Name
 	attributes []*onnxpb.Attribute
 }
 
 func newDamage() *damage {
 	d := &damage{examples: allExamples()}
-	d.operators = slices.SortedFunc(maps.Keys(catalogue()), func(a, b operatorName) int {
-		return cmp.Or(cmp.Compare(a.domain, b.domain), cmp.Compare(a.name, b.name))
+	d.operators = slices.SortedFunc(maps.Keys(catalogue()), func(a, b op.Name) int {
+		return cmp.Or(cmp.Compare(a.Domain, b.Domain), cmp.Compare(a.Op, b.Op))
 	})
 	seen := map[string]bool{}
 	for _, e := range d.examples {
@@ -148,7 +149,7 @@ func (d *damage) edit(file *onnxpb.Model, opts Options, kind, which, where, what
 	switch kind % 14 {
 	case 0:
 		op := choose(d.operators, where<<8|what)
-		n.Domain, n.OpType = &op.domain, &op.name
+		n.Domain, n.OpType = &op.Domain, &op.Op
 	case 1:
 		n.Input = editList(n.Input, where, choose(p.names, what))
 	case 2:

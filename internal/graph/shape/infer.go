@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -29,7 +30,7 @@ const (
 type inference struct {
 	Options
 	model     *ir.Model
-	operators map[operatorName]operator
+	operators op.Rules[operator]
 	symbols   *symbols
 
 	inputSymbols map[string]bool

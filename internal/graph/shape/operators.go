@@ -3,10 +3,10 @@ package shape
 import (
 	"errors"
 	"fmt"
-	"strings"
 	"sync"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // rule describes the results of a call.
@@ -18,35 +18,18 @@ type operator struct {
 }
 
 // family is a table of operators. A key may hold several names, separated by spaces.
-type family map[string]operator
+type family = map[string]operator
 
-type operatorName struct{ domain, name string }
-
-var domains = map[string][]family{
-	"": {
-		elementwiseOps, layoutOps, indexOps, sourceOps, reductionOps, linearOps, windowOps, imageOps, networkOps,
-		signalOps, sequenceOps, controlOps, ortDefaultOps,
-	},
-	"ai.onnx.ml":          {mlOps},
-	"com.microsoft":       {ortOps, ortAttentionOps},
-	"com.microsoft.nchwc": {nchwcOps},
-}
-
-var catalogue = sync.OnceValue(func() map[operatorName]operator {
-	operators := map[operatorName]operator{}
-	for domain, families := range domains {
-		for _, f := range families {
-			for names, op := range f {
-				if strings.HasPrefix(domain, "com.microsoft") {
-					op.infer = tolerant(op.infer)
-				}
-				for name := range strings.FieldsSeq(names) {
-					operators[operatorName{domain, name}] = op
-				}
-			}
-		}
+var catalogue = sync.OnceValue(func() op.Rules[operator] {
+	operators := op.Rules[operator]{}
+	operators.Add(op.Microsoft, ortOps, ortAttentionOps)
+	operators.Add(op.NCHWc, nchwcOps)
+	for name, rules := range operators {
+		operators[name] = operator{tolerant(rules.infer), rules.eval}
 	}
-	return operators
+	operators.Add(op.Standard, elementwiseOps, layoutOps, indexOps, sourceOps, reductionOps, linearOps, windowOps,
+		imageOps, networkOps, signalOps, sequenceOps, controlOps, ortDefaultOps)
+	return operators.Add(op.ML, mlOps)
 })
 
 // tolerant turns a rule's failure into a Gap. It is for operators that gain new forms without a new version.

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 var controlOps = family{
@@ -183,6 +184,7 @@ func scan(c *call) {
 	}
 	x := c.atLeast(first+states, first+1)
 	steps := x[first+c.axis(axes[0], len(x)-first)]
+	c.repeatWork(steps, op.Times(x[:first]...))
 	bounded, outputAxes := c.bounded, c.attrList("scan_output_axes", len(g.Outputs)-states, 0)
 	c.bounded = false
 	for i, v := range p.outputs {
@@ -202,6 +204,7 @@ func sequenceMap(c *call) {
 	c.forgetTypes()
 	g, length := c.body("body"), len(c.items(0))
 	results := make([][]Info, len(c.out))
+	var work int64
 	for step := 0; step < length && c.ok() && c.require(len(g.Outputs) >= len(c.out), "its body has too few outputs"); step++ {
 		inputs := c.operands(0, len(c.in))
 		for i, v := range inputs {
@@ -209,14 +212,16 @@ func sequenceMap(c *call) {
 				inputs[i] = c.items(i)[step]
 			}
 		}
-		if p := c.enter(g, inputs); c.keep(p) {
+		p := c.enter(g, inputs)
+		work = op.Plus(work, p.inner.MACs)
+		if c.keep(p) {
 			for i := range results {
 				results[i] = append(results[i], p.outputs[i])
 			}
 		}
 	}
 	if c.ok() {
-		c.keep(pass{}) // an empty sequence never enters the body
+		c.keep(pass{inner: Inner{MACs: work}}) // an empty sequence never enters the body
 	}
 	for i, items := range results {
 		c.setSequence(i, dtype.Undefined, items)

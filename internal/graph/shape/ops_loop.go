@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // looping is a Loop node with its body, whose inputs are the iteration number, the condition and the carried values,
@@ -122,6 +123,9 @@ func (l *looping) steady(limit int64) course {
 			run.trips = limit
 		}
 	}
+	if run.trips >= 0 {
+		run.inner.MACs = op.Times(run.inner.MACs, run.trips)
+	}
 	return run
 }
 
@@ -143,6 +147,7 @@ func (l *looping) unrolled(limit int64, fallback course) course {
 			return fallback
 		}
 		goesOn, run.carried = condition != 0, p.outputs[1:][:len(l.initial)]
+		p.inner.MACs = op.Plus(p.inner.MACs, run.inner.MACs)
 		run.inner.widen(p.inner)
 		for i, v := range p.outputs[1+len(l.initial):] {
 			if run.trips > 0 {

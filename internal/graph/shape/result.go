@@ -57,7 +57,9 @@ type Info struct {
 // What a body borrows, and the arguments of a function, belong to the enclosing graph and are not counted again.
 type Inner struct {
 	Weights, Peak, Total int64
-	Gap                  *Gap // set if a size in there is unknown
+	// MACs counts multiply-adds: of every iteration if their number is known, and else of one.
+	MACs int64
+	Gap  *Gap // set if a size in there is unknown
 }
 
 // Cause is a kind of Gap.

@@ -133,7 +133,7 @@ func TestEveryOperatorHasAnExample(t *testing.T) {
 	for _, e := range allExamples() {
 		for g := range graphs(must(ir.Build(e.model()))) {
 			for _, n := range g.Nodes {
-				delete(missing, operatorName{n.Domain, n.Op})
+				delete(missing, n.OpName())
 			}
 		}
 	}

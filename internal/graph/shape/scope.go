@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -20,6 +21,7 @@ type scope struct {
 	attributes map[string]*onnxpb.Attribute // of the enclosing function
 	values     []Info
 	inner      map[ir.NodeID]Inner
+	macs       int64 // of the nodes so far; the main graph has no use for it
 }
 
 func (s *scope) isMain() bool { return s.graph == s.model.Graph }
@@ -59,13 +61,13 @@ func (s *scope) describeWeights() error {
 }
 
 func (s *scope) inferNode(id ir.NodeID, c *call) error {
-	op, callee := s.operators[operatorName{c.node.Domain, c.node.Op}], s.model.Callee(c.node)
+	rules, callee := s.operators[c.node.OpName()], s.model.Callee(c.node)
 	switch {
 	case callee != nil:
-		op = operator{}
+		rules = operator{}
 		callFunction(c, callee)
-	case op.infer != nil:
-		op.infer(c)
+	case rules.infer != nil:
+		rules.infer(c)
 	default:
 		unknownOperator(c)
 	}
@@ -75,10 +77,10 @@ func (s *scope) inferNode(id ir.NodeID, c *call) error {
 	if callee != nil || len(c.node.Bodies) > 0 {
 		s.inner[id] = c.finishInner()
 	}
-	if err := c.finish(op.eval); err != nil {
+	if err := c.finish(rules.eval); err != nil {
 		return c.explain(err)
 	}
-	c.narrowBounds(op.infer)
+	c.narrowBounds(rules.infer)
 	for i, v := range c.node.Outputs {
 		if v == ir.None {
 			continue
@@ -88,6 +90,9 @@ func (s *scope) inferNode(id ir.NodeID, c *call) error {
 			return err
 		}
 		s.locateGap(v)
+	}
+	if !s.isMain() {
+		s.macs = op.Plus(s.macs, c.multiplyAdds())
 	}
 	return nil
 }

@@ -1,0 +1,164 @@
+package op
+
+import (
+	"math"
+	"math/bits"
+	"strings"
+)
+
+// Use is what a count of multiply-adds needs to know of a node. An omitted operand or result has the shape nil.
+type Use interface {
+	In(position int) []int64
+	Out(position int) []int64
+	Int(attribute string, fallback int64) int64
+	Text(attribute, fallback string) string
+}
+
+// Work counts the multiply-adds of one node. It counts products alone: no bias, scale or activation, and nothing is
+// taken off for a mask. It must bear any shapes, since a file may declare those of a vendor's operator wrongly.
+type Work func(Use) int64
+
+// Times multiplies counts, and stops at the largest int64.
+func Times(factors ...int64) int64 {
+	product := uint64(1)
+	for _, factor := range factors {
+		high, low := bits.Mul64(product, uint64(max(factor, 0)))
+		product = min(low, math.MaxInt64)
+		if high != 0 {
+			product = math.MaxInt64
+		}
+	}
+	return int64(product)
+}
+
+// Plus adds counts, and stops at the largest int64.
+func Plus(terms ...int64) (sum int64) {
+	for _, term := range terms {
+		sum += min(term, math.MaxInt64-sum)
+	}
+	return sum
+}
+
+// elements is 0 for an omitted tensor.
+func elements(dims []int64) int64 {
+	if dims == nil {
+		return 0
+	}
+	return Times(dims...)
+}
+
+// size is the length of an axis, counted from the end if negative. It is 0 if there is no such axis.
+func size(dims []int64, axis int) int64 {
+	if axis < 0 {
+		axis += len(dims)
+	}
+	if axis < 0 || axis >= len(dims) {
+		return 0
+	}
+	return dims[axis]
+}
+
+// perRow is the number of elements in one slice along the first axis: one filter, or one expert's matrix.
+func perRow(dims []int64) int64 {
+	if len(dims) == 0 {
+		return 0
+	}
+	return Times(dims[1:]...)
+}
+
+func matMulWork(u Use) int64 { return Times(elements(u.Out(0)), size(u.In(0), -1)) }
+
+// gemmWork is for products that may transpose their first operand.
+func gemmWork(u Use) int64 {
+	a, inner := u.In(0), -1
+	if len(a) > 1 && u.Int("transA", 0) != 0 {
+		inner = -2
+		if u.Int("transBatchA", 0) != 0 {
+			inner = 0
+		}
+	}
+	return Times(elements(u.Out(0)), size(a, inner))
+}
+
+func convWork(filters int) Work {
+	return func(u Use) int64 { return Times(elements(u.Out(0)), perRow(u.In(filters))) }
+}
+
+func convTransposeWork(u Use) int64 { return Times(elements(u.In(0)), perRow(u.In(1))) }
+
+// recurrentWork uses every input weight and recurrent weight once for each step of each sequence.
+func recurrentWork(u Use) int64 {
+	x := u.In(0)
+	return Times(size(x, 0), size(x, 1), Plus(elements(u.In(1)), elements(u.In(2))))
+}
+
+// expertsWork sends each token through k experts. Quantised matrices pack several weights into a byte.
+func expertsWork(quantized bool, matrices ...int) Work {
+	return func(u Use) int64 {
+		var weights int64
+		for _, position := range matrices {
+			weights = Plus(weights, perRow(u.In(position)))
+		}
+		if quantized {
+			weights = Times(weights, 8) / max(u.Int("expert_weight_bits", 4), 1)
+		}
+		return Times(tokens(u.In(0)), u.Int("k", 1), weights)
+	}
+}
+
+// tokens is the number of vectors along the last axis.
+func tokens(dims []int64) int64 { return Times(dims[:max(len(dims)-1, 0)]...) }
+
+// einsumWork multiplies the operands from left to right, two at a time, as runtimes do.
+func einsumWork(u Use) (work int64) {
+	equation := strings.NewReplacer(" ", "", "...", ".").Replace(u.Text("equation", ""))
+	left, result, _ := strings.Cut(equation, "->")
+	terms := strings.Split(left, ",")
+	lastTerm := map[label]int{} // the last that has each label
+	labelled := make([]map[label]int64, len(terms))
+	for i, term := range terms {
+		labelled[i] = labelSizes(term, u.In(i))
+		for l := range labelled[i] {
+			lastTerm[l] = i
+		}
+	}
+	held := labelled[0] // the axes of the product so far
+	for i := 1; i < len(terms); i++ {
+		for l, length := range labelled[i] {
+			if before, ok := held[l]; !ok || before == 1 {
+				held[l] = length
+			}
+		}
+		pair := int64(1)
+		for l, length := range held {
+			pair = Times(pair, length)
+			isFree := result == "" && strings.Count(left, string(l.letter)) == 1
+			if lastTerm[l] <= i && l.letter != '.' && !isFree && !strings.ContainsRune(result, l.letter) {
+				delete(held, l)
+			}
+		}
+		work = Plus(work, pair)
+	}
+	return work
+}
+
+// label names an axis in an Einsum. The axes under an ellipsis are told apart by their distance from its end.
+type label struct {
+	letter  rune
+	fromEnd int
+}
+
+func labelSizes(term string, dims []int64) map[label]int64 {
+	sizes, axis := map[label]int64{}, 0
+	for _, letter := range term {
+		width := 1
+		if letter == '.' {
+			width = len(dims) - len(term) + 1
+		}
+		for fromEnd := width - 1; fromEnd >= 0; fromEnd-- {
+			sizes[label{letter, fromEnd}] = size(dims, axis)
+			axis++
+		}
+	}
+	return sizes
+}
