@@ -24,6 +24,7 @@ ROOT = Path(__file__).resolve().parent.parent
 CORPUS = ROOT / "internal/onnxtest/testdata"
 TARGETS = ("onnxruntime", "openvino")
 MIB = 1 << 20
+PERIOD = 1_048_573  # of the random weights; a prime, so that a compiler finds no two blocks of a matrix equal
 
 
 @dataclass(frozen=True)
@@ -129,7 +130,7 @@ def fill_weights(graph: onnx.GraphProto, segment: Any, folder: Path) -> None:
     for tensor in graph.initializer:
         where = {entry.key: entry.value for entry in tensor.external_data}
         if where and tensor.name in needed:
-            values = (random.random(min(math.prod(tensor.dims), 1 << 20), np.float32) + 0.1) / 100
+            values = (random.random(min(math.prod(tensor.dims), PERIOD), np.float32) + 0.1) / 100
             stored = values.astype(onnx.helper.tensor_dtype_to_np_dtype(tensor.data_type))
             with open(os.open(folder / where["location"], os.O_WRONLY | os.O_CREAT), "wb") as data:
                 data.seek(int(where.get("offset", 0)))

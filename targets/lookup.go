@@ -11,7 +11,7 @@ import (
 // All lists the built-in targets.
 func All() []Target {
 	return slices.Concat(hailoTargets(), []Target{onnxRuntime(), openVINO(), openVINONPU()}, rknnTargets(),
-		[]Target{tensorRT(), qnn(), tpuMLIR()})
+		qnnHTPTargets(), []Target{qnn(), tensorRT(), tpuMLIR()})
 }
 
 // Lookup finds a built-in target by name. Case, spaces, hyphens and underscores make no difference.

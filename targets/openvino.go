@@ -33,7 +33,7 @@ func openVINOMemory(u cost.Usage) int64 {
 func openVINONPU() Target {
 	return Target{
 		Name: "openvino-npu", Description: "OpenVINO, for Intel's NPU",
-		Measure:  cost.Peak,
+		Measure: cost.Peak, NPU: true,
 		Steps:    func(segment *partition.Segment) []Step { return ovc(segment) },
 		Warnings: staticShapeWarnings,
 		Evidence: []Evidence{

@@ -1,23 +1,54 @@
 package targets
 
 import (
+	"fmt"
+
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
+// largestQNNPart is the size that Qualcomm advises for a compiled part at most.
+const largestQNNPart = 2_000_000_000
+
 func qnn() Target {
-	const largestPart = 2_000_000_000
 	return Target{
 		Name: "qnn", Description: "Qualcomm AI Runtime (QAIRT)",
-		Measure: cost.Weights, MaxMemory: largestPart,
+		Measure: cost.Weights, MaxMemory: largestQNNPart, NPU: true,
 		Steps: func(segment *partition.Segment) []Step {
 			dlc := segment.Name + ".dlc"
 			return []Step{{Command: []string{"qairt-converter", "--input_network", segment.File, "--output_path", dlc}, Results: []string{dlc}}}
 		},
-		Warnings: limits{tool: "Qualcomm's toolchain", opset: 21, fileBytes: largestPart}.warnings,
+		Warnings: func(m *onnxio.Model, plan *partition.Plan) []string {
+			known := limits{tool: "Qualcomm's toolchain", opset: 24, fileBytes: largestQNNPart}
+			return append(known.warnings(m, plan), ignoredActivationWarnings(plan)...)
+		},
 		Evidence: []Evidence{
-			{Source, "the qairt-converter command; opset 21 at most; 1 to 2 GB for a compiled part"},
+			{Source, "the qairt-converter command; opset 24 at most; 1 to 2 GB for a compiled part"},
 			{Inferred, "a compiled part is no larger than its weights as stored, hence the measure and the cap"},
 		},
 	}
+}
+
+// ignoredActivationWarnings names the segments that are within a cap on weights only because it counts nothing else.
+func ignoredActivationWarnings(plan *partition.Plan) []string {
+	if plan.Measure != cost.Weights {
+		return nil
+	}
+	var names []string
+	var largest int64
+	for _, s := range plan.Segments {
+		// A cap of a few MiB says how large a file may be, and activations of that size trouble no compiler.
+		if !s.Host && s.TotalActivationBytes > max(plan.MaxMemory, largestQNNPart) {
+			names = append(names, s.Name)
+			largest = max(largest, s.TotalActivationBytes)
+		}
+	}
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{fmt.Sprintf("the measure counts only weights, but the activations of %s come to as much as %s, and "+
+		"Qualcomm's compiler grows with those too; use --target qnn-htp, which estimates it, or --measure total",
+		text.List(names, 3), text.Bytes(largest))}
 }

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"embed"
 	"fmt"
+	"regexp"
 
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
@@ -16,6 +17,7 @@ func shellScript(steps [][]Step) []byte {
 # Written by onnxcut. With no argument it converts every segment; with a number from 0 to %d, that one alone.
 set -eu
 unset CDPATH
+export ORT_DISABLE_TELEMETRY="${ORT_DISABLE_TELEMETRY-1}"
 cd -P -- "$(dirname -- "$0")"
 
 convert_segment() {
@@ -49,12 +51,10 @@ fi
 }
 
 func shellStep(step Step) string {
-	line := text.ShellLine(step.Command)
 	if step.Dir == "" {
-		return line
+		return text.ShellLine(step.Command)
 	}
-	// Some shells do not apply set -e to a subshell.
-	return fmt.Sprintf("(mkdir -p -- %[1]s && cd -- %[1]s && %[2]s) || exit", text.ShellWord(step.Dir), line)
+	return shellCommand("", step.Dir, step.Command) + " || exit" // some shells do not apply set -e to a subshell
 }
 
 // The scripts take everything as arguments, so no name from a model becomes code.
@@ -65,6 +65,16 @@ var scripts embed.FS
 func pythonScript(name string) *partition.File {
 	content, _ := scripts.ReadFile("scripts/" + name) // a test reads each one
 	return &partition.File{Name: name, Content: content}
+}
+
+// firstGroup returns a function that gives what the pattern's first group matches in a line, or "".
+func firstGroup(pattern *regexp.Regexp) func(line string) string {
+	return func(line string) string {
+		if match := pattern.FindStringSubmatch(line); match != nil {
+			return match[1]
+		}
+		return ""
+	}
 }
 
 // fromWorkDir leads from a workDir back to the folder.

@@ -16,6 +16,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets"
 )
 
 // recordHailo puts a stand-in on PATH. The result gives the working directory and the arguments of each call so far.
@@ -101,4 +102,23 @@ func TestONNXRuntimeRunsEachSegment(t *testing.T) {
 	needPython(t, "onnxruntime")
 	dir := write(t, split(t, onnxtest.Runnable(t, "llama_small"), "onnxruntime", partition.Options{Segments: 2}))
 	assert.Equal(t, 2, strings.Count(output(t, filepath.Join(dir, "convert.sh")), "ran llama_small_"))
+}
+
+func TestShellCommandsRunAsShown(t *testing.T) {
+	onnxtest.NeedShell(t)
+	calls := recordHailo(t)
+	parent, err := filepath.EvalSymlinks(t.TempDir())
+	require.NoError(t, err)
+	const folder = "-it's $out"
+	dir := filepath.Join(parent, folder)
+	require.NoError(t, os.Mkdir(dir, 0o777))
+	segment := &partition.Segment{Commands: [][]string{{"hailo", "a b"}, {"hailo", "*"}}, CommandDirs: []string{".", "work/n"}}
+	for given, standing := range map[string]string{folder: parent, "": dir} {
+		t.Chdir(standing)
+		lines := targets.ShellCommands(segment, given)
+		output(t, "sh", "-c", strings.Join(slices.Concat(lines, lines), "\n"))
+		once := [][]string{{dir, "hailo", "a b"}, {filepath.Join(dir, "work", "n"), "hailo", "*"}}
+		assert.Equal(t, slices.Concat(once, once), calls())
+	}
+	assert.Equal(t, "hailo 'a b'", targets.ShellCommands(segment, "")[0])
 }

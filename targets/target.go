@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/cost"
+	layout "github.com/onnxcut/onnxcut/internal/hailo"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -25,6 +26,8 @@ type Target struct {
 	DeviceBits int
 	// ChannelsLast means that calibration data is float32 with the channels last, as Hailo's tools want it.
 	ChannelsLast bool
+	// NPU means that the tool compiles for a chip with narrow numbers, which is a poor place for a detector's decoding.
+	NPU bool
 
 	// Steps returns what to run for a segment, unless that is for the host. It may use only what plan.json holds.
 	// The file and the shapes of a tiled segment are those of one slice, so it is converted once. Nil means nothing.
@@ -46,6 +49,9 @@ type Step struct {
 	Script *partition.File
 	// Results names the files that the command leaves, by their paths from the folder.
 	Results []string
+	// LeftOnCPU, if set, is given each line that the command prints. If the line says that the tool leaves a node to the
+	// device's CPU, it returns that node's operator, and otherwise "".
+	LeftOnCPU func(line string) string
 }
 
 // Evidence is a claim about a tool, and how sure it is.
@@ -90,11 +96,15 @@ type equipper struct{ target Target }
 
 func (e equipper) Equip(plan *partition.Plan) []partition.File {
 	plan.Target = e.target.Name
+	if e.target.ChannelsLast {
+		layout.SetLayouts(plan)
+	}
 	steps := make([][]Step, len(plan.Segments))
 	var files []partition.File
 	for i := range plan.Segments {
 		segment := &plan.Segments[i]
 		if !segment.Host && e.target.Steps != nil {
+			segment.ModelScript = cmp.Or(segment.ModelScript, plan.ModelScript)
 			steps[i] = e.target.Steps(segment)
 		}
 		describeSteps(segment, steps[i])
@@ -120,6 +130,11 @@ func describeSteps(segment *partition.Segment, steps []Step) {
 			segment.Results = append(segment.Results, step.Dir)
 		}
 	}
+}
+
+// NeedsFormat reports whether the tool would misread a tensor at a cut unless it is told the layout.
+func (e equipper) NeedsFormat(t partition.Tensor) bool {
+	return e.target.ChannelsLast && layout.NeedsFormat(t)
 }
 
 func (e equipper) Warnings(model *onnxio.Model, plan *partition.Plan) []string {

@@ -63,6 +63,8 @@ func TestCommands(t *testing.T) {
 		"openvino":     "ovc n.onnx --output_model n.xml --compress_to_fp16=False",
 		"openvino-npu": "ovc n.onnx --output_model n.xml",
 		"rknn":         "python3 convert_rknn.py n.onnx n.rknn rk3588",
+		"qnn-htp":      "python3 convert_qnn_htp.py n.onnx n_ctx.onnx 57 75",
+		"qnn-htp-v79":  "python3 convert_qnn_htp.py n.onnx n_ctx.onnx 69 79",
 		"tensorrt":     "trtexec --onnx=n.onnx --saveEngine=n.plan",
 		"qnn":          "qairt-converter --input_network n.onnx --output_path n.dlc",
 		"tpu-mlir":     "model_transform --model_name n --model_def ../../n.onnx --input_shapes [[1,3],[2]] --mlir n.mlir",
@@ -100,7 +102,8 @@ func TestLimitWarnings(t *testing.T) {
 		{"hailo15h", 10, 17, ""},
 		{"hailo8", 11, 17, "IR version 11, but Hailo's Dataflow Compiler 3.33 reads 10"},
 		{"hailo8", 8, 22, "opset 22"},
-		{"qnn", 10, 22, "opset 22"},
+		{"qnn", 10, 24, ""},
+		{"qnn", 10, 25, "opset 25"},
 		{"tpu-mlir", 10, 17, "IR version 10"},
 		{"openvino", 11, 23, ""},
 	} {
@@ -157,4 +160,23 @@ func TestAMeasureOverridesTheEstimate(t *testing.T) {
 	assert.Greater(t, estimated.Segments[0].MemoryBytes, 50*cost.MiB)
 	assert.False(t, plain.Estimated)
 	assert.EqualValues(t, 32, plain.Segments[0].MemoryBytes)
+}
+
+func TestQNNWarnsOfActivationsThatItsMeasureIgnores(t *testing.T) {
+	video := onnxtest.Weightless(t, "vjepa2_vitl")
+	assert.Contains(t, fmt.Sprint(split(t, video, "qnn", partition.Options{}).Warnings), "counts only weights")
+	assert.NotContains(t, fmt.Sprint(split(t, onnxtest.Weightless(t, "vit_l16"), "qnn", partition.Options{}).Warnings), "counts only weights")
+}
+
+func TestOperatorsLeftOnTheCPUAreReadFromTheLog(t *testing.T) {
+	for _, c := range []struct{ target, line, want string }{
+		{"qnn-htp", "left on the CPU: Trilu '/mask/Trilu'", "Trilu"},
+		{"qnn-htp", "NPU contexts: 2", ""},
+		{"rknn", "D RKNN: [13:31:10.378] 12   Transpose          FLOAT16  CPU    (1,8,64,64)   (1,64,8,64)", "Transpose"},
+		{"rknn", "D RKNN: [13:31:10.378] 1    ConvExSwish        FLOAT16  NPU    (1,3,256,256) Conv:on the CPU ", ""},
+		{"rknn", "D RKNN: [13:31:10.378] 0    InputOperator      FLOAT16  CPU    (1,3,256,256)", ""},
+	} {
+		step := lookup(t, c.target).Steps(&partition.Segment{})[0]
+		assert.Equal(t, c.want, step.LeftOnCPU(c.line), c.line)
+	}
 }

@@ -14,7 +14,7 @@ import (
 func tpuMLIR() Target {
 	return Target{
 		Name: "tpu-mlir", Description: "Sophgo TPU-MLIR",
-		Measure: cost.Total,
+		Measure: cost.Total, NPU: true,
 		Steps: func(segment *partition.Segment) []Step {
 			shapes := make([]string, len(segment.Inputs))
 			for i, input := range segment.Inputs {

@@ -33,7 +33,7 @@ Your own command runs in the current directory, without a shell. In it, {file} s
 path of the segment, {name} for its name and {dir} for the folder.`,
 		Example: `  onnxcut convert out
   onnxcut convert out --tool-memory 24GiB --jobs 4
-  onnxcut convert out -- trtexec --onnx={file} --fp16 --saveEngine={dir}/{name}.plan`,
+  onnxcut convert out -- trtexec --onnx={file} --saveEngine={dir}/{name}.plan`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			if dash := cmd.ArgsLenAtDash(); dash == len(args) && dash > 0 {
 				return errors.New("give a command after --, or leave it out to run the target's")

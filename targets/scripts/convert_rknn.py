@@ -1,6 +1,11 @@
 """Build a float16 RKNN model: convert_rknn.py IN.onnx OUT.rknn PLATFORM. Written by onnxcut."""
 
+import os
 import sys
+
+# Both are read when the toolkit is loaded. At this level its log says where each operator runs.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("RKNN_LOG_LEVEL", "3")
 
 from rknn.api import RKNN  # type: ignore[import-not-found,unused-ignore]
 

@@ -1,6 +1,9 @@
 """Load a segment in ONNX Runtime with default options, and run it once on zeros. Written by onnxcut."""
 
+import os
 import sys
+
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when ONNX Runtime is loaded
 
 import numpy as np
 import onnxruntime  # type: ignore[import-untyped,unused-ignore]

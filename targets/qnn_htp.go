@@ -1,0 +1,63 @@
+package targets
+
+import (
+	"fmt"
+	"regexp"
+	"strconv"
+
+	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/partition"
+)
+
+// htpChip is one generation of Qualcomm's NPU, the Hexagon Tensor Processor, and a chip that has it.
+type htpChip struct {
+	arch     int
+	socModel int // the chip's number in Qualcomm's SDK, which is not Android's soc_id
+	name     string
+}
+
+func qnnHTPTargets() []Target {
+	v75 := htpChip{75, 57, "Snapdragon 8 Gen 3"}
+	targets := []Target{qnnHTP("qnn-htp", v75)}
+	for _, chip := range []htpChip{
+		{69, 36, "Snapdragon 8 Gen 1"},
+		{73, 43, "Snapdragon 8 Gen 2"},
+		v75,
+		{79, 69, "Snapdragon 8 Elite"},
+		{81, 87, "Snapdragon 8 Elite Gen 5"},
+	} {
+		targets = append(targets, qnnHTP(fmt.Sprintf("qnn-htp-v%d", chip.arch), chip))
+	}
+	return targets
+}
+
+// qnnCPULine matches what convert_qnn_htp.py prints of a node that is in no NPU context.
+var qnnCPULine = regexp.MustCompile(`^left on the CPU: (\S+)`)
+
+func qnnHTP(name string, chip htpChip) Target {
+	return Target{
+		Name: name, Description: fmt.Sprintf("onnxruntime-qnn, for HTP v%d (%s)", chip.arch, chip.name),
+		Measure: cost.Total, Estimate: qnnHTPMemory, MaxMemory: npuCompilerCap, DeviceBits: 16, NPU: true,
+		Steps: func(segment *partition.Segment) []Step {
+			script, context := pythonScript("convert_qnn_htp.py"), segment.Name+"_ctx.onnx"
+			return []Step{{
+				Command: []string{"python3", script.Name, segment.File, context, strconv.Itoa(chip.socModel), strconv.Itoa(chip.arch)},
+				Script:  script, Results: []string{context, segment.Name + "_ctx_qnn.bin"}, LeftOnCPU: firstGroup(qnnCPULine),
+			}}
+		},
+		Warnings: limits{tool: "ONNX Runtime 1.32", ir: 14, opset: 28, fileBytes: largestQNNPart}.warnings,
+		Evidence: []Evidence{
+			{Run, "onnxruntime-qnn 2.7.0 compiles the segments in float16, each to one NPU context. Nothing was run on a chip"},
+			{Source, "the soc_model and htp_arch of each chip; 1 to 2 GB for a compiled part"},
+		},
+	}
+}
+
+// npuCompilerCap is the default cap for a compiler that has an estimate. It leaves room on a host with 8 GB.
+const npuCompilerCap = 6 * cost.GiB
+
+// qnnHTPMemory is the peak of convert_qnn_htp.py. bench/estimates_npu.py holds it against measurements.
+func qnnHTPMemory(u cost.Usage) int64 {
+	const process = 190 * cost.MiB
+	return process + percent(400, u.Weights) + percent(25, u.Total)
+}
