@@ -1,9 +1,6 @@
 package partition
 
 import (
-	"fmt"
-	"slices"
-
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/analysis/meter"
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
@@ -14,7 +11,8 @@ import (
 
 // RepeatedBlock is one of a run of like layers.
 type RepeatedBlock struct {
-	// Label is what the names of its nodes have in common, such as "/blocks.3", or else "block 3".
+	// Label is what its nodes have in common: the start of their names ("/blocks.3"), their module ("layer2.1"),
+	// or else "block 3".
 	Label               string
 	FirstNode, LastNode string
 	// Usage is what the block needs as a segment of its own. Its terms are cost.Unknown if a size in it is.
@@ -29,28 +27,14 @@ var unknownUsage = cost.Usage{
 // Blocks finds the repeated blocks of a model, in order. It goes by structure; names only serve as labels.
 func Blocks(m *onnxio.Model) []RepeatedBlock {
 	core := model.Of((*model.Handle)(m))
-	units := structure.Units(core)
-	var t *timeline.Timeline
-	var found []structure.Block
-	for _, order := range orders {
-		steps := order.steps(core)
-		if t != nil && slices.Equal(steps, t.Steps) {
-			continue
-		}
-		candidate := timeline.New(core, steps)
-		if blocks := structure.Analyse(candidate, units).Blocks; t == nil || covered(blocks) > covered(found)*5/4 {
-			t, found = candidate, blocks
-		}
-	}
-	blocks, measure := make([]RepeatedBlock, len(found)), meter.NewDetailed(core)
-	for i, b := range found {
-		part := t.Part(timeline.Span{From: b.From, To: b.To})
+	numbering := structure.Number(core, structure.Units(core))
+	steps, measure := numbering.Timeline, meter.NewDetailed(core)
+	blocks := make([]RepeatedBlock, len(numbering.Blocks))
+	for i, b := range numbering.Blocks {
+		part := steps.Part(timeline.Span{From: b.From, To: b.To})
 		blocks[i] = RepeatedBlock{
-			Label: structure.Label(t, b), FirstNode: t.Step(b.From).Name, LastNode: t.Step(b.To - 1).Name,
+			Label: numbering.Label(i), FirstNode: steps.Step(b.From).Name, LastNode: steps.Step(b.To - 1).Name,
 			Usage: cost.Usage(measure.Part(part)),
-		}
-		if blocks[i].Label == "" {
-			blocks[i].Label = fmt.Sprint("block ", i)
 		}
 		if !core.IsSized(part) {
 			blocks[i].Usage = unknownUsage
@@ -59,9 +43,13 @@ func Blocks(m *onnxio.Model) []RepeatedBlock {
 	return blocks
 }
 
-func covered(blocks []structure.Block) (steps int) {
-	for _, b := range blocks {
-		steps += b.To - b.From
+// TailEndNodes names the nodes at which a detector's heads end and its decoding begins, which is where
+// Options.HostTail cuts. It is empty for a model that has no such tail, as a classifier or a segmenter has none.
+func TailEndNodes(m *onnxio.Model) []string {
+	core := model.Of((*model.Handle)(m))
+	tail := structure.FindTail(core)
+	if tail == nil {
+		return []string{}
 	}
-	return steps
+	return core.NodeNames(tail.EndNodes)
 }

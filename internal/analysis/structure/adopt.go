@@ -36,11 +36,12 @@ func (f *blockFinder) likeNeighbour(b Block, direction int) (borders []int) {
 	for p := b.From; p < b.To; p++ {
 		unmatched[f.Step(p).Op]++
 	}
-	widest := max(f.strain(b.From), f.strain(b.To), 1)
+	widest := max(f.crossings(b.From), f.crossings(b.To), 1)
 	best, common, anchors := leastLikeness, 0, 0
 	for cut, length := border, 1; free(cut) && float64(length)*leastLikeness <= float64(size); length++ {
 		p := cut + offset
-		if cut += direction; unmatched[f.Step(p).Op] > 0 {
+		cut += direction
+		if unmatched[f.Step(p).Op] > 0 {
 			unmatched[f.Step(p).Op]--
 			common++
 		}
@@ -48,7 +49,7 @@ func (f *blockFinder) likeNeighbour(b Block, direction int) (borders []int) {
 			anchors++
 		}
 		likeness := float64(common) / float64(size+length-common)
-		if likeness > best && anchors > 0 && f.strain(cut) <= widest {
+		if likeness > best && anchors > 0 && f.crossings(cut) <= widest {
 			best, borders = likeness, []int{min(border, cut), max(border, cut)}
 		}
 	}

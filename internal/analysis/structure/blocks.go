@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // Blocks are found among the anchors: the steps that multiply by weights. Exporters share and fold the glue between
@@ -15,13 +16,11 @@ import (
 // Block is the steps from From up to, but not including, To.
 type Block struct{ From, To int }
 
-var anchorOps = ops(`MatMul Gemm Einsum Conv ConvTranspose DeformConv RNN GRU LSTM Scan Loop
-	MatMulInteger ConvInteger QLinearMatMul QLinearConv`)
-
 // isAnchor reports whether a step multiplies by weights, as far as can be told.
 func isAnchor(t *timeline.Timeline, n *ir.Node) bool {
 	m := t.Model
-	if n.Domain == "" && !anchorOps[n.Op] && m.IR.Callee(n) == nil {
+	// An operator that is not standard may multiply too, and so may a call to a function.
+	if n.Domain == op.Standard && !n.Is(op.Multiplies|op.ControlFlow) && m.IR.Callee(n) == nil {
 		return false
 	}
 	return slices.ContainsFunc(n.Reads, func(v ir.ValueID) bool { return m.Static[v] && len(m.Info(v).Dims) >= 2 })
@@ -33,7 +32,8 @@ type blockFinder struct {
 	anchors []int  // positions
 	taken   []bool // by step: it is in a block
 	// width is, by cut, how many tensors cross it, leaving out those that many blocks read.
-	width []int32
+	width   []int32
+	ambient map[ir.ValueID]bool // the tensors that width leaves out
 }
 
 func findBlocks(t *timeline.Timeline, inUnit []bool) []Block {
@@ -46,24 +46,43 @@ func findBlocks(t *timeline.Timeline, inUnit []bool) []Block {
 
 func findBlocksAmong(t *timeline.Timeline, inUnit []bool, shortestPeriod int, counts func(*ir.Node) bool) []Block {
 	f := &blockFinder{Timeline: t, inUnit: inUnit, taken: make([]bool, t.Len())}
-	var tokens []uint64
+	convolves := false
 	for p := range t.Steps {
 		if counts(t.Step(p)) {
-			f.anchors, tokens = append(f.anchors, p), append(tokens, f.token(t.Step(p)))
+			f.anchors = append(f.anchors, p)
+			convolves = convolves || t.Step(p).Is(op.Convolution)
 		}
 	}
-	repeats := tandemRepeats(tokens, shortestPeriod)
-	if len(repeats) == 0 {
+	repeats := tandemRepeats(f.tokens(f.token), shortestPeriod)
+	if len(repeats) == 0 && !convolves {
 		return nil
 	}
 	f.measureWidths()
+	blocks := f.adoptNeighbours(f.takeRepeats(repeats))
+	if convolves {
+		blocks = f.addModules(blocks)
+	}
+	return blocks
+}
+
+func (f *blockFinder) tokens(token func(*ir.Node) uint64) []uint64 {
+	tokens := make([]uint64, len(f.anchors))
+	for i, p := range f.anchors {
+		tokens[i] = token(f.Step(p))
+	}
+	return tokens
+}
+
+// takeRepeats makes blocks of what is still free of each repeat.
+func (f *blockFinder) takeRepeats(repeats []repeat) []Block {
 	var blocks []Block
 	for _, r := range repeats {
-		if r = f.untaken(r); r.end-r.start >= 2*r.period {
-			blocks = append(blocks, f.take(f.divide(r))...)
+		free := f.untaken(r)
+		if free.end-free.start >= 2*free.period {
+			blocks = append(blocks, f.take(f.divide(free))...)
 		}
 	}
-	return f.adoptNeighbours(blocks)
+	return blocks
 }
 
 // token stands for the operator of a step, the shapes of its weights and the shape of its result.
@@ -92,10 +111,10 @@ func (f *blockFinder) token(n *ir.Node) uint64 {
 
 func (f *blockFinder) measureWidths() {
 	f.width = make([]int32, f.Len()+2)
-	ambient := f.ambientValues()
+	f.ambient = f.ambientValues()
 	born := map[ir.ValueID]bool{}
 	count := func(v ir.ValueID, p int) {
-		if !ambient[v] && int(f.LastUse[v]) > p {
+		if !f.ambient[v] && int(f.LastUse[v]) > p {
 			f.width[p+1]++
 			f.width[f.LastUse[v]+1]--
 		}
@@ -107,7 +126,8 @@ func (f *blockFinder) measureWidths() {
 			}
 		}
 		for _, v := range f.Step(p).Reads { // a model input counts once it is in use
-			if v = f.Model.Carrier(v); f.Model.Value(v).Origin == ir.Input && !born[v] {
+			v = f.Model.Carrier(v)
+			if f.Model.Value(v).Origin == ir.Input && !born[v] {
 				born[v] = true
 				count(v, p)
 			}
@@ -172,9 +192,13 @@ func (f *blockFinder) take(borders []int) []Block {
 	var blocks []Block
 	for i := 1; i < len(borders); i++ {
 		blocks = append(blocks, Block{borders[i-1], borders[i]})
-		for p := borders[i-1]; p < borders[i]; p++ {
-			f.taken[p] = true
-		}
+		f.mark(blocks[i-1], true)
 	}
 	return blocks
+}
+
+func (f *blockFinder) mark(b Block, taken bool) {
+	for p := b.From; p < b.To; p++ {
+		f.taken[p] = taken
+	}
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // gap gives the first and last cut between the anchor at an index and the one before it.
@@ -20,8 +21,8 @@ func (f *blockFinder) gap(index int) (first, last int) {
 	return first, last
 }
 
-// strain is the width of a cut, or a great deal if the cut is inside a fused unit.
-func (f *blockFinder) strain(cut int) int {
+// crossings is how many tensors cross a cut, or more than any other cut has if it is inside a fused unit.
+func (f *blockFinder) crossings(cut int) int {
 	if f.inUnit[cut] {
 		return math.MaxInt32
 	}
@@ -32,7 +33,7 @@ func (f *blockFinder) strain(cut int) int {
 func (f *blockFinder) narrowest(index int) int {
 	first, best := f.gap(index)
 	for cut := best - 1; cut >= first; cut-- {
-		if f.strain(cut) < f.strain(best) {
+		if f.crossings(cut) < f.crossings(best) {
 			best = cut
 		}
 	}
@@ -41,7 +42,7 @@ func (f *blockFinder) narrowest(index int) int {
 
 // beforeCast moves a cut back over a Cast if that costs nothing, since a Cast belongs with what follows it.
 func (f *blockFinder) beforeCast(cut int) int {
-	if cut > 0 && f.Step(cut-1).Op == "Cast" && !f.taken[cut-1] && f.strain(cut-1) <= f.strain(cut) && !f.isAnchorAt(cut-1) {
+	if cut > 0 && f.Step(cut-1).Op == "Cast" && !f.taken[cut-1] && f.crossings(cut-1) <= f.crossings(cut) && !f.isAnchorAt(cut-1) {
 		return cut - 1
 	}
 	return cut
@@ -59,7 +60,8 @@ func (f *blockFinder) divide(r repeat) []int {
 		gaps = append(gaps, index)
 	}
 	if r.period == 1 {
-		if gaps = f.withoutWideGaps(gaps); len(gaps) < 3 {
+		gaps = f.withoutWideGaps(gaps)
+		if len(gaps) < 3 {
 			return nil
 		}
 	}
@@ -77,8 +79,8 @@ func (f *blockFinder) divide(r repeat) []int {
 		final = gaps[last]
 	}
 	tail := f.narrowest(final) - f.anchors[final-1]
-	borders[0] = f.beforeCast(f.imitate(gaps[0], f.strain(f.narrowest(first)), f.anchors[gaps[0]]))
-	borders[last] = f.imitate(gaps[last], f.strain(f.narrowest(final)), f.anchors[gaps[last]-1]+tail)
+	borders[0] = f.beforeCast(f.imitate(gaps[0], f.crossings(f.narrowest(first)), f.anchors[gaps[0]]))
+	borders[last] = f.imitate(gaps[last], f.crossings(f.narrowest(final)), f.anchors[gaps[last]-1]+tail)
 	if !f.inSeries(borders) {
 		return nil
 	}
@@ -97,7 +99,7 @@ func (f *blockFinder) bestStart(r repeat) int {
 			middle -= r.period
 		}
 		cut := f.narrowest(middle)
-		c.width = f.strain(cut)
+		c.width = f.crossings(cut)
 		c.sinceAttention = f.stepsSinceAttention(cut, f.anchors[r.start+r.period]-f.anchors[r.start])
 		candidates[phase] = c
 	}
@@ -106,11 +108,9 @@ func (f *blockFinder) bestStart(r repeat) int {
 	}).start
 }
 
-var attentionOps = ops("Softmax Attention MultiHeadAttention GroupQueryAttention QAttention")
-
 func (f *blockFinder) stepsSinceAttention(cut, most int) int {
 	for p := cut - 1; p >= max(cut-most, 0); p-- {
-		if attentionOps[f.Step(p).Op] {
+		if f.Step(p).Is(op.Softmax | op.Attention) {
 			return cut - p
 		}
 	}
@@ -127,7 +127,7 @@ func (f *blockFinder) imitate(index, width, ideal int) int {
 		last--
 	}
 	best := first
-	rank := func(cut int) []int { return []int{max(f.strain(cut), width), max(cut-ideal, ideal-cut)} }
+	rank := func(cut int) []int { return []int{max(f.crossings(cut), width), max(cut-ideal, ideal-cut)} }
 	for cut := first + 1; cut <= last; cut++ {
 		if slices.Compare(rank(cut), rank(best)) < 0 {
 			best = cut
@@ -142,13 +142,14 @@ func (f *blockFinder) withoutWideGaps(gaps []int) []int {
 	widths, narrowestAfter := make([]int, len(gaps)), make([]int, len(gaps)+1)
 	narrowestAfter[len(gaps)] = math.MaxInt
 	for i, index := range slices.Backward(gaps) {
-		widths[i] = max(f.strain(f.narrowest(index)), 1)
+		widths[i] = max(f.crossings(f.narrowest(index)), 1)
 		narrowestAfter[i] = min(narrowestAfter[i+1], widths[i])
 	}
 	var kept []int
 	narrowestBefore := math.MaxInt
 	for i, index := range gaps {
-		if narrowestBefore = min(narrowestBefore, widths[i]); widths[i] <= max(narrowestBefore, narrowestAfter[i]) {
+		narrowestBefore = min(narrowestBefore, widths[i])
+		if widths[i] <= max(narrowestBefore, narrowestAfter[i]) {
 			kept = append(kept, index)
 		}
 	}

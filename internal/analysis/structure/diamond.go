@@ -4,29 +4,28 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // Exporters spell norms and activations in many ways, but always as a diamond: arithmetic that fans out from one
 // tensor and joins again. So these units are grown from one telling node, not matched against templates.
 
-var (
-	reductions = ops("ReduceMean ReduceSum ReduceSumSquare GlobalAveragePool")
-	arithmetic = ops(`Add Sub Mul Div Pow Neg Sqrt Reciprocal Cast CastLike Erf Tanh Sigmoid HardSigmoid Softplus Clip Max
-		Identity QuantizeLinear DequantizeLinear`)
-	normOps = ops("Reshape Expand Unsqueeze Abs")
-)
+func isArithmetic(n *ir.Node) bool { return n.Is(op.Elementwise | op.Quantize | op.Dequantize) }
+
+func mayBeInNorm(n *ir.Node) bool {
+	return isArithmetic(n) || n.Is(op.Reduction|op.View) || n.IsOp("Expand")
+}
 
 const largestDiamond = 48
 
 func (f *finder) norm(seed ir.NodeID) {
-	allowed := func(op string) bool { return arithmetic[op] || reductions[op] || normOps[op] }
-	isReduction := func(id ir.NodeID) bool { return reductions[f.Node(id).Op] }
-	nodes, root := f.diamond([]ir.NodeID{seed}, allowed)
+	isReduction := func(id ir.NodeID) bool { return f.Node(id).Is(op.Reduction) }
+	nodes, root := f.diamond([]ir.NodeID{seed}, mayBeInNorm)
 	if !slices.ContainsFunc(nodes, func(id ir.NodeID) bool { return id < seed && isReduction(id) }) {
 		return
 	}
 	if source := f.Value(root).Producer; source != ir.None && f.Node(source).Op == "Sub" {
-		centred, centredRoot := f.diamond(append(slices.Clone(nodes), source), allowed)
+		centred, centredRoot := f.diamond(append(slices.Clone(nodes), source), mayBeInNorm)
 		if slices.ContainsFunc(centred, func(id ir.NodeID) bool { return id < source && isReduction(id) }) {
 			nodes, root = centred, centredRoot
 		}
@@ -47,7 +46,7 @@ func (f *finder) norm(seed ir.NodeID) {
 }
 
 func (f *finder) activation(seed ir.NodeID) {
-	nodes, _ := f.diamond([]ir.NodeID{seed}, func(op string) bool { return arithmetic[op] })
+	nodes, _ := f.diamond([]ir.NodeID{seed}, isArithmetic)
 	if nodes == nil || f.Node(nodes[len(nodes)-1]).Op != "Mul" {
 		return
 	}
@@ -62,7 +61,7 @@ func (f *finder) activation(seed ir.NodeID) {
 
 // diamond grows nodes until one activation, root, enters them, one leaves, and paths join after the first of them.
 // It returns them in ascending order, or nil if that takes an operator that is not allowed.
-func (f *finder) diamond(nodes []ir.NodeID, allowed func(op string) bool) (grown []ir.NodeID, root ir.ValueID) {
+func (f *finder) diamond(nodes []ir.NodeID, allowed func(*ir.Node) bool) (grown []ir.NodeID, root ir.ValueID) {
 	seed := nodes[0]
 	if len(nodes) == 1 && !f.branchesSoon(seed) {
 		return nil, ir.None
@@ -85,7 +84,7 @@ func (f *finder) diamond(nodes []ir.NodeID, allowed func(op string) bool) (grown
 		default:
 			return nil, ir.None
 		}
-		if next == ir.None || !allowed(f.Node(next).Op) {
+		if next == ir.None || !allowed(f.Node(next)) {
 			break
 		}
 		nodes = append(nodes, next)

@@ -2,7 +2,6 @@ package structure
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
@@ -24,14 +23,15 @@ func (l Level) String() string { return [...]string{"block", "sublayer", "safe",
 
 // Layout is the structure of a timeline.
 type Layout struct {
-	Blocks []Block
-	Levels []Level // by cut, from 0 to the number of steps
+	Timeline *timeline.Timeline
+	Blocks   []Block
+	Levels   []Level // by cut, from 0 to the number of steps
 }
 
 // Analyse finds the blocks of t and grades its cuts.
 func Analyse(t *timeline.Timeline, units []Unit) *Layout {
 	inUnit := cutsInside(t, units)
-	layout := &Layout{Blocks: findBlocks(t, inUnit), Levels: make([]Level, t.Len()+1)}
+	layout := &Layout{Timeline: t, Blocks: findBlocks(t, inUnit), Levels: make([]Level, t.Len()+1)}
 	isMain := mainValues(t, layout.Blocks)
 	main := t.Across(func(v ir.ValueID) int64 { return oneIf(isMain(v)) })
 	unfixed := t.Across(func(v ir.ValueID) int64 { return oneIf(t.Model.Info(v).Container || t.Model.Info(v).Bounded) })
@@ -113,22 +113,4 @@ func readTwiceAlike(t *timeline.Timeline, v ir.ValueID, cut int) bool {
 	return slices.ContainsFunc(t.Model.Value(v).Readers, func(id ir.NodeID) bool {
 		return t.Position[id] >= 0 && int(t.Position[id]) < cut && t.Model.Node(id).Op == last.Op
 	})
-}
-
-// Label is the part of the names that most steps of a block share, such as "/blocks.3", or "" if there is none.
-func Label(t *timeline.Timeline, b Block) string {
-	counts, label := map[string]int{}, ""
-	for p := b.From; p < b.To; p++ {
-		name := t.Step(p).Proto.GetName()
-		for end := 1; end < min(len(name), 200); end++ {
-			// A block's path ends in its number.
-			if strings.IndexByte("/._", name[end]) >= 0 && name[end-1] >= '0' && name[end-1] <= '9' {
-				prefix := name[:end]
-				if counts[prefix]++; 4*counts[prefix] > 3*(b.To-b.From) && len(prefix) > len(label) {
-					label = prefix
-				}
-			}
-		}
-	}
-	return label
 }

@@ -51,11 +51,17 @@ func (n net) conv(x string, in, out, size, stride int64) string {
 		onnxtest.Attr("strides", []int64{stride, stride}), onnxtest.Attr("pads", slices.Repeat([]int64{size / 2}, 4)))
 }
 
-func analyse(t *testing.T, n net) (*timeline.Timeline, *structure.Layout) {
+func open(t *testing.T, n net) *model.Model {
 	t.Helper()
 	m, err := model.Open(n.Save(t), nil, nil)
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = m.File.Close() })
+	return m
+}
+
+func analyse(t *testing.T, n net) (*timeline.Timeline, *structure.Layout) {
+	t.Helper()
+	m := open(t, n)
 	line := timeline.New(m, timeline.FileOrder(m))
 	return line, structure.Analyse(line, structure.Units(m))
 }
@@ -135,20 +141,23 @@ var architectures = map[string]func(n net, block func(string) string) string{
 
 func TestBlocksEndWhereTheArchitectureSays(t *testing.T) {
 	for name, build := range architectures {
-		t.Run(name, func(t *testing.T) {
-			n := net{onnxtest.New(17)}
-			var want, got []string
-			n.Output(build(n, func(result string) string {
-				want = append(want, result)
-				return result
-			}))
-			line, layout := analyse(t, n)
-			for _, b := range layout.Blocks {
-				got = append(got, line.Step(b.To - 1).Proto.GetOutput()[0])
-			}
-			assert.Equal(t, want, got)
-		})
+		t.Run(name, func(t *testing.T) { checkBlockEnds(t, build) })
 	}
+}
+
+func checkBlockEnds(t *testing.T, build func(n net, block func(string) string) string) {
+	t.Helper()
+	n := net{onnxtest.New(17)}
+	var want, got []string
+	n.Output(build(n, func(result string) string {
+		want = append(want, result)
+		return result
+	}))
+	line, layout := analyse(t, n)
+	for _, b := range layout.Blocks {
+		got = append(got, line.Step(b.To - 1).Proto.GetOutput()[0])
+	}
+	assert.Equal(t, want, got)
 }
 
 func TestSublayerCutsIgnoreTheMask(t *testing.T) {

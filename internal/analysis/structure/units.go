@@ -4,10 +4,10 @@ package structure
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // Kind is a kind of fused unit. It reads well after "inside".
@@ -30,24 +30,6 @@ type Unit struct {
 	Kind  Kind
 	Nodes []ir.NodeID // ascending
 }
-
-type opSet map[string]bool
-
-func ops(names string) opSet {
-	set := opSet{}
-	for name := range strings.FieldsSeq(names) {
-		set[name] = true
-	}
-	return set
-}
-
-var (
-	activations = ops("Relu LeakyRelu PRelu Clip Sigmoid HardSigmoid HardSwish Tanh Elu Selu Celu Gelu Mish Swish Softplus")
-	products    = ops("MatMul FusedMatMul Gemm Einsum QLinearMatMul")
-	// scoreOps may stand between the two products of attention.
-	scoreOps = ops(`Add Sub Mul Div Where Cast CastLike Reshape Transpose Tanh Max Min Clip ReduceMax Slice Concat
-		Squeeze Unsqueeze Flatten Dropout Identity IsNaN QuantizeLinear DequantizeLinear QLinearAdd QLinearMul`)
-)
 
 // Units finds the fused units of m.
 func Units(m *model.Model) []Unit {
@@ -74,33 +56,51 @@ func (f *finder) add(kind Kind, nodes []ir.NodeID) {
 	}
 }
 
+// seed adds the units that grow from a node.
 func (f *finder) seed(id ir.NodeID) {
-	switch op := f.Node(id).Op; op {
-	case "Sqrt", "Pow":
+	switch n := f.Node(id); {
+	case n.IsOp("Sqrt") || n.IsOp("Pow"):
 		f.norm(id)
-	case "Erf", "Tanh", "Sigmoid", "HardSigmoid", "Clip":
+	case n.IsOp("Erf") || n.Is(op.Activation):
 		f.activation(id)
-	case "Softmax", "QLinearSoftmax":
+	case n.Is(op.Softmax):
 		f.add(Attention, f.attention(id))
-	case "MatMul", "FusedMatMul", "MatMulNBits", "Gemm":
+	case n.IsOp("MatMulInteger") || n.IsOp("ConvInteger"):
+		f.add(Quantized, f.integerProduct(id))
+	case n.Is(op.Product):
 		f.add(Linear, f.follow([]ir.NodeID{id}, f.withConstant("Add")))
-	case "MatMulInteger", "ConvInteger":
-		nodes := f.follow([]ir.NodeID{id}, f.is("Cast"), f.is("Mul"), f.withConstant("Add"))
-		if source := f.Graph.Producer(f.Node(id).Input(0)); source != nil && source.Op == "DynamicQuantizeLinear" {
-			nodes = append(nodes, f.Value(f.Node(id).Input(0)).Producer)
-		}
-		f.add(Quantized, nodes)
-	case "Conv", "ConvTranspose":
+	case n.Is(op.Convolution):
 		f.add(Convolution, f.convolution(id))
-	case "Reshape":
+	case n.IsOp("Reshape"):
 		f.add(ReshapeTranspose, f.follow([]ir.NodeID{id}, f.is("Transpose")))
-	case "Transpose":
+	case n.IsOp("Transpose"):
 		f.add(ReshapeTranspose, f.follow([]ir.NodeID{id}, f.is("Reshape")))
-	case "QuantizeLinear":
-		if v := f.Node(id).Input(0); v != ir.None && !f.Static[v] && f.Value(f.Carrier(v)).Producer != ir.None {
-			f.add(Quantized, []ir.NodeID{f.Value(f.Carrier(v)).Producer, id})
-		}
+	case n.Is(op.Quantize) && len(n.Outputs) == 1:
+		f.add(Quantized, f.withSource(id))
 	}
+}
+
+// integerProduct is a product of integers with the nodes that quantise its operand and scale its result.
+func (f *finder) integerProduct(id ir.NodeID) []ir.NodeID {
+	nodes := f.follow([]ir.NodeID{id}, f.is("Cast"), f.is("Mul"), f.withConstant("Add"))
+	operand := f.Node(id).Input(0)
+	if source := f.Graph.Producer(operand); source != nil && source.IsOp("DynamicQuantizeLinear") {
+		nodes = append(nodes, f.Value(operand).Producer)
+	}
+	return nodes
+}
+
+// withSource is a node and the step that makes its first operand, or nil if no step does.
+func (f *finder) withSource(id ir.NodeID) []ir.NodeID {
+	v := f.Node(id).Input(0)
+	if v == ir.None || f.Static[v] {
+		return nil
+	}
+	source := f.Value(f.Carrier(v)).Producer
+	if source == ir.None {
+		return nil
+	}
+	return []ir.NodeID{source, id}
 }
 
 // readers are the nodes that need the results of id when the model runs.
@@ -130,13 +130,13 @@ func (f *finder) activeReads(id ir.NodeID) []ir.ValueID {
 
 type matcher func(ir.NodeID) bool
 
-func (f *finder) is(op string) matcher {
-	return func(id ir.NodeID) bool { return f.Node(id).Op == op }
+func (f *finder) is(name string) matcher {
+	return func(id ir.NodeID) bool { return f.Node(id).Op == name }
 }
 
-func (f *finder) withConstant(op string) matcher {
+func (f *finder) withConstant(name string) matcher {
 	return func(id ir.NodeID) bool {
-		return f.Node(id).Op == op && len(f.Node(id).Reads) == 2 && len(f.activeReads(id)) == 1
+		return f.Node(id).Op == name && len(f.Node(id).Reads) == 2 && len(f.activeReads(id)) == 1
 	}
 }
 
@@ -161,46 +161,5 @@ func (f *finder) convolution(id ir.NodeID) []ir.NodeID {
 			return append(nodes, spelledOut...)
 		}
 	}
-	return f.follow(nodes, func(id ir.NodeID) bool { return activations[f.Node(id).Op] })
-}
-
-func (f *finder) attention(softmax ir.NodeID) []ir.NodeID {
-	scores := f.pathToProduct(softmax, func(id ir.NodeID) (producers []ir.NodeID) {
-		for _, v := range f.activeReads(id) {
-			if producer := f.Value(v).Producer; producer != ir.None {
-				producers = append(producers, producer)
-			}
-		}
-		return producers
-	})
-	mixing := f.pathToProduct(softmax, f.readers)
-	if scores == nil || mixing == nil || len(f.activeReads(scores[0]))+len(f.activeReads(mixing[0])) < 3 {
-		return nil
-	}
-	return append(scores, mixing...)
-}
-
-// pathToProduct searches breadth first, through scoreOps, and returns the nodes from the nearest product back to start.
-func (f *finder) pathToProduct(start ir.NodeID, neighbours func(ir.NodeID) []ir.NodeID) []ir.NodeID {
-	const mostVisited = 64
-	cameFrom := map[ir.NodeID]ir.NodeID{start: ir.None}
-	for queue := []ir.NodeID{start}; len(queue) > 0 && len(cameFrom) < mostVisited; queue = queue[1:] {
-		for _, next := range neighbours(queue[0]) {
-			if _, seen := cameFrom[next]; seen {
-				continue
-			}
-			cameFrom[next] = queue[0]
-			if products[f.Node(next).Op] {
-				var path []ir.NodeID
-				for ; next != ir.None; next = cameFrom[next] {
-					path = append(path, next)
-				}
-				return path
-			}
-			if scoreOps[f.Node(next).Op] {
-				queue = append(queue, next)
-			}
-		}
-	}
-	return nil
+	return f.follow(nodes, func(id ir.NodeID) bool { return f.Node(id).Is(op.Activation) })
 }

@@ -1,0 +1,103 @@
+package structure
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
+)
+
+// keepsAxes reports whether each axis of a node's operand is, counted from the end, the same axis of its results.
+func keepsAxes(n *ir.Node) bool {
+	if n.Is(op.Elementwise | op.Softmax | op.Norm | op.Quantize | op.Dequantize) {
+		return true
+	}
+	return slices.ContainsFunc([]string{"Concat", "Split", "Slice", "Pad", "Expand", "Tile", "Resize", "Upsample", "Dropout",
+		"RotaryEmbedding"}, n.IsOp)
+}
+
+// carryAxes follows the axes of an operand into the results of a node. It returns nothing where they are lost.
+func (f *finder) carryAxes(n *ir.Node, from derived) []derived {
+	var results []derived
+	for _, v := range n.Outputs {
+		if v == ir.None || f.Info(v).Gap != nil {
+			continue
+		}
+		axes := operandAxes(n, f.Info(from.value).Dims, f.Info(v).Dims)
+		if axes == nil {
+			continue
+		}
+		for i, axis := range axes {
+			if axis != NoAxis {
+				axes[i] = from.axes[axis]
+			}
+		}
+		results = append(results, derived{v, axes})
+	}
+	return results
+}
+
+// operandAxes gives, for each axis of a node's result, the axis of its operand that it runs along. It may be nil.
+func operandAxes(n *ir.Node, operand, result []int64) []int {
+	switch {
+	case n.IsOp("Transpose"):
+		return permutation(n, len(operand))
+	case keepsAxes(n) && len(result) >= len(operand):
+		added := slices.Repeat([]int{NoAxis}, len(result)-len(operand))
+		return append(added, sameAxes(len(operand))...)
+	case n.Is(op.View):
+		return reshapedAxes(operand, result)
+	case n.IsOp("Gather"):
+		return gatheredAxes(int(n.Int("axis", 0)), len(operand), len(result))
+	case n.Is(op.Reduction) && len(result) == len(operand):
+		return sameAxes(len(operand))
+	}
+	return nil
+}
+
+func permutation(n *ir.Node, rank int) []int {
+	axes := sameAxes(rank)
+	perm := n.Attribute("perm").GetInts()
+	if len(perm) != rank {
+		slices.Reverse(axes)
+		return axes
+	}
+	for i, axis := range perm {
+		if axis < 0 || axis >= int64(rank) {
+			return nil
+		}
+		axes[i] = int(axis)
+	}
+	return axes
+}
+
+// reshapedAxes matches the axes of two shapes by their strides. A merged axis runs along the innermost of its parts.
+func reshapedAxes(operand, result []int64) []int {
+	axes := slices.Repeat([]int{NoAxis}, len(result))
+	for i := range result {
+		stride := elements(result[i+1:])
+		for j := range operand {
+			inner := elements(operand[j+1:])
+			if result[i] > 1 && inner <= stride && stride < inner*operand[j] {
+				axes[i] = j
+			}
+		}
+	}
+	return axes
+}
+
+// gatheredAxes handles the Gather that picks one entry of an axis, or several. It is nil for any other.
+func gatheredAxes(axis, operandRank, resultRank int) []int {
+	if axis < 0 {
+		axis += operandRank
+	}
+	switch {
+	case axis < 0 || axis >= operandRank:
+		return nil
+	case resultRank == operandRank:
+		return sameAxes(operandRank)
+	case resultRank == operandRank-1:
+		return slices.Delete(sameAxes(operandRank), axis, axis+1)
+	}
+	return nil
+}

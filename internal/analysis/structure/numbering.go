@@ -1,0 +1,112 @@
+package structure
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+)
+
+// Numbering is the repeated blocks of a model as every command numbers them. It depends on the model alone, whereas
+// the order in which a plan runs the steps also depends on what goes to the host.
+type Numbering struct {
+	Timeline *timeline.Timeline // the order in which Blocks are ranges
+	Blocks   []Block
+
+	blockOf []int32 // by node; -1 if it is in no block
+}
+
+// Number finds the blocks of m. It takes the file's order, unless the order by branches shows clearly more of them.
+func Number(m *model.Model, units []Unit) *Numbering {
+	inOrder := func(steps []ir.NodeID) *Numbering {
+		t := timeline.New(m, steps)
+		return &Numbering{Timeline: t, Blocks: findBlocks(t, cutsInside(t, units))}
+	}
+	best := inOrder(timeline.FileOrder(m))
+	if 5*best.stepsInBlocks() < 4*best.Timeline.Len() { // else no order can show a quarter more
+		if byBranch := inOrder(timeline.BranchOrder(m)); 4*byBranch.stepsInBlocks() > 5*best.stepsInBlocks() {
+			best = byBranch
+		}
+	}
+	best.blockOf = slices.Repeat([]int32{-1}, len(m.Roles))
+	for i := range best.Blocks {
+		for _, id := range best.Steps(i) {
+			best.blockOf[id] = int32(i)
+		}
+	}
+	return best
+}
+
+func (n *Numbering) stepsInBlocks() int {
+	count := 0
+	for _, b := range n.Blocks {
+		count += b.To - b.From
+	}
+	return count
+}
+
+// Steps lists the steps of the block at an index, in running order.
+func (n *Numbering) Steps(index int) []ir.NodeID {
+	return n.Timeline.Steps[n.Blocks[index].From:n.Blocks[index].To]
+}
+
+// Touched lists, in ascending order, the blocks that some of the steps belong to. Where the steps include anchors, it
+// goes by those alone: exporters scatter the glue of a block, such as its share of a mask, all over the graph.
+func (n *Numbering) Touched(steps []ir.NodeID) []int {
+	var byAnyStep, byAnchor []int
+	for _, id := range steps {
+		index := int(n.blockOf[id])
+		if index < 0 {
+			continue
+		}
+		byAnyStep = append(byAnyStep, index)
+		if isAnchor(n.Timeline, n.Timeline.Model.Node(id)) {
+			byAnchor = append(byAnchor, index)
+		}
+	}
+	touched := byAnchor
+	if touched == nil {
+		touched = byAnyStep
+	}
+	slices.Sort(touched)
+	return slices.Compact(touched)
+}
+
+// Label is what most steps of a block have in common: the start of their names, such as "/blocks.3", or their module,
+// such as "layer2.1". Failing that it is "block 3".
+func (n *Numbering) Label(index int) string {
+	fileName := func(node *ir.Node) string { return node.Proto.GetName() }
+	module := func(node *ir.Node) string { return node.RecordedModulePath() + "." }
+	for _, name := range []func(*ir.Node) string{module, fileName} {
+		if label := n.commonStart(index, name); label != "" {
+			return label
+		}
+	}
+	return fmt.Sprint("block ", index)
+}
+
+// commonStart is the longest path that ends in a number, and that over three quarters of a block's names start with.
+func (n *Numbering) commonStart(index int, nameOf func(*ir.Node) string) string {
+	const longestLabel = 200
+	steps := n.Steps(index)
+	counts := map[string]int{}
+	label := ""
+	for _, id := range steps {
+		name := nameOf(n.Timeline.Model.Node(id))
+		for end := 1; end < min(len(name), longestLabel); end++ {
+			followsDigit := name[end-1] >= '0' && name[end-1] <= '9'
+			if !followsDigit || strings.IndexByte("/._", name[end]) < 0 {
+				continue
+			}
+			prefix := name[:end]
+			counts[prefix]++
+			if 4*counts[prefix] > 3*len(steps) && len(prefix) > len(label) {
+				label = prefix
+			}
+		}
+	}
+	return label
+}
