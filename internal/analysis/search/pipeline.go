@@ -1,0 +1,146 @@
+package search
+
+import (
+	"cmp"
+	"iter"
+	"maps"
+	"math"
+	"slices"
+)
+
+// Timing says how long segments take when they run side by side, as a pipeline. The unit of time is what the fastest
+// chip needs for one unit of work.
+type Timing struct {
+	// Work is, for each place where a cut may fall, all the work before it.
+	Work []int64
+	// Slowness is the time that a unit of work takes in the segment with an index and a start. It is at least 1.
+	Slowness func(segment, from int) float64
+	// Traffic yields the time to move the inputs and outputs of the segment from a place to each later one in turn.
+	// Unlike costs and work, it can fall as a segment grows.
+	Traffic func(from int) iter.Seq[int64]
+}
+
+// Quickest finds the solution with the quickest slowest segment, then the least penalty, then the evenest times, among
+// those with one segment for each cap. Its Largest is the time of that segment. It returns nil if there is none.
+//
+// Since traffic can fall, no greedy pass will do: every segment that could be part of the solution is tried. A limit on
+// time keeps those few, so the limit starts at an equal share of the work and rises until it can be met.
+func (p *Problem) Quickest(caps []int64, timing Timing) *Solution {
+	s := pipelineSearch{Problem: p, Timing: timing, caps: caps}
+	share := timing.Work[p.end()] / int64(len(caps))
+	var quickest *pipeline
+	for slack := share/256 + 1; quickest == nil; slack = saturatingSum(slack, saturatingSum(slack, slack)) {
+		s.overLimit = false
+		quickest = s.bestWithin(saturatingSum(share, slack), func(a, b *pipeline) int { return cmp.Compare(a.slowest, b.slowest) })
+		if quickest == nil && !s.overLimit {
+			return nil
+		}
+	}
+	best := s.bestWithin(quickest.slowest, func(a, b *pipeline) int {
+		return cmp.Or(a.penalty.Compare(b.penalty), cmp.Compare(a.squaredTimes, b.squaredTimes))
+	})
+	if best == nil { // the costs ended early, as they do when the search is interrupted
+		return nil
+	}
+	solution := &Solution{Largest: best.slowest, Penalty: best.penalty}
+	for ; best != nil; best = best.before {
+		solution.Stops = append(solution.Stops, best.end)
+	}
+	slices.Reverse(solution.Stops)
+	return solution
+}
+
+// pipeline is some first segments, which get as far as end.
+type pipeline struct {
+	end          int
+	before       *pipeline // without the last segment
+	slowest      int64
+	penalty      Penalty
+	squaredTimes float64
+}
+
+type pipelineSearch struct {
+	*Problem
+	Timing
+	caps      []int64
+	overLimit bool // the limit on time ruled something out
+}
+
+// bestWithin finds the best whole pipeline in which no segment takes longer than limit, or returns nil.
+func (s *pipelineSearch) bestWithin(limit int64, compare func(a, b *pipeline) int) *pipeline {
+	byEnd := map[int]*pipeline{0: {}}
+	for segment := range s.caps {
+		longer := map[int]*pipeline{}
+		for _, from := range slices.Sorted(maps.Keys(byEnd)) {
+			before := byEnd[from]
+			for to, time := range s.segmentsFrom(segment, from, limit) {
+				candidate := pipeline{
+					end: to, before: before, slowest: max(before.slowest, time), penalty: before.penalty.Plus(s.Penalties[to]),
+					squaredTimes: before.squaredTimes + float64(float64(time)*float64(time)),
+				}
+				if longer[to] == nil || compare(&candidate, longer[to]) < 0 {
+					longer[to] = new(candidate)
+				}
+			}
+		}
+		byEnd = longer
+	}
+	return byEnd[s.end()]
+}
+
+// segmentsFrom yields the end and the time of each segment from a place that keeps to its cap and to limit, and that
+// leaves no more work than the later segments can do.
+func (s *pipelineSearch) segmentsFrom(segment, from int, limit int64) iter.Seq2[int, int64] {
+	return func(yield func(int, int64) bool) {
+		later := len(s.caps) - 1 - segment
+		if from >= s.end()-later {
+			return
+		}
+		computeTimes := s.computeTimes(segment, from, s.end()-later, limit)
+		to := from
+		for traffic := range s.Traffic(from) {
+			if to-from == len(computeTimes) {
+				return
+			}
+			time := saturatingSum(computeTimes[to-from], traffic)
+			to++
+			if later == 0 && to < s.end() {
+				continue
+			}
+			if time > limit || later > 0 && (s.Work[s.end()]-s.Work[to])/int64(later) > limit {
+				s.overLimit = true
+			} else if !yield(to, time) {
+				return
+			}
+		}
+	}
+}
+
+// computeTimes lists the time without traffic of ever longer segments, while they keep to the cap and to limit.
+func (s *pipelineSearch) computeTimes(segment, from, last int, limit int64) []int64 {
+	var times []int64
+	slowness := s.Slowness(segment, from)
+	for cost := range s.Costs(from) {
+		to := from + len(times) + 1
+		if to > last || cost > s.caps[segment] {
+			break
+		}
+		time := Rounded(float64(s.Work[to]-s.Work[from]) * slowness)
+		if time > limit {
+			s.overLimit = true
+			break
+		}
+		times = append(times, time)
+	}
+	return times
+}
+
+// Rounded is a time as a whole number. It stops at the largest one.
+func Rounded(time float64) int64 {
+	if time >= math.MaxInt64 {
+		return math.MaxInt64
+	}
+	return int64(math.Round(time))
+}
+
+func saturatingSum(a, b int64) int64 { return a + min(b, math.MaxInt64-a) }
