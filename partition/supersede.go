@@ -2,8 +2,6 @@ package partition
 
 import (
 	"fmt"
-	"os"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -38,18 +36,11 @@ func (p *Plan) supersede(earlier *Plan, dir string, staged *stage.Stage) (outdat
 			now.Calibration = old.Calibration
 			continue
 		}
-		upstreamChanged = upstreamChanged || !same && len(p.Options.Keep) == 0
+		upstreamChanged = upstreamChanged || !same && !slices.ContainsFunc(p.Segments, p.keeps)
 		if stale := existing(dir, old.derivedFiles()); len(stale) > 0 {
 			outdated = append(outdated, stale...)
 			notices = append(notices, fmt.Sprintf("removed %s: segment %s has changed", text.Safe(strings.Join(stale, ", ")), old.Name))
 		}
 	}
 	return outdated, notices
-}
-
-func existing(dir string, names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		_, err := os.Lstat(filepath.Join(dir, name))
-		return err != nil
-	})
 }

@@ -28,6 +28,9 @@ type WriteOptions struct {
 	Notice func(message string)
 	// Files, if set, returns more files for the folder, given the plan as plan.json will have it.
 	Files func(*Plan) ([]File, error)
+	// Reading gives the paths of files that the caller depends on. Like the model's own, they are never removed: a
+	// write that would remove one fails.
+	Reading []string
 }
 
 // mostWriters is enough to keep a disk busy.
@@ -37,24 +40,63 @@ const mostWriters = 4
 //
 // The files are built aside and moved in together, so a failure or a cancelled ctx leaves dir as it was. An earlier
 // result is an error that matches fs.ErrExist, unless opts allows replacing it. Other files are never touched.
+// If the folder has another writer, the error matches ErrBusy.
 func (p *Plan) Write(ctx context.Context, dir string, opts *WriteOptions) error {
-	if opts == nil {
-		opts = &WriteOptions{}
+	folder, err := p.WriteFolder(ctx, dir, opts)
+	if err != nil {
+		return err
 	}
-	if p.source == nil {
+	return folder.Close()
+}
+
+// WriteFolder is Write, and returns the folder still locked. Close it when done.
+func (p *Plan) WriteFolder(ctx context.Context, dir string, opts *WriteOptions) (*Folder, error) {
+	lock, err := stage.Acquire(dir)
+	if err != nil {
+		return nil, err
+	}
+	folder := &Folder{dir: dir, lock: lock}
+	if err := folder.write(ctx, p, orDefaults(opts)); err != nil {
+		lock.Release()
+		return nil, err
+	}
+	return folder, nil
+}
+
+// Update rewrites plan.json and the files that go with it in a folder that already has the plan's segments, after a
+// change to a plan from ReadPlan. Set Options.Target first to have the commands rebuilt. Of opts, only Files is used.
+func (p *Plan) Update(dir string, opts *WriteOptions) error {
+	lock, err := stage.Acquire(dir)
+	if err != nil {
+		return err
+	}
+	defer lock.Release()
+	folder := &Folder{dir: dir, lock: lock}
+	return folder.Update(p, opts)
+}
+
+func orDefaults(opts *WriteOptions) WriteOptions {
+	if opts == nil {
+		return WriteOptions{}
+	}
+	return *opts
+}
+
+func (f *Folder) write(ctx context.Context, plan *Plan, opts WriteOptions) error {
+	if plan.source == nil {
 		return errors.New("a plan that was read from a folder has no model to write from; call Split")
 	}
-	earlier, err := p.earlierResult(dir, opts.Force)
+	earlier, err := plan.earlierResult(f.dir, opts.Force)
 	if err != nil {
 		return err
 	}
-	written := *p
-	written.Segments = slices.Clone(p.Segments)
-	outputs, err := written.arrange(dir, earlier)
+	written := *plan
+	written.Segments = slices.Clone(plan.Segments)
+	outputs, err := written.arrange(f.dir, earlier)
 	if err != nil {
 		return err
 	}
-	staged, err := stage.Begin(dir)
+	staged, err := f.lock.Begin()
 	if err != nil {
 		return err
 	}
@@ -62,8 +104,11 @@ func (p *Plan) Write(ctx context.Context, dir string, opts *WriteOptions) error 
 	if err := writeSegments(ctx, staged, outputs, opts.Progress); err != nil {
 		return err
 	}
-	outdated, notices := written.supersede(earlier, dir, staged)
-	written.Model = relativePath(dir, p.source.model.File.Path)
+	outdated, notices := written.supersede(earlier, f.dir, staged)
+	if err := written.checkNotRead(f.dir, outdated, opts.Reading); err != nil {
+		return err
+	}
+	written.Model = relativePath(f.dir, plan.source.model.File.Path)
 	if err := written.stageIndex(staged, opts.Files); err != nil {
 		return err
 	}
@@ -73,58 +118,32 @@ func (p *Plan) Write(ctx context.Context, dir string, opts *WriteOptions) error 
 	if err := staged.Commit(outdated); err != nil {
 		return err
 	}
-	for _, notice := range notices {
-		if opts.Notice != nil {
+	f.plan = &written
+	if opts.Notice != nil {
+		for _, notice := range notices {
 			opts.Notice(notice)
 		}
 	}
 	return nil
 }
 
-// Update rewrites plan.json and the files that go with it in a folder that already has the plan's segments, after a
-// change to a plan from ReadPlan. Set Options.Target first to have the commands rebuilt. Of opts, only Files is used.
-func (p *Plan) Update(dir string, opts *WriteOptions) error {
-	if opts == nil {
-		opts = &WriteOptions{}
-	}
-	staged, err := stage.Begin(dir)
-	if err != nil {
-		return err
-	}
-	defer staged.Discard()
-	before := p.Files
-	if err := p.stageIndex(staged, opts.Files); err != nil {
-		return err
-	}
-	replaced := slices.DeleteFunc(slices.Clone(before), func(name string) bool {
-		_, err := os.Stat(staged.Path(name))
-		return err != nil
-	})
-	return staged.Commit(append(replaced, stage.Index))
-}
+// keeps reports whether a segment is one of Options.Keep, whose files stay as they are.
+func (p *Plan) keeps(s Segment) bool { return p.source.parts[s.Name] == nil }
 
 // earlierResult is the plan that dir holds, or an empty one.
 func (p *Plan) earlierResult(dir string, force bool) (*Plan, error) {
 	if _, err := os.Lstat(filepath.Join(dir, stage.Index)); err != nil {
-		if len(p.Options.Keep) > 0 {
+		if slices.ContainsFunc(p.Segments, p.keeps) {
 			return nil, fmt.Errorf("%s does not hold the segments to keep; write to their folder", text.Safe(dir))
 		}
 		return &Plan{}, nil
 	}
 	earlier, err := ReadPlan(dir)
 	if err != nil {
-		return nil, fmt.Errorf("cannot tell which files in %s are an earlier result, so remove them yourself or "+
-			"choose another folder: %w", text.Safe(dir), err)
+		return nil, fmt.Errorf("cannot tell which files in %s are an earlier result: %w", text.Safe(dir), err)
 	}
 	if !force {
 		return nil, existsError(dir)
-	}
-	for _, s := range earlier.Segments {
-		for _, name := range s.ownFiles() {
-			if path := filepath.Join(dir, name); p.source.model.File.Uses(path) {
-				return nil, fmt.Errorf("%s is the model that is being split, and would be replaced; choose another folder", text.Safe(path))
-			}
-		}
 	}
 	return earlier, nil
 }
@@ -134,7 +153,7 @@ type existsError string
 func (e existsError) Is(target error) bool { return target == fs.ErrExist }
 
 func (e existsError) Error() string {
-	return text.Safe(string(e)) + " already holds a split; replace it with --force, or choose another folder"
+	return text.Safe(string(e)) + " already holds a split; replace it with WriteOptions.Force, or choose another folder"
 }
 
 // arrange readies each new segment for writing, so that a missing weight or a file in the way is found first.
@@ -156,7 +175,8 @@ func (p *Plan) arrange(dir string, earlier *Plan) ([]*model.Output, error) {
 		if err != nil {
 			return nil, err
 		}
-		s.DataFile, outputs = out.DataName, append(outputs, out)
+		s.DataFile = out.DataName
+		outputs = append(outputs, out)
 		for _, name := range s.ownFiles() {
 			if !isPlainName(name) {
 				return nil, fmt.Errorf("%s is not a plain file name; leave Segment.File as Split set it", text.Quote(name))
@@ -227,24 +247,4 @@ func (p *Plan) stageIndex(staged *stage.Stage, more func(*Plan) ([]File, error))
 		return err
 	}
 	return staged.Add(stage.Index, index, false)
-}
-
-// relativePath leads from dir, which may not exist yet, to file. It follows links in folders, as the system will.
-func relativePath(dir, file string) string {
-	parent, name := filepath.Split(file)
-	target := filepath.Join(resolve(parent), name)
-	if relative, err := filepath.Rel(resolve(dir), target); err == nil {
-		return filepath.ToSlash(relative)
-	}
-	return target
-}
-
-func resolve(dir string) string {
-	dir, _ = filepath.Abs(dir)
-	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
-		return resolved
-	} else if parent := filepath.Dir(dir); parent != dir {
-		return filepath.Join(resolve(parent), filepath.Base(dir))
-	}
-	return dir
 }

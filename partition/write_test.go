@@ -137,7 +137,7 @@ func TestReadPlanTrustsNothing(t *testing.T) {
 		{`"shape": [4, 4]`, `"shape": [4, -4]`, "impossible shape"},
 		{`"shape": [4, 4]`, `"shape": [4, 5]`, "which is made as"},
 		{`"nodes": 2`, `"runs": 2`, "needs an axis"},
-		{`"format": 1`, `"format": 2`, "use a newer onnxcut"},
+		{`"format": 1`, `"format": 3`, "use a newer onnxcut"},
 		{`{`, `[`, "not a valid plan"},
 	} {
 		require.Contains(t, valid, edit[0])

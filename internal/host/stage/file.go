@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -22,6 +23,15 @@ func Locate(dir, name string) string {
 	return filepath.Clean(dir) + string(filepath.Separator) + filepath.FromSlash(name)
 }
 
+// IsAmong reports whether the file at path is one of others, under any name.
+func IsAmong(path string, others []string) bool {
+	stat, err := os.Stat(path)
+	return err == nil && slices.ContainsFunc(others, func(other string) bool {
+		otherStat, err := os.Stat(other)
+		return err == nil && os.SameFile(stat, otherStat)
+	})
+}
+
 // WriteError words a failure to write path, which is the name that the user knows, with its remedy.
 // It returns nil for nil.
 func WriteError(path string, err error) error {
@@ -34,7 +44,7 @@ func WriteError(path string, err error) error {
 		remedy = "free some space, or write to another disk"
 	case errors.Is(err, syscall.EFBIG):
 		remedy = "raise the limit on file size, or write to another disk"
-	case errors.Is(err, fs.ErrPermission):
+	case errors.Is(err, fs.ErrPermission), errors.Is(err, syscall.EROFS):
 		remedy = "choose a place where you may write"
 	}
 	return fmt.Errorf("cannot write %s: %w; %s", text.Safe(path), cause(err), remedy)
@@ -68,31 +78,38 @@ func (s *Stage) Create(name string, write func(*os.File) error) error {
 
 // Unchanged reports whether the folder already has a file with the name and the bytes of a staged one.
 func (s *Stage) Unchanged(name string) bool {
-	var files [2]*os.File
-	var sizes [2]int64
-	for i, path := range []string{s.Path(name), s.final(name)} {
-		stat, err := os.Stat(path)
-		if err != nil || !stat.Mode().IsRegular() {
-			return false
-		}
-		if files[i], err = os.Open(path); err != nil {
-			return false
-		}
-		defer files[i].Close()
-		sizes[i] = stat.Size()
-	}
-	if sizes[0] != sizes[1] {
+	size := regularSize(s.Path(name))
+	if size < 0 || size != regularSize(s.final(name)) {
 		return false
 	}
-	const step = 256 << 10
-	a, b := make([]byte, step), make([]byte, step)
-	for left := sizes[0]; left > 0; left -= step {
-		n := min(left, step)
-		_, errA := io.ReadFull(files[0], a[:n])
-		_, errB := io.ReadFull(files[1], b[:n])
+	staged, err := os.Open(s.Path(name))
+	if err != nil {
+		return false
+	}
+	defer staged.Close()
+	present, err := os.Open(s.final(name))
+	if err != nil {
+		return false
+	}
+	defer present.Close()
+	const chunk = 256 << 10
+	a, b := make([]byte, chunk), make([]byte, chunk)
+	for left := size; left > 0; left -= chunk {
+		n := min(left, chunk)
+		_, errA := io.ReadFull(staged, a[:n])
+		_, errB := io.ReadFull(present, b[:n])
 		if errA != nil || errB != nil || !bytes.Equal(a[:n], b[:n]) {
 			return false
 		}
 	}
 	return true
+}
+
+// regularSize is the length of a file, or -1 if there is no regular file at path.
+func regularSize(path string) int64 {
+	stat, err := os.Stat(path)
+	if err != nil || !stat.Mode().IsRegular() {
+		return -1
+	}
+	return stat.Size()
 }

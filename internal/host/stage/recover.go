@@ -6,6 +6,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"slices"
 	"strings"
 )
 
@@ -21,35 +22,94 @@ func (s *Stage) writeJournal(moves []move) error {
 	return WriteError(s.dir, os.WriteFile(filepath.Join(s.aside, journal), content, 0o666))
 }
 
-// Recover completes a commit whose process was killed after the old Index had left and before the new one arrived.
-// It does nothing to a folder in any other state.
-func Recover(dir string) error {
+// Interrupted reports whether dir is in the middle of a commit, which its writer will finish or the next Acquire undo.
+func Interrupted(dir string) bool {
 	root, err := os.OpenRoot(dir)
 	if err != nil {
-		return nil // there is nothing to recover, and reading the folder will say why
+		return false
 	}
 	defer root.Close()
-	exists := func(name string) bool {
-		_, err := root.Lstat(name)
-		return err == nil
+	return len(unfinishedStages(root)) > 0
+}
+
+// Recover is what Acquire does after a kill, for a caller that has locked the folder in its own way.
+func Recover(dir string) error { return recoverFolder(dir) }
+
+// recoverFolder undoes a commit whose Index never arrived, and removes the stages of writers that were killed.
+// Going back, and not on, lets the command that was killed find the folder as it did the first time.
+func recoverFolder(dir string) error {
+	root, err := os.OpenRoot(dir)
+	if err != nil {
+		return WriteError(dir, err)
 	}
-	journals, _ := fs.Glob(root.FS(), stagePrefix+"*/"+journal) // the pattern is valid
-	for _, name := range journals {
-		var moves [][2]string
-		content, err := root.ReadFile(name)
-		if exists(Index) || err != nil || json.Unmarshal(content, &moves) != nil ||
-			len(moves) == 0 || moves[0][0] != Index || !exists(moves[0][1]) {
-			continue
+	defer root.Close()
+	for _, aside := range unfinishedStages(root) {
+		if err := undo(root, readJournal(root, aside)); err != nil {
+			return WriteError(dir, err)
 		}
-		for _, m := range moves {
-			if from, to := m[0], m[1]; exists(from) && !exists(to) &&
-				(strings.HasPrefix(from, stagePrefix) || strings.HasPrefix(to, stagePrefix)) {
-				if err := root.Rename(from, to); err != nil {
-					return WriteError(dir, err)
-				}
-			}
-		}
-		_ = root.RemoveAll(path.Dir(name))
+		discard(filepath.Join(dir, aside))
+	}
+	abandoned, _ := fs.Glob(root.FS(), lockedPrefix+"*") // the pattern is valid
+	for _, aside := range abandoned {
+		discard(filepath.Join(dir, aside))
 	}
 	return nil
+}
+
+// unfinishedStages names those that have begun to move files and still hold their Index, in a folder that has none.
+func unfinishedStages(root *os.Root) []string {
+	if exists(root, Index) {
+		return nil
+	}
+	var stages []string
+	journals, _ := fs.Glob(root.FS(), stagePrefix+"*/"+journal) // the pattern is valid
+	for _, name := range journals {
+		aside := path.Dir(name)
+		if exists(root, path.Join(aside, arriving, Index)) {
+			stages = append(stages, aside)
+		}
+	}
+	return stages
+}
+
+// readJournal takes a journal that was cut short for an empty one, since no file moves before it is whole.
+func readJournal(root *os.Root, aside string) []move {
+	var pairs [][2]string
+	content, err := root.ReadFile(path.Join(aside, journal))
+	if err != nil || json.Unmarshal(content, &pairs) != nil {
+		return nil
+	}
+	var moves []move
+	for _, pair := range pairs {
+		if strings.HasPrefix(pair[0], aside) || strings.HasPrefix(pair[1], aside) {
+			moves = append(moves, move{from: pair[0], to: pair[1]})
+		}
+	}
+	return moves
+}
+
+// undo takes back those of the moves that were made. It can itself be killed and run again.
+func undo(root *os.Root, moves []move) error {
+	for _, m := range slices.Backward(moves) {
+		if !exists(root, m.to) || exists(root, m.from) {
+			continue
+		}
+		if err := root.Rename(m.to, m.from); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func exists(root *os.Root, name string) bool {
+	_, err := root.Lstat(name)
+	return err == nil
+}
+
+// discard removes the journal first: beside a stage that is half gone, it would be misread.
+func discard(aside string) {
+	if stat, err := os.Lstat(aside); err == nil && stat.IsDir() {
+		_ = os.Remove(filepath.Join(aside, journal))
+		_ = os.RemoveAll(aside)
+	}
 }

@@ -9,14 +9,14 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-func TestRecoverCompletesACommitKilledAfterAnyMove(t *testing.T) {
+func TestACommitKilledAfterAnyMoveIsUndone(t *testing.T) {
 	const allMoves = 6 // three files leave and three arrive
-	for made := 1; made < allMoves; made++ {
+	for made := 0; made <= allMoves; made++ {
 		dir := t.TempDir()
 		for _, name := range []string{Index, "changed", "gone", "kept"} {
 			require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("old"), 0o666))
 		}
-		stage, err := Begin(dir)
+		stage, err := begin(dir, lockedPrefix)
 		require.NoError(t, err)
 		for _, name := range []string{Index, "changed", "added"} {
 			require.NoError(t, stage.Add(name, []byte("new"), false))
@@ -32,7 +32,10 @@ func TestRecoverCompletesACommitKilledAfterAnyMove(t *testing.T) {
 		}
 		require.NoError(t, root.Close())
 
-		require.NoError(t, Recover(dir))
+		assert.Equal(t, made > 0 && made < allMoves, Interrupted(dir))
+		lock, err := Acquire(dir)
+		require.NoError(t, err)
+		lock.Release()
 		entries, err := os.ReadDir(dir)
 		require.NoError(t, err)
 		found := map[string]string{}
@@ -41,6 +44,10 @@ func TestRecoverCompletesACommitKilledAfterAnyMove(t *testing.T) {
 			require.NoError(t, err)
 			found[entry.Name()] = string(content)
 		}
-		assert.Equal(t, map[string]string{Index: "new", "changed": "new", "added": "new", "kept": "old"}, found, "after %d moves", made)
+		want := map[string]string{Index: "old", "changed": "old", "gone": "old", "kept": "old"}
+		if made == allMoves {
+			want = map[string]string{Index: "new", "changed": "new", "added": "new", "kept": "old"}
+		}
+		assert.Equal(t, want, found, "after %d moves", made)
 	}
 }

@@ -1,4 +1,5 @@
 // Package stage puts files in place whole: a failure or an interruption leaves what was there before.
+// It also has the lock that keeps a folder to one writer.
 package stage
 
 import (
@@ -16,7 +17,11 @@ import (
 // Index is the file that lists the others. It leaves first and arrives last, so it never describes a mixture.
 const Index = "plan.json"
 
-const stagePrefix = ".onnxcut-"
+const (
+	stagePrefix  = ".onnxcut-"
+	lockedPrefix = stagePrefix + "folder-" // for a stage whose writer holds the folder's lock
+	arriving     = "new"                   // the subfolder of a stage that holds the next files
+)
 
 // Log is the path, in a folder, of what the tools printed when `onnxcut convert` ran them on a segment.
 func Log(segment string) string { return "logs/" + segment + ".convert.log" }
@@ -32,21 +37,20 @@ type Stage struct {
 }
 
 // Begin starts a change to dir, which need not exist. Call Discard when done, whatever the outcome.
-func Begin(dir string) (*Stage, error) {
+// It is for single files; a folder of segments changes through its Lock.
+func Begin(dir string) (*Stage, error) { return begin(dir, stagePrefix) }
+
+func begin(dir, prefix string) (*Stage, error) {
 	dir = filepath.Clean(dir)
-	base := dir
-	stat, err := os.Stat(base)
-	for err != nil && filepath.Dir(base) != base {
-		base = filepath.Dir(base)
-		stat, err = os.Stat(base)
+	base, err := nearestFolder(dir)
+	if err != nil {
+		return nil, err
 	}
-	if err == nil && !stat.IsDir() {
-		return nil, fmt.Errorf("%s is a file, not a folder; choose another place for the output", text.Safe(base))
-	}
-	s := &Stage{dir: dir, exists: base == dir}
-	if s.aside, err = os.MkdirTemp(base, stagePrefix); err != nil {
+	aside, err := os.MkdirTemp(base, prefix)
+	if err != nil {
 		return nil, WriteError(base, err)
 	}
+	s := &Stage{dir: dir, aside: aside, exists: base == dir}
 	if err := os.Mkdir(s.Path(""), 0o777); err != nil {
 		s.Discard()
 		return nil, WriteError(base, err)
@@ -54,8 +58,21 @@ func Begin(dir string) (*Stage, error) {
 	return s, nil
 }
 
+// nearestFolder is dir or, if that does not exist, the closest of its parents that does.
+func nearestFolder(dir string) (string, error) {
+	stat, err := os.Stat(dir)
+	for err != nil && filepath.Dir(dir) != dir {
+		dir = filepath.Dir(dir)
+		stat, err = os.Stat(dir)
+	}
+	if err == nil && !stat.IsDir() {
+		return "", fmt.Errorf("%s is a file, not a folder; choose another place for the output", text.Safe(dir))
+	}
+	return dir, nil
+}
+
 // Path is where to build the file that will have the given name in the folder.
-func (s *Stage) Path(name string) string { return filepath.Join(s.aside, "new", name) }
+func (s *Stage) Path(name string) string { return filepath.Join(s.aside, arriving, name) }
 
 func (s *Stage) final(name string) string { return filepath.Join(s.dir, name) }
 
@@ -69,7 +86,7 @@ func (s *Stage) Add(name string, content []byte, executable bool) error {
 }
 
 // Discard removes the stage, with whatever was not committed or was replaced.
-func (s *Stage) Discard() { _ = os.RemoveAll(s.aside) }
+func (s *Stage) Discard() { discard(s.aside) }
 
 // Commit takes the files and subfolders named in owned out of the folder, and moves the staged files in.
 // It refuses to replace anything else, and undoes its work if it fails.
@@ -94,9 +111,7 @@ func (s *Stage) Commit(owned []string) error {
 	}
 	for i, m := range moves {
 		if err := root.Rename(m.from, m.to); err != nil {
-			for _, done := range slices.Backward(moves[:i]) {
-				_ = root.Rename(done.to, done.from)
-			}
+			_ = undo(root, moves[:i]) // the first failure is the one to report
 			return WriteError(s.dir, err)
 		}
 	}
@@ -112,17 +127,21 @@ func (s *Stage) Commit(owned []string) error {
 
 type move struct{ from, to string }
 
+// moves lists the renames of a commit, relative to the folder.
 func (s *Stage) moves(root *os.Root, owned []string) ([]move, error) {
 	var moves []move
-	aside, leaving := filepath.Base(s.aside), map[string]bool{}
+	aside := filepath.Base(s.aside)
+	leaving := map[string]bool{}
 	if slices.Contains(owned, Index) {
 		owned = slices.Concat([]string{Index}, owned)
 	}
 	for i, name := range owned {
 		name = filepath.Clean(name)
-		if _, err := root.Lstat(name); errors.Is(err, fs.ErrNotExist) || leaving[name] || leaving[filepath.Dir(name)] {
+		_, err := root.Lstat(name)
+		if errors.Is(err, fs.ErrNotExist) || leaving[name] || leaving[filepath.Dir(name)] {
 			continue
-		} else if err != nil {
+		}
+		if err != nil {
 			return nil, fmt.Errorf("cannot remove the outdated %s: %w; remove it yourself and try again",
 				text.Safe(s.final(name)), cause(err))
 		}
@@ -133,19 +152,20 @@ func (s *Stage) moves(root *os.Root, owned []string) ([]move, error) {
 	if err != nil {
 		return nil, WriteError(s.dir, err)
 	}
-	var index []move
+	var last []move
 	for _, entry := range staged {
 		name := entry.Name()
-		if _, err := root.Lstat(name); err == nil && !leaving[name] {
+		if exists(root, name) && !leaving[name] {
 			return nil, InTheWay(s.final(name))
 		}
-		if m := (move{filepath.Join(aside, "new", name), name}); name == Index {
-			index = append(index, m)
+		arrival := move{filepath.Join(aside, arriving, name), name}
+		if name == Index {
+			last = append(last, arrival)
 		} else {
-			moves = append(moves, m)
+			moves = append(moves, arrival)
 		}
 	}
-	return append(moves, index...), nil
+	return append(moves, last...), nil
 }
 
 // InTheWay is the error for a file that would be replaced although onnxcut did not write it.

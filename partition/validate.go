@@ -1,0 +1,156 @@
+package partition
+
+import (
+	"errors"
+	"fmt"
+	"path/filepath"
+	"slices"
+	"strings"
+	"unicode"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// validate checks a plan that may come from anyone, so that its readers can rely on its names, shapes and wiring.
+func (p *Plan) validate() error {
+	if p.Format < 1 || len(p.Segments) == 0 {
+		return errors.New("it has no format or no segments")
+	}
+	available := map[string]Tensor{}
+	for _, t := range p.Inputs {
+		if _, err := t.whole(&Segment{}); err != nil {
+			return err
+		}
+		available[t.Name] = t
+	}
+	names := map[string]bool{}
+	for i := range p.Segments {
+		s := &p.Segments[i]
+		if !isPlainName(s.Name) || names[s.Name] {
+			return fmt.Errorf("the segment name '%s' is repeated, or is not a plain file name", s.Name)
+		}
+		names[s.Name] = true
+		if len(s.Grid) > 0 && p.Format == 1 {
+			return fmt.Errorf("segment %s has a grid, which format 1 does not", s.Name)
+		}
+		if err := s.validate(available); err != nil {
+			return fmt.Errorf("segment %s: %w", s.Name, err)
+		}
+	}
+	for _, t := range p.Outputs {
+		if _, ok := available[t.Name]; !ok {
+			return fmt.Errorf("no segment makes the output '%s'", t.Name)
+		}
+	}
+	for _, name := range p.Files {
+		if !isPlainName(name) {
+			return fmt.Errorf("'%s' is not a plain file name", name)
+		}
+	}
+	return nil
+}
+
+// validate checks a segment against the whole tensors that are available to it, and adds its own.
+func (s *Segment) validate(available map[string]Tensor) error {
+	for _, name := range append(s.ownFiles(), s.derivedFiles()...) {
+		if !isInFolder(name) {
+			return fmt.Errorf("'%s' is not a file in the folder", name)
+		}
+	}
+	if err := s.validateRuns(); err != nil {
+		return err
+	}
+	for _, t := range s.Inputs {
+		whole, err := t.whole(s)
+		if err != nil {
+			return err
+		}
+		made, ok := available[t.Name]
+		if !ok {
+			return fmt.Errorf("no earlier segment makes its input '%s'", t.Name)
+		}
+		if made.DType != t.DType || !slices.Equal(made.Shape, whole.Shape) {
+			return fmt.Errorf("it takes '%s' as %s%s, which is made as %s%s",
+				t.Name, t.DType, text.Shape(whole.Shape), made.DType, text.Shape(made.Shape))
+		}
+	}
+	for _, t := range s.Outputs {
+		whole, err := t.whole(s)
+		if err != nil {
+			return err
+		}
+		available[t.Name] = whole
+	}
+	return nil
+}
+
+func (s *Segment) validateRuns() error {
+	if len(s.Grid) > 0 {
+		return s.validateGrid()
+	}
+	hasAxis := func(t Tensor) bool { return t.Axis != nil }
+	lacksAxis := func(t Tensor) bool { return t.Axis == nil }
+	if s.Runs < 0 || s.Runs > 1 && (!slices.ContainsFunc(s.Inputs, hasAxis) || slices.ContainsFunc(s.Outputs, lacksAxis)) {
+		return errors.New("a tiled segment needs an axis on an input and on every output")
+	}
+	return nil
+}
+
+// whole checks an input or output of s, and returns it as it is between segments.
+func (t Tensor) whole(s *Segment) (Tensor, error) {
+	if len(s.Grid) == 0 && (len(t.Windows) > 0 || t.WholeShape != nil) {
+		return t, fmt.Errorf("'%s' has windows, but no grid to move them", t.Name)
+	}
+	if t.Axis != nil && (s.Runs < 2 || len(s.Grid) > 0 || *t.Axis < 0 || *t.Axis >= len(t.Shape)) {
+		return t, fmt.Errorf("'%s' has an axis that it cannot be sliced along", t.Name)
+	}
+	if t.Shape == nil {
+		return t, nil
+	}
+	elementType := dtype.Parse(t.DType)
+	if t.DType == dtype.String.String() {
+		elementType = dtype.Uint8 // strings have no size, but their shape must still be possible
+	}
+	_, runsFit := elementType.Bytes(append([]int64{int64(max(s.Runs, 1))}, t.Shape...))
+	_, wholeFits := elementType.Bytes(t.WholeShape)
+	if !runsFit || !wholeFits {
+		return t, fmt.Errorf("'%s' has an unknown type or an impossible shape", t.Name)
+	}
+	if t.Axis != nil {
+		t.Shape = slices.Clone(t.Shape)
+		t.Shape[*t.Axis] *= int64(s.Runs)
+	}
+	if t.WholeShape != nil {
+		t.Shape = t.WholeShape
+	}
+	return t, nil
+}
+
+// ownFiles are those that hold the segment.
+func (s *Segment) ownFiles() []string {
+	if s.DataFile == "" {
+		return []string{s.File}
+	}
+	return []string{s.File, s.DataFile}
+}
+
+// derivedFiles are those that were made from the segment, and are wrong once it changes.
+func (s *Segment) derivedFiles() []string {
+	files := slices.Concat(s.Results, []string{stage.Log(s.Name), stage.Record(s.Name)})
+	if s.Calibration == "" {
+		return files
+	}
+	return append([]string{s.Calibration}, files...)
+}
+
+func isInFolder(path string) bool {
+	return filepath.IsLocal(path) && !slices.ContainsFunc(strings.Split(path, "/"), func(name string) bool { return !isPlainName(name) })
+}
+
+// isPlainName reports whether a name is one visible file, which no command line takes for an option.
+func isPlainName(name string) bool {
+	return name != "" && name[0] != '.' && name[0] != '-' &&
+		!strings.ContainsFunc(name, func(r rune) bool { return r == '/' || r == '\\' || !unicode.IsPrint(r) })
+}
