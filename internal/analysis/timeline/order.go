@@ -38,7 +38,7 @@ func BranchOrder(m *model.Model) []ir.NodeID {
 		id := stack[top]
 		if !entered[id] {
 			entered[id] = true
-			stack = appendFeeders(stack, m, id)
+			stack = AppendFeeders(stack, m, id)
 			earliestOnTop(stack[top+1:])
 			continue
 		}
@@ -49,8 +49,8 @@ func BranchOrder(m *model.Model) []ir.NodeID {
 	return delaySources(m, steps)
 }
 
-// appendFeeders adds the steps whose results the step id needs.
-func appendFeeders(feeders []ir.NodeID, m *model.Model, id ir.NodeID) []ir.NodeID {
+// AppendFeeders adds the steps whose results the step id needs.
+func AppendFeeders(feeders []ir.NodeID, m *model.Model, id ir.NodeID) []ir.NodeID {
 	for _, v := range m.Node(id).Reads {
 		if producer := m.Value(m.Carrier(v)).Producer; producer != ir.None && !m.Static[v] {
 			feeders = append(feeders, producer)
@@ -63,7 +63,7 @@ func delaySources(m *model.Model, steps []ir.NodeID) []ir.NodeID {
 	isSource, waiting := make([]bool, len(m.Roles)), make([]bool, len(m.Roles))
 	var feeders []ir.NodeID
 	for _, id := range steps {
-		feeders = appendFeeders(feeders[:0], m, id)
+		feeders = AppendFeeders(feeders[:0], m, id)
 		isSource[id] = len(feeders) == 0
 		for _, feeder := range feeders {
 			waiting[feeder] = isSource[feeder]
@@ -74,7 +74,7 @@ func delaySources(m *model.Model, steps []ir.NodeID) []ir.NodeID {
 		if waiting[id] {
 			continue
 		}
-		feeders = appendFeeders(feeders[:0], m, id)
+		feeders = AppendFeeders(feeders[:0], m, id)
 		slices.Sort(feeders)
 		for _, feeder := range feeders {
 			if waiting[feeder] {
@@ -92,12 +92,12 @@ func GatherAtEnds(m *model.Model, steps []ir.NodeID, chosen func(ir.NodeID) bool
 	leads, feedsRest := make([]bool, len(m.Roles)), make([]bool, len(m.Roles))
 	var feeders, front, middle, back []ir.NodeID
 	for _, id := range steps {
-		feeders = appendFeeders(feeders[:0], m, id)
+		feeders = AppendFeeders(feeders[:0], m, id)
 		leads[id] = chosen(id) && !slices.ContainsFunc(feeders, func(feeder ir.NodeID) bool { return !leads[feeder] })
 	}
 	for _, id := range slices.Backward(steps) {
 		if !chosen(id) || feedsRest[id] {
-			for _, feeder := range appendFeeders(feeders[:0], m, id) {
+			for _, feeder := range AppendFeeders(feeders[:0], m, id) {
 				feedsRest[feeder] = true
 			}
 		}

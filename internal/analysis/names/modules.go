@@ -1,0 +1,107 @@
+package names
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+)
+
+func (f *Finder) modulePaths() []string {
+	if f.paths == nil {
+		f.paths = make([]string, len(f.model.Graph.Nodes))
+		for id := range f.paths {
+			f.paths[id] = f.model.Graph.Nodes[id].ModulePath()
+		}
+	}
+	return f.paths
+}
+
+// enclosing lists the modules that a path passes through: "a", "a.0" and "a.0.b" for the last.
+func enclosing(path string) []string {
+	if path == "" {
+		return nil
+	}
+	var paths []string
+	for end := range len(path) {
+		if path[end] == '.' {
+			paths = append(paths, path[:end])
+		}
+	}
+	return append(paths, path)
+}
+
+func (f *Finder) allModules() map[string]bool {
+	modules := map[string]bool{}
+	for _, path := range f.modulePaths() {
+		if !modules[path] {
+			for _, module := range enclosing(path) {
+				modules[module] = true
+			}
+		}
+	}
+	return modules
+}
+
+// inModule lists the nodes of a module, given by its path ("model.layers.3") or as their names begin ("/model/layers.3").
+func (f *Finder) inModule(module string) []ir.NodeID {
+	module = strings.TrimSuffix(module, "/")
+	if module == "" {
+		return nil
+	}
+	var nodes []ir.NodeID
+	for id, path := range f.modulePaths() {
+		if path == module || liesIn(path, module) || liesIn(f.model.Graph.Nodes[id].Name, module) {
+			nodes = append(nodes, ir.NodeID(id))
+		}
+	}
+	return nodes
+}
+
+func liesIn(path, module string) bool {
+	rest, ok := strings.CutPrefix(path, module)
+	return ok && (strings.HasPrefix(rest, ".") || strings.HasPrefix(rest, "/"))
+}
+
+// modulesEndingIn finds "model.layers.3" for "layers.3", since exporters wrap a model in modules of their own.
+func (f *Finder) modulesEndingIn(end string) []string {
+	var found []string
+	for module := range f.allModules() {
+		if strings.HasSuffix(module, "."+end) {
+			found = append(found, module)
+		}
+	}
+	slices.Sort(found)
+	return found
+}
+
+// block is a repeated block, with its label and then its number in words.
+type block struct {
+	labels []string
+	nodes  []ir.NodeID
+}
+
+func (f *Finder) allBlocks() []block {
+	if f.blocks != nil {
+		return f.blocks
+	}
+	f.blocks = []block{}
+	t := timeline.New(f.model, timeline.FileOrder(f.model))
+	for i, b := range structure.Analyse(t, structure.Units(f.model)).Blocks {
+		labels := []string{structure.Label(t, b), fmt.Sprint("block ", i)}
+		f.blocks = append(f.blocks, block{labels: labels, nodes: slices.Sorted(slices.Values(t.Steps[b.From:b.To]))})
+	}
+	return f.blocks
+}
+
+func (f *Finder) inBlock(label string) []ir.NodeID {
+	for _, b := range f.allBlocks() {
+		if label != "" && slices.Contains(b.labels, label) {
+			return b.nodes
+		}
+	}
+	return nil
+}

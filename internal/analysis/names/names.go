@@ -1,0 +1,134 @@
+// Package names finds what people mean by a name: a tensor, a node, a module of the exported program, or a block.
+package names
+
+import (
+	"fmt"
+	"maps"
+	"regexp"
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// Finder looks up names in one model. It is not safe for concurrent use.
+type Finder struct {
+	model  *model.Model
+	paths  []string // by node: its module path; nil until needed
+	blocks []block  // nil until needed
+}
+
+// New returns a Finder for m.
+func New(m *model.Model) *Finder { return &Finder{model: m} }
+
+// Named is what a name stands for: one tensor, or some nodes.
+type Named struct {
+	Tensor ir.ValueID  // ir.None unless the name is a tensor's
+	Nodes  []ir.NodeID // ascending; one for a node's name, several for a module or a block
+}
+
+// Find takes a name for a tensor's, else a node's, else a module's path, else a block's label.
+// It fails with a *model.NameError.
+func (f *Finder) Find(name string) (Named, error) {
+	if v, ok := f.model.Graph.Lookup(name); ok {
+		return Named{Tensor: v}, nil
+	}
+	return f.FindNodes(name)
+}
+
+// FindNodes is like Find where nodes are expected: a name that a node and a tensor share is the node's.
+func (f *Finder) FindNodes(name string) (Named, error) {
+	if id, ok := f.model.LookupNode(name); ok {
+		return Named{Tensor: ir.None, Nodes: []ir.NodeID{id}}, nil
+	}
+	if nodes := f.inModule(name); len(nodes) > 0 {
+		return Named{Tensor: ir.None, Nodes: nodes}, nil
+	}
+	if nodes := f.inBlock(name); len(nodes) > 0 {
+		return Named{Tensor: ir.None, Nodes: nodes}, nil
+	}
+	if v, ok := f.model.Graph.Lookup(name); ok {
+		return Named{Tensor: v}, nil
+	}
+	switch modules := f.modulesEndingIn(name); len(modules) {
+	case 0:
+		return Named{}, f.notFound(name)
+	case 1:
+		return Named{Tensor: ir.None, Nodes: f.inModule(modules[0])}, nil
+	default:
+		message := fmt.Sprintf("%s could be any of the modules %s; give the whole path", text.Quote(name), text.List(modules, 3))
+		return Named{}, &model.NameError{Name: name, Nearest: modules[:min(len(modules), 3)], Message: message}
+	}
+}
+
+// Matching lists the nodes that a pattern picks: by their name, by the path of any module that they lie in, or by the
+// whole label of their block.
+func (f *Finder) Matching(pattern *regexp.Regexp) []ir.NodeID {
+	var nodes []ir.NodeID
+	pathMatches := map[string]bool{}
+	for id, path := range f.modulePaths() {
+		if _, known := pathMatches[path]; !known {
+			pathMatches[path] = slices.ContainsFunc(enclosing(path), pattern.MatchString)
+		}
+		name := f.model.Graph.Nodes[id].Name
+		if pathMatches[path] || pattern.MatchString(name) || name == pattern.String() {
+			nodes = append(nodes, ir.NodeID(id))
+		}
+	}
+	if len(nodes) > 0 {
+		return nodes
+	}
+	for _, b := range f.allBlocks() {
+		isWhole := func(label string) bool { return label != "" && pattern.FindString(label) == label }
+		if slices.ContainsFunc(b.labels, isWhole) {
+			nodes = append(nodes, b.nodes...)
+		}
+	}
+	slices.Sort(nodes)
+	return nodes
+}
+
+// Example words how a node is named, for a message about a pattern that matches nothing.
+func (f *Finder) Example(id ir.NodeID) string {
+	example := "its nodes are named like " + text.Quote(f.model.Node(id).Name)
+	if path := f.modulePaths()[id]; path != "" {
+		example += ", and its modules like " + text.Quote(path)
+	}
+	return example
+}
+
+func (f *Finder) notFound(name string) error {
+	var tensors, nodes, labels []string
+	for i := range f.model.Graph.Values {
+		tensors = append(tensors, f.model.Graph.Values[i].Name)
+	}
+	for i := range f.model.Graph.Nodes {
+		nodes = append(nodes, f.model.Graph.Nodes[i].Name)
+	}
+	for _, b := range f.allBlocks() {
+		labels = append(labels, b.labels[0])
+	}
+	modules := f.allModules()
+	labels = slices.DeleteFunc(labels, func(label string) bool { return modules[label] })
+
+	err := &model.NameError{Name: name, Message: "the model has no tensor, node, module or block named " + text.Quote(name)}
+	suggest := func(kind string, candidates []string) {
+		if nearest := text.Nearest(name, candidates, 3); len(nearest) > 0 {
+			err.Nearest = append(err.Nearest, nearest...)
+			err.Message += fmt.Sprintf("; the nearest %s are %s", kind, text.List(nearest, 3))
+		}
+	}
+	suggest("tensor names", tensors)
+	suggest("node names", nodes)
+	suggest("modules", slices.Sorted(maps.Keys(modules)))
+	suggest("blocks", labels)
+	if strings.ContainsAny(name, " ,") && len(err.Nearest) == 0 {
+		err.Message += "; give each name on its own"
+	}
+	if len(err.Nearest) == 0 {
+		err.Message += "; `onnxcut inspect --json` lists the tensors and blocks"
+	}
+	return err
+}
