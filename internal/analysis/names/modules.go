@@ -6,7 +6,6 @@ import (
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
-	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
@@ -89,10 +88,10 @@ func (f *Finder) allBlocks() []block {
 		return f.blocks
 	}
 	f.blocks = []block{}
-	t := timeline.New(f.model, timeline.FileOrder(f.model))
-	for i, b := range structure.Analyse(t, structure.Units(f.model)).Blocks {
-		labels := []string{structure.Label(t, b), fmt.Sprint("block ", i)}
-		f.blocks = append(f.blocks, block{labels: labels, nodes: slices.Sorted(slices.Values(t.Steps[b.From:b.To]))})
+	numbering := structure.Number(f.model, structure.Units(f.model))
+	for i := range numbering.Blocks {
+		labels := []string{numbering.Label(i), fmt.Sprint("block ", i)}
+		f.blocks = append(f.blocks, block{labels: labels, nodes: slices.Sorted(slices.Values(numbering.Steps(i)))})
 	}
 	return f.blocks
 }
