@@ -40,8 +40,8 @@ func (f *Finder) Find(name string) (Named, error) {
 
 // FindNodes is like Find where nodes are expected: a name that a node and a tensor share is the node's.
 func (f *Finder) FindNodes(name string) (Named, error) {
-	if id, ok := f.model.LookupNode(name); ok {
-		return Named{Tensor: ir.None, Nodes: []ir.NodeID{id}}, nil
+	if id := slices.IndexFunc(f.model.Graph.Nodes, func(n ir.Node) bool { return n.Name == name }); id >= 0 {
+		return Named{Tensor: ir.None, Nodes: []ir.NodeID{ir.NodeID(id)}}, nil
 	}
 	if nodes := f.inModule(name); len(nodes) > 0 {
 		return Named{Tensor: ir.None, Nodes: nodes}, nil

@@ -22,7 +22,7 @@ func (m *Model) FindTensor(name string) (ir.ValueID, error) {
 	if v, ok := m.Graph.Lookup(name); ok {
 		return v, nil
 	}
-	if id, ok := m.LookupNode(name); ok {
+	if id, ok := m.findNode(name); ok {
 		made := m.valueNames(m.Node(id).Outputs)
 		return ir.None, &NameError{name, made, fmt.Sprintf(
 			"%s is a node's name, not a tensor's; give the tensor that it makes: %s", text.Quote(name), text.List(made, 3))}
@@ -32,7 +32,7 @@ func (m *Model) FindTensor(name string) (ir.ValueID, error) {
 
 // FindNode looks up a node by the name that it has in segments, which is the file's unless that is empty or repeated.
 func (m *Model) FindNode(name string) (ir.NodeID, error) {
-	if id, ok := m.LookupNode(name); ok {
+	if id, ok := m.findNode(name); ok {
 		return id, nil
 	}
 	v, ok := m.Graph.Lookup(name)
@@ -51,8 +51,7 @@ func (m *Model) FindNode(name string) (ir.NodeID, error) {
 	return ir.None, &NameError{name, related, message + "; give a node's name, or use the option for tensors"}
 }
 
-// LookupNode is FindNode without the error.
-func (m *Model) LookupNode(name string) (ir.NodeID, bool) {
+func (m *Model) findNode(name string) (ir.NodeID, bool) {
 	id := slices.IndexFunc(m.Graph.Nodes, func(n ir.Node) bool { return n.Name == name })
 	return ir.NodeID(id), id >= 0
 }
