@@ -17,32 +17,34 @@ import (
 
 // plan words a choice.
 func (c *choice) plan() *Plan {
-	l, m := c.line, c.line.model
+	o, m := c.ordering, c.ordering.model
 	plan := &Plan{
-		Format: format, Model: m.File.Path, Dims: maps.Clone(m.Dims), Shapes: maps.Clone(m.GivenShapes),
-		Measure: l.opts.Measure, MaxMemory: l.opts.MaxMemory, Estimated: l.opts.Estimate != nil, Options: l.opts,
+		Model: m.File.Path, Dims: maps.Clone(m.Dims), Shapes: maps.Clone(m.GivenShapes),
+		Measure: o.opts.Measure, MaxMemory: o.opts.MaxMemory, Estimated: o.opts.Estimate != nil, Options: o.opts,
 		Inputs: describeTensors(m, m.Graph.Inputs, nil), Outputs: describeTensors(m, m.Graph.Outputs, nil),
 		source: &source{model: m, parts: map[string]*model.Part{}},
 	}
-	for _, kept := range l.opts.Keep {
+	plan.MACs = m.PartMACs(o.Part(timeline.Span{To: o.Len()}))
+	for _, kept := range o.opts.Keep {
 		if kept.Span == nil { // it has no inputs, so it can run first
 			plan.Segments = append(plan.Segments, kept)
 		}
 	}
-	name := namer(m.File.Path, len(plan.Segments)+len(c.spans), l.opts.Keep)
+	name := namer(m.File.Path, len(plan.Segments)+len(c.spans), o.opts.Keep)
 	for i, span := range c.spans {
-		if kept := l.kept[span.From]; kept != nil && span.From < span.To {
+		if kept := o.kept[span.From]; kept != nil && span.From < span.To {
 			plan.Segments = append(plan.Segments, *kept)
 			continue
 		}
-		part := l.Part(span)
-		segment := l.segment(name(len(plan.Segments)), span, part)
-		if i < len(l.request.caps) {
-			segment.MaxMemory = l.request.segmentCaps()[i]
+		part := o.Part(span)
+		segment := o.segment(name(len(plan.Segments)), span, part)
+		if i < len(o.request.caps) {
+			segment.MaxMemory = o.request.segmentCaps()[i]
 		}
 		plan.source.parts[segment.Name] = part
 		plan.Segments = append(plan.Segments, segment)
 	}
+	plan.Format = formatOf(plan.Segments)
 	plan.Warnings = c.warnings(plan)
 	return plan
 }
@@ -68,35 +70,34 @@ func namer(path string, count int, kept []Segment) func(index int) string {
 	}
 }
 
-func (l *line) segment(name string, span timeline.Span, part *model.Part) Segment {
-	m, usage := l.model, l.memory.Part(part)
+func (o *ordering) segment(name string, span timeline.Span, part *model.Part) Segment {
+	m, usage := o.model, o.memory.Part(part)
 	s := Segment{
 		Name: name, File: name + ".onnx", Nodes: len(part.Nodes), Commands: [][]string{},
 		Inputs: describeTensors(m, part.Inputs, part.Tiling), Outputs: describeTensors(m, part.Outputs, part.Tiling),
 		StartNodes: m.StartNodeNames(part), EndNodes: m.EndNodeNames(part),
 		WeightBytes: usage.Weights, PeakActivationBytes: usage.Peak, TotalActivationBytes: usage.Total,
-		MemoryBytes: l.memoryBytes(usage),
+		MemoryBytes: o.memoryBytes(usage),
 	}
 	if usage.Weights > onnxfile.InlineLimit {
 		s.DataFile = s.File + model.DataSuffix // Write settles the cases near the limit
 	}
-	if l.device != nil {
-		s.DeviceBytes = deviceBytes(l.device.Part(part))
+	if o.device != nil {
+		s.DeviceBytes = deviceBytes(o.device.Part(part))
 	}
-	if part.Tiling != nil {
-		s.Runs = int(part.Tiling.Runs)
-	}
-	if span.To < l.Len() {
-		s.Cut = &Cut{Level: Level(l.levels[span.To].String()), Bytes: l.crossing[span.To]}
+	describeTiling(m, part, &s)
+	s.MACs = m.PartMACs(part)
+	if span.To < o.Len() {
+		s.Cut = &Cut{Level: Level(o.levels[span.To].String()), Bytes: o.crossing[span.To]}
 	}
 	if span.From == span.To {
 		s.Host = true // it computes constants from no input, which is no work for a vendor's chip
 		return s
 	}
-	s.Host = l.isHost(l.Steps[span.From])
-	s.Span = &Span{Order: l.order, FirstNode: l.Step(span.From).Name, LastNode: l.Step(span.To - 1).Name}
-	first, _ := slices.BinarySearchFunc(l.blocks, span.From+1, func(b structure.Block, cut int) int { return b.To - cut })
-	for i := first; i < len(l.blocks) && l.blocks[i].From < span.To; i++ {
+	s.Host = o.isHost(o.Steps[span.From])
+	s.Span = &Span{Order: o.order, FirstNode: o.Step(span.From).Name, LastNode: o.Step(span.To - 1).Name}
+	first, _ := slices.BinarySearchFunc(o.blocks, span.From+1, func(b structure.Block, cut int) int { return b.To - cut })
+	for i := first; i < len(o.blocks) && o.blocks[i].From < span.To; i++ {
 		s.Blocks = append(s.Blocks, i)
 	}
 	return s
@@ -115,9 +116,6 @@ func describeTensor(m *model.Model, v ir.ValueID, tiling *model.Tiling) Tensor {
 	t := Tensor{Name: m.Value(v).Name, DType: info.DType.String(), Bounded: info.Bounded}
 	if !info.Container && info.Gap == nil {
 		t.Shape = m.DimsIn(v, tiling)
-	}
-	if axis, sliced := tiling.SlicedAlong(v); sliced {
-		t.Axis = &axis
 	}
 	return t
 }

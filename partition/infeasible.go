@@ -98,38 +98,37 @@ func (p *planner) explainDeviceCap(r request, smallest int64, note string) error
 	return err
 }
 
-// mostStepsForTilingHint keeps a refusal quick: finding what tiling reaches takes a whole tiled search.
-const mostStepsForTilingHint = 10_000
+// smallestCapFunc is smallestCap or smallestDeviceCap.
+type smallestCapFunc = func(request) (int64, bool)
+
+// offer words a change of the request as a remedy, if it reaches a cap that is clearly below smallest.
+func offer(change string, changed request, note string, smallest int64, smallestOf smallestCapFunc) []string {
+	reached, ok := smallestOf(changed)
+	if !ok || reached >= smallest-smallest/100 {
+		return nil
+	}
+	return []string{fmt.Sprintf("%s reaches %s (%d bytes)%s", change, text.Cap(reached), reached, note)}
+}
 
 // finerRemedies offers tiling and finer cuts where they reach a smaller cap.
-func (p *planner) finerRemedies(r request, smallest int64, smallestOf func(request) (int64, bool)) (help []string) {
-	offer := func(flag string, changed request, note string) {
-		if reached, ok := smallestOf(changed); ok && reached < smallest-smallest/100 {
-			help = append(help, fmt.Sprintf("%s reaches %s (%d bytes)%s", flag, text.Cap(reached), reached, note))
-		}
-	}
-	if changed := r; !r.tile && p.lines[0].Len() > mostStepsForTilingHint {
-		help = append(help, "--tile may reach less, by running the largest parts on slices")
-	} else if !r.tile {
-		changed.tile = true
-		offer("--tile", changed, " by running the largest parts on slices")
-	}
-	if changed := r; r.cuts == Block || r.cuts == Sublayer {
-		changed.cuts = Safe
-		offer("--cuts safe", changed, "")
-	} else if r.cuts != Any && !r.tile {
-		changed.cuts = Any
-		offer("--cuts any", changed, ", but a vendor's parser may refuse a cut inside a fused unit")
+func (p *planner) finerRemedies(r request, smallest int64, smallestOf smallestCapFunc) []string {
+	help := p.tilingRemedies(r, smallest, smallestOf)
+	if changed := r; r.level == Block || r.level == Sublayer {
+		changed.level = Safe
+		help = append(help, offer("Options.Cuts safe", changed, "", smallest, smallestOf)...)
+	} else if r.level != Any && !r.tile {
+		changed.level = Any
+		help = append(help, offer("Options.Cuts any", changed, ", but a vendor's parser may refuse a cut inside a fused unit", smallest, smallestOf)...)
 	}
 	return help
 }
 
 func (p *planner) explainCount(r request) error {
 	r.device = noCap
-	fewest, most := p.lines[0].Len(), 0
-	for _, l := range p.lines {
-		most = max(most, len(l.stopsAt(r.finest()))-1)
-		fewest = min(fewest, l.problem(l.stopsAt(r.finest()), noCap).Count(noCap))
+	fewest, most := p.orderings[0].Len(), 0
+	for _, o := range p.orderings {
+		most = max(most, len(o.cutsAt(r.finest()))-1)
+		fewest = min(fewest, o.problem(o.cutsAt(r.finest()), noCap).Count(noCap))
 	}
 	err := &InfeasibleError{}
 	body := p.worstStretch(r, false).describe(err)
@@ -140,7 +139,7 @@ func (p *planner) explainCount(r request) error {
 	}
 	help := []string{fmt.Sprintf("ask for at most --segments %d", most)}
 	for _, finer := range []Level{Sublayer, Safe, Any} {
-		if r.cuts = finer; p.isFeasible(r) {
+		if r.level = finer; p.isFeasible(r) {
 			help = append(help, fmt.Sprintf("--cuts %s gives %d", finer, r.count))
 			break
 		}
@@ -156,7 +155,7 @@ func bullets(help []string) string {
 
 // stretch is the steps between two neighbouring cuts of the finest level that is allowed.
 type stretch struct {
-	*line
+	*ordering
 	span timeline.Span
 	need int64
 }
@@ -182,17 +181,6 @@ func (s stretch) describe(err *InfeasibleError) string {
 		fmt.Fprintf(&words, "\n  %9s  %s  %s", text.Bytes(m.Info(v).Bytes), m.Describe(v), text.Shorten(m.Value(v).Name, 80))
 	}
 	return words.String()
-}
-
-// tilingNote says why tiling did not bring the stretch lower.
-func (s stretch) tilingNote(r request) string {
-	switch {
-	case !r.tile:
-		return ""
-	case len(s.finestTilings(s.span, true)) == 0:
-		return "\nNo axis of it can be proved to divide into independent, equal slices."
-	}
-	return "\nThat is with the thinnest slices; the tensors that every slice needs whole remain."
 }
 
 // bond says why there is no allowed cut inside the stretch.

@@ -21,6 +21,8 @@ type Plan struct {
 	Target    string       `json:"target,omitempty"`
 	Measure   cost.Measure `json:"measure"`
 	MaxMemory int64        `json:"max_memory_bytes,omitempty"`
+	// MACs is the number of multiply-adds of the model, uncut.
+	MACs int64 `json:"macs"`
 	// Estimated means that MemoryBytes comes from Options.Estimate, such as a target's, and not from the measure alone.
 	Estimated bool `json:"estimated,omitempty"`
 	// Options are those that the plan was made with. Its functions and segments are not stored in a folder.

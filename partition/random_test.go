@@ -26,18 +26,18 @@ func (a grade) compare(b grade) int {
 }
 
 // everyPlan grades each way to cut a line. It measures whole parts, where the search grows them a step at a time.
-func everyPlan(l *line) (grades []grade) {
+func everyPlan(o *ordering) (grades []grade) {
 	need := map[[2]int]int64{}
-	for from := range l.Len() {
-		for to := from + 1; to <= l.Len(); to++ {
-			need[[2]int{from, to}] = l.memoryBytes(l.memory.Part(l.Part(timeline.Span{From: from, To: to})))
+	for from := range o.Len() {
+		for to := from + 1; to <= o.Len(); to++ {
+			need[[2]int{from, to}] = o.memoryBytes(o.memory.Part(o.Part(timeline.Span{From: from, To: to})))
 		}
 	}
-	for choice := range 1 << (l.Len() - 1) {
+	for choice := range 1 << (o.Len() - 1) {
 		var g grade
-		for from, to := 0, 1; to <= l.Len(); to++ {
-			if to == l.Len() || choice>>(to-1)&1 == 1 {
-				g, from = grade{g.segments + 1, max(g.largest, need[[2]int{from, to}]), g.crossing + l.crossing[to]}, to
+		for from, to := 0, 1; to <= o.Len(); to++ {
+			if to == o.Len() || choice>>(to-1)&1 == 1 {
+				g, from = grade{g.segments + 1, max(g.largest, need[[2]int{from, to}]), g.crossing + o.crossing[to]}, to
 			}
 		}
 		grades = append(grades, g)
@@ -54,24 +54,24 @@ func TestSearchMatchesBruteForce(t *testing.T) {
 		for _, measure := range []cost.Measure{cost.Weights, cost.Peak, cost.Total} {
 			p, err := newPlanner(t.Context(), m, Options{Measure: measure, Cuts: Any})
 			require.NoError(t, err)
-			for _, l := range p.lines {
-				checkAgainstBruteForce(t, l, dice, fmt.Sprint("seed ", seed, ", ", measure, ", order ", l.order))
+			for _, o := range p.orderings {
+				checkAgainstBruteForce(t, o, dice, fmt.Sprint("seed ", seed, ", ", measure, ", order ", o.order))
 			}
 		}
 		require.NoError(t, m.Close())
 	}
 }
 
-func checkAgainstBruteForce(t *testing.T, l *line, dice *rand.Rand, label string) {
-	grades := everyPlan(l)
+func checkAgainstBruteForce(t *testing.T, o *ordering, dice *rand.Rand, label string) {
+	grades := everyPlan(o)
 	slices.SortFunc(grades, grade.compare)
-	r := l.request
+	r := o.request
 	r.memory = max(1, grades[dice.IntN(len(grades))].largest-dice.Int64N(2))
 	for _, r.count = range []int{0, 1 + dice.IntN(4)} {
 		best := slices.IndexFunc(grades, func(g grade) bool { return g.largest <= r.memory && (r.count == 0 || g.segments == r.count) })
-		got := l.solve(r)
+		got := o.solve(r)
 		require.Equal(t, best >= 0, got != nil, label)
-		require.Equal(t, best >= 0, l.isFeasible(r), label)
+		require.Equal(t, best >= 0, o.isFeasible(r), label)
 		if got != nil {
 			require.Equal(t, grades[best], grade{len(got.spans), got.largest, got.penalty.Bytes}, label)
 		}
@@ -89,10 +89,10 @@ func TestRandomCutsGiveClosedSegmentsAndCompleteWiring(t *testing.T) {
 			m := open(t, b.Save(t), nil)
 			p, err := newPlanner(t.Context(), m, Options{})
 			require.NoError(t, err)
-			l := p.lines[dice.IntN(len(p.lines))]
-			c := &choice{line: l}
-			for from, to := 0, 1; to <= l.Len(); to++ {
-				if to == l.Len() || dice.IntN(4) == 0 {
+			o := p.orderings[dice.IntN(len(p.orderings))]
+			c := &choice{ordering: o}
+			for from, to := 0, 1; to <= o.Len(); to++ {
+				if to == o.Len() || dice.IntN(4) == 0 {
 					c.spans, from = append(c.spans, timeline.Span{From: from, To: to}), to
 				}
 			}

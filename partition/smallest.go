@@ -10,19 +10,19 @@ const noCap = search.NoCap
 
 // finest is the finest level that the request can come to.
 func (r request) finest() structure.Level {
-	if r.cuts == Auto {
+	if r.level == Auto {
 		return structure.SafeLevel
 	}
-	return levels[r.cuts]
+	return levels[r.level]
 }
 
 // smallestCap finds the memory cap with which r is feasible and with a byte less is not, if any cap will do.
 func (p *planner) smallestCap(r request) (int64, bool) {
 	guess := p.worstStretch(r, false).need
 	if count := max(r.count, r.most); count > 0 && !r.tile {
-		for i, l := range p.lines {
-			stops := l.stopsAt(r.finest())
-			if best := l.problem(stops, r.device).Exactly(min(count, len(stops)-1), noCap); best != nil && (i == 0 || best.Largest < guess) {
+		for i, o := range p.orderings {
+			cuts := o.cutsAt(r.finest())
+			if best := o.problem(cuts, r.device).Exactly(min(count, len(cuts)-1), noCap); best != nil && (i == 0 || best.Largest < guess) {
 				guess = best.Largest
 			}
 		}
@@ -73,35 +73,35 @@ func threshold(guess int64, fits func(int64) bool) (int64, bool) {
 // worstStretch finds the costliest stretch that r cannot divide, in the line where that is least costly.
 func (p *planner) worstStretch(r request, onDevice bool) stretch {
 	var best stretch
-	for _, l := range p.lines {
-		if worst := l.worstStretch(r, onDevice); best.line == nil || worst.need < best.need {
+	for _, o := range p.orderings {
+		if worst := o.worstStretch(r, onDevice); best.ordering == nil || worst.need < best.need {
 			best = worst
 		}
 	}
 	return best
 }
 
-func (l *line) worstStretch(r request, onDevice bool) stretch {
+func (o *ordering) worstStretch(r request, onDevice bool) stretch {
 	level := r.finest()
 	if r.tile {
 		level = min(level, structure.SafeLevel)
 	}
-	stops := l.stopsAt(level)
-	worst := stretch{line: l, span: timeline.Span{From: 0, To: stops[1]}}
+	cuts := o.cutsAt(level)
+	worst := stretch{ordering: o, span: timeline.Span{From: 0, To: cuts[1]}}
 	measure := func(span timeline.Span) int64 {
 		if onDevice {
-			return deviceBytes(l.device.Part(l.Part(span)))
+			return deviceBytes(o.device.Part(o.Part(span)))
 		}
-		return l.memoryBytes(l.memory.Part(l.Part(span)))
+		return o.memoryBytes(o.memory.Part(o.Part(span)))
 	}
-	for i := range len(stops) - 1 {
-		span := timeline.Span{From: stops[i], To: stops[i+1]}
-		if l.kept[span.From] != nil || onDevice && l.isHost(l.Steps[span.From]) {
+	for i := range len(cuts) - 1 {
+		span := timeline.Span{From: cuts[i], To: cuts[i+1]}
+		if o.isExempt(span) || onDevice && o.isOnHost(span) {
 			continue
 		}
 		need := measure(span)
 		if r.tile && need > worst.need {
-			for _, finest := range l.finestTilings(span, true) {
+			for _, finest := range o.finestTilings(span, true) {
 				need = min(need, measure(finest))
 			}
 		}

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/analysis/meter"
 	"github.com/onnxcut/onnxcut/internal/analysis/search"
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
@@ -12,9 +11,9 @@ import (
 )
 
 // solve finds the best untiled choice, or returns nil.
-func (l *line) solve(r request) *choice {
-	for stops := range l.stopsToTry(r) {
-		problem := l.problem(stops, r.device)
+func (o *ordering) solve(r request) *choice {
+	for cuts := range o.cutsToTry(r) {
+		problem := o.problem(cuts, r.device)
 		var solution *search.Solution
 		switch {
 		case len(r.caps) > 0 && r.count > 0:
@@ -27,16 +26,12 @@ func (l *line) solve(r request) *choice {
 			solution = problem.Fewest(r.memory)
 		}
 		if solution != nil {
-			c := &choice{line: l, largest: solution.Largest, penalty: solution.Penalty}
-			for i := 1; i < len(solution.Stops); i++ {
-				c.spans = append(c.spans, timeline.Span{From: stops[solution.Stops[i-1]], To: stops[solution.Stops[i]]})
+			c := &choice{ordering: o, largest: solution.Largest, penalty: solution.Penalty}
+			for i := 1; i < len(solution.Cuts); i++ {
+				c.spans = append(c.spans, timeline.Span{From: cuts[solution.Cuts[i-1]], To: cuts[solution.Cuts[i]]})
 			}
-			if len(l.kept) == 0 {
-				return c
-			}
-			// A kept segment may be tiled, and need a constant from a segment that is cut again.
-			s := &tiledSearch{line: l, memoryCap: r.memory, deviceCap: r.device}
-			if c.spans = s.supplyConstants(c.spans); c.spans != nil {
+			c.spans = o.supplyConstants(c.spans, r.limits())
+			if c.spans != nil {
 				return c
 			}
 		}
@@ -44,12 +39,12 @@ func (l *line) solve(r request) *choice {
 	return nil
 }
 
-func (l *line) isFeasible(r request) bool {
-	if len(r.caps) > 0 || r.count > 0 || len(l.kept) > 0 && r.most == 0 {
-		return l.solve(r) != nil
+func (o *ordering) isFeasible(r request) bool {
+	if len(r.caps) > 0 || r.count > 0 || len(o.kept) > 0 && r.most == 0 {
+		return o.solve(r) != nil
 	}
-	for stops := range l.stopsToTry(r) {
-		if count := l.problem(stops, r.device).Count(r.memory); count > 0 && (r.most == 0 || count <= r.most) {
+	for cuts := range o.cutsToTry(r) {
+		if count := o.problem(cuts, r.device).Count(r.memory); count > 0 && (r.most == 0 || count <= r.most) {
 			return true
 		}
 	}
@@ -65,11 +60,11 @@ func (r request) segmentCaps() []int64 {
 	return caps
 }
 
-// stopsToTry yields ever finer sets of allowed cuts, each with the start and the end. The first that works is used.
-func (l *line) stopsToTry(r request) iter.Seq[[]int] {
+// cutsToTry yields ever finer sets of allowed cuts, each with the start and the end. The first that works is used.
+func (o *ordering) cutsToTry(r request) iter.Seq[[]int] {
 	return func(yield func([]int) bool) {
-		if r.cuts != Auto {
-			yield(l.stopsAt(levels[r.cuts]))
+		if r.level != Auto {
+			yield(o.cutsAt(levels[r.level]))
 			return
 		}
 		thresholds := []int64{r.memory}
@@ -82,7 +77,7 @@ func (l *line) stopsToTry(r request) iter.Seq[[]int] {
 		}
 		for level := structure.BlockLevel; level <= finest; level++ {
 			for _, threshold := range slices.Backward(thresholds) {
-				if !yield(l.openOversized(level, threshold, r.device)) {
+				if !yield(o.openOversized(level, limits{threshold, r.device})) {
 					return
 				}
 			}
@@ -90,96 +85,86 @@ func (l *line) stopsToTry(r request) iter.Seq[[]int] {
 	}
 }
 
-func (l *line) stopsAt(level structure.Level) []int {
-	return append(l.appendStops(nil, 0, l.Len(), level), l.Len())
+func (o *ordering) cutsAt(level structure.Level) []int {
+	return append(o.appendCuts(nil, 0, o.Len(), level), o.Len())
 }
 
-func (l *line) appendStops(stops []int, from, to int, level structure.Level) []int {
+func (o *ordering) appendCuts(cuts []int, from, to int, level structure.Level) []int {
 	for cut := from; cut < to; cut++ {
-		if cut == from || l.forced[cut] || l.levels[cut] <= level {
-			stops = append(stops, cut)
+		if cut == from || o.forced[cut] || o.levels[cut] <= level {
+			cuts = append(cuts, cut)
 		}
 	}
-	return stops
+	return cuts
 }
 
 // openOversized starts from the cuts of a level, and opens finer levels inside the stretches that alone exceed a cap.
-func (l *line) openOversized(level structure.Level, memory, device int64) []int {
-	stops := l.stopsAt(level)
+func (o *ordering) openOversized(level structure.Level, caps limits) []int {
+	memory, device := caps.memory, caps.device
+	cuts := o.cutsAt(level)
 	if memory == search.NoCap && device == search.NoCap {
-		return stops
+		return cuts
 	}
 	for level++; level <= structure.SafeLevel; level++ {
-		problem := l.problem(stops, device)
+		problem := o.problem(cuts, device)
 		var opened []int
-		for i := range len(stops) - 1 {
+		for i := range len(cuts) - 1 {
 			if need := problem.Cost(i, i+1); need <= memory && need != search.NoCap {
-				opened = append(opened, stops[i])
+				opened = append(opened, cuts[i])
 			} else {
-				opened = l.appendStops(opened, stops[i], stops[i+1], level)
+				opened = o.appendCuts(opened, cuts[i], cuts[i+1], level)
 			}
 		}
-		opened = append(opened, l.Len())
-		stops = opened
+		opened = append(opened, o.Len())
+		cuts = opened
 	}
-	return stops
+	return cuts
 }
 
-func (l *line) problem(stops []int, device int64) *search.Problem {
-	problem := &search.Problem{Penalties: make([]search.Penalty, len(stops)), Costs: l.costs(stops, device, l.Sweep)}
-	for i, cut := range stops[:len(stops)-1] {
-		problem.Penalties[i] = l.penalty(cut)
+func (o *ordering) problem(cuts []int, device int64) *search.Problem {
+	problem := &search.Problem{Penalties: make([]search.Penalty, len(cuts)), Costs: o.costs(cuts, device, o.Sweep)}
+	for i, cut := range cuts[:len(cuts)-1] {
+		problem.Penalties[i] = o.penalty(cut)
 	}
-	if !l.FloorIsExact() {
-		problem.Floors = l.costs(stops, device, l.SweepFloor)
+	if !o.FloorIsExact() {
+		problem.Floors = o.costs(cuts, device, o.SweepFloor)
 	}
 	return problem
 }
 
-func (l *line) penalty(cut int) search.Penalty {
-	return search.Penalty{Bytes: l.crossing[cut], Fineness: int64(l.levels[cut])}
+func (o *ordering) penalty(cut int) search.Penalty {
+	return search.Penalty{Bytes: o.crossing[cut], Fineness: int64(o.levels[cut])}
 }
 
 type sweepFunc func(from int, meters ...*meter.Meter) iter.Seq[int]
 
 // costs yields the memory of the segments from a stop, as far as a forced cut or the device cap.
-func (l *line) costs(stops []int, device int64, sweep sweepFunc) func(int) iter.Seq[int64] {
+func (o *ordering) costs(cuts []int, device int64, sweep sweepFunc) func(int) iter.Seq[int64] {
 	return func(from int) iter.Seq[int64] {
 		return func(yield func(int64) bool) {
-			if l.ctx.Err() != nil {
+			if o.ctx.Err() != nil {
 				return
 			}
-			if l.kept[stops[from]] != nil {
+			first := timeline.Span{From: cuts[from], To: cuts[from+1]}
+			if o.isExempt(first) {
 				yield(0)
 				return
 			}
-			meters, onDevice := []*meter.Meter{l.memory, l.device}, l.isOnDevice(stops[from], device)
+			meters, onDevice := []*meter.Meter{o.memory, o.device}, device != search.NoCap && !o.isOnHost(first)
 			if !onDevice {
 				meters = meters[:1]
 			}
 			next := from + 1
-			for end := range sweep(stops[from], meters...) {
-				if end < stops[next] {
+			for end := range sweep(cuts[from], meters...) {
+				if end < cuts[next] {
 					continue
 				}
-				if onDevice && deviceBytes(l.device.Usage()) > device ||
-					!yield(l.memoryBytes(l.memory.Usage())) || l.forced[end] {
+				if onDevice && deviceBytes(o.device.Usage()) > device ||
+					!yield(o.memoryBytes(o.memory.Usage())) || o.forced[end] {
 					return
 				}
 				next++
 			}
 		}
 	}
-}
-
-// isOnDevice reports whether a device cap applies to the segment that starts at a position.
-func (l *line) isOnDevice(from int, device int64) bool {
-	return device != search.NoCap && !l.isHost(l.Steps[from])
-}
-
-func deviceBytes(usage meter.Usage) int64 { return cost.Peak.Bytes(cost.Usage(usage)) }
-
-// memoryBytes is what the cap counts of a segment.
-func (p *planner) memoryBytes(usage meter.Usage) int64 {
-	return min(max(p.estimate(cost.Usage(usage)), 0), search.NoCap-1)
 }

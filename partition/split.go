@@ -63,13 +63,13 @@ func SmallestCap(ctx context.Context, m *onnxio.Model, opts Options) (int64, err
 
 // planner holds what every trial of one call to Split shares.
 type planner struct {
-	ctx     context.Context // once it is done every trial fails, and Split returns its error
-	public  *onnxio.Model
-	model   *model.Model
-	opts    Options
-	request request
-	units   []structure.Unit
-	lines   []*line
+	ctx       context.Context // once it is done every trial fails, and Split returns its error
+	public    *onnxio.Model
+	model     *model.Model
+	opts      Options
+	request   request
+	units     []structure.Unit
+	orderings []*ordering
 
 	memory   *meter.Meter
 	device   *meter.Meter // nil without a device cap
@@ -82,8 +82,8 @@ type request struct {
 	count          int
 	caps           []int64
 	most           int // with neither count nor caps: the most segments allowed, or 0
-	cuts           Level
-	tile           bool
+	level          Level
+	tile, grid     bool // grid implies tile
 }
 
 func newPlanner(ctx context.Context, m *onnxio.Model, opts Options) (*planner, error) {
@@ -97,7 +97,7 @@ func newPlanner(ctx context.Context, m *onnxio.Model, opts Options) (*planner, e
 		memory: meter.New(core, 0), estimate: opts.Estimate,
 		request: request{
 			memory: cmp.Or(opts.MaxMemory, search.NoCap), device: cmp.Or(opts.MaxDeviceMemory, search.NoCap),
-			count: opts.Segments, caps: opts.SegmentCaps, cuts: cmp.Or(opts.Cuts, Auto), tile: opts.Tile || opts.TileGrid,
+			count: opts.Segments, caps: opts.SegmentCaps, level: cmp.Or(opts.Cuts, Auto), tile: opts.Tile || opts.TileGrid, grid: opts.TileGrid,
 		},
 	}
 	if p.estimate == nil {
@@ -111,31 +111,31 @@ func newPlanner(ctx context.Context, m *onnxio.Model, opts Options) (*planner, e
 	if !slices.Contains(core.Roles, model.Step) {
 		return nil, errors.New("no node of the model contributes to an output, so there is nothing to cut; check the export")
 	}
-	return p, p.layOutLines()
+	return p, p.layOutOrderings()
 }
 
 // choice is a way to cut one line.
 type choice struct {
-	line    *line
-	spans   []timeline.Span
-	largest int64
-	penalty search.Penalty
+	ordering *ordering
+	spans    []timeline.Span
+	largest  int64
+	penalty  search.Penalty
 }
 
 // choose finds the best choice over all lines, or returns nil. It tiles only if nothing else fits.
 func (p *planner) choose(r request) *choice {
-	best := p.bestOf(func(l *line) *choice { return l.solve(r) })
+	best := p.bestOf(func(o *ordering) *choice { return o.solve(r) })
 	if best == nil && r.tile {
-		best = p.bestOf(func(l *line) *choice { return l.solveTiled(r) })
+		best = p.chooseTiled(r)
 	}
 	return best
 }
 
 // bestOf leaves the first line for a later one only if that is strictly better, and not through finer cuts.
-func (p *planner) bestOf(solve func(*line) *choice) *choice {
+func (p *planner) bestOf(solve func(*ordering) *choice) *choice {
 	var best *choice
-	for _, l := range p.lines {
-		c := solve(l)
+	for _, o := range p.orderings {
+		c := solve(o)
 		if c != nil && (best == nil || c.finest() <= best.finest() && cmp.Or(
 			cmp.Compare(len(c.spans), len(best.spans)),
 			cmp.Compare(c.largest, best.largest),
@@ -148,16 +148,16 @@ func (p *planner) bestOf(solve func(*line) *choice) *choice {
 
 // isFeasible is choose(r) != nil, but quicker.
 func (p *planner) isFeasible(r request) bool {
-	return slices.ContainsFunc(p.lines, func(l *line) bool { return l.isFeasible(r) }) ||
-		r.tile && slices.ContainsFunc(p.lines, func(l *line) bool { return l.solveTiled(r) != nil })
+	return slices.ContainsFunc(p.orderings, func(o *ordering) bool { return o.isFeasible(r) }) ||
+		r.tile && p.isFeasibleTiled(r)
 }
 
 // finest is the finest level among the cuts that were free to choose.
 func (c *choice) finest() structure.Level {
 	finest := structure.BlockLevel
 	for _, s := range c.spans {
-		if !c.line.forced[s.From] {
-			finest = max(finest, c.line.levels[s.From])
+		if !c.ordering.forced[s.From] {
+			finest = max(finest, c.ordering.levels[s.From])
 		}
 	}
 	return finest

@@ -82,7 +82,7 @@ func TestAutoOpensOnlyTheStretchThatIsTooLarge(t *testing.T) {
 		assert.Equal(t, []Level{Sublayer, Block}[i%2], s.Cut.Level)
 	}
 	refusal := mustRefuse(t, m, Options{MaxMemory: 40 * cost.MiB, Measure: cost.Weights, Cuts: Block})
-	assert.ErrorContains(t, refusal, "--cuts safe reaches")
+	assert.ErrorContains(t, refusal, "Options.Cuts safe reaches")
 }
 
 func TestSegmentsUsesTheCoarsestLevelThatGivesSoMany(t *testing.T) {
@@ -194,7 +194,7 @@ func TestNothingFits(t *testing.T) {
 		assert.Equal(t, []int64{1, 16, 8192, 8192}, matrix.Shape)
 	}
 	assert.ErrorContains(t, refusal, "inside attention")
-	assert.ErrorContains(t, refusal, "--tile reaches 64.51 MiB")
+	assert.ErrorContains(t, refusal, "Options.Tile reaches 64.51 MiB")
 }
 
 func TestInvalidOptions(t *testing.T) {

@@ -13,25 +13,35 @@ import (
 // tiledSearch looks for the fewest segments when some may be tiled. It goes from the end of the line to the start,
 // because what can be sliced is decided by a segment's outputs.
 type tiledSearch struct {
-	*line
-	memoryCap, deviceCap int64
-	feedConstants        bool
-	stops                []int
-	forcedStops          []int // indexes into stops
+	*ordering
+	caps          limits
+	feedConstants bool
+	cuts          []int
+	forcedCuts    []int // indexes into cuts
+}
+
+// chooseTiled finds the best choice with tiled segments over all orderings, or returns nil.
+func (p *planner) chooseTiled(r request) *choice {
+	return p.bestOf(func(o *ordering) *choice { return o.solveTiled(r) })
+}
+
+// isFeasibleTiled is chooseTiled(r) != nil, but quicker.
+func (p *planner) isFeasibleTiled(r request) bool {
+	return slices.ContainsFunc(p.orderings, func(o *ordering) bool { return o.solveTiled(r) != nil })
 }
 
 // solveTiled finds a choice in which segments are tiled where they must be, or returns nil.
 // Constants cross cuts only if there is no other way.
-func (l *line) solveTiled(r request) *choice {
-	s := &tiledSearch{line: l, memoryCap: slices.Min(append(r.segmentCaps(), r.memory)), deviceCap: r.device}
-	s.stops = l.stopsAt(min(r.finest(), levels[Safe])) // tiling never cuts inside a fused unit
-	finest := s.stops
-	if r.cuts == Auto {
-		s.stops = l.openOversized(levels[Block], s.memoryCap, s.deviceCap)
+func (o *ordering) solveTiled(r request) *choice {
+	s := &tiledSearch{ordering: o, caps: limits{slices.Min(append(r.segmentCaps(), r.memory)), r.device}}
+	s.cuts = o.cutsAt(min(r.finest(), levels[Safe])) // tiling never cuts inside a fused unit
+	finest := s.cuts
+	if r.level == Auto {
+		s.cuts = o.openOversized(levels[Block], s.caps)
 	}
-	for i, cut := range s.stops {
-		if l.forced[cut] {
-			s.forcedStops = append(s.forcedStops, i)
+	for i, cut := range s.cuts {
+		if o.forced[cut] {
+			s.forcedCuts = append(s.forcedCuts, i)
 		}
 	}
 	most := cmp.Or(r.count, len(r.caps), r.most)
@@ -39,7 +49,7 @@ func (l *line) solveTiled(r request) *choice {
 		if !s.everyStretchCanFit() {
 			continue
 		}
-		spans := s.supplyConstants(s.fewestSpans())
+		spans := s.supplyConstants(s.fewestSpans(), s.caps)
 		for spans != nil && len(spans) < r.count {
 			spans = s.divideOne(spans, finest)
 		}
@@ -51,26 +61,26 @@ func (l *line) solveTiled(r request) *choice {
 }
 
 func (s *tiledSearch) choiceOf(spans []timeline.Span) *choice {
-	c := &choice{line: s.line, spans: spans}
+	c := &choice{ordering: s.ordering, spans: spans}
 	for _, span := range spans {
 		c.penalty = c.penalty.Plus(s.penalty(span.From))
-		if s.kept[span.From] == nil {
+		if !s.isExempt(span) {
 			c.largest = max(c.largest, s.memoryBytes(s.memory.Part(s.Part(span))))
 		}
 	}
 	return c
 }
 
-func (l *line) prove(to int, feedConstants bool) *tile.Prover {
-	if l.tiler == nil {
-		l.tiler = tile.New(l.Timeline)
+func (o *ordering) prove(to int, feedConstants bool) *tile.Prover {
+	if o.tiler == nil {
+		o.tiler = tile.New(o.Timeline)
 	}
-	return l.tiler.Prove(to, feedConstants)
+	return o.tiler.Prove(to, feedConstants)
 }
 
 // finestTilings gives the span in as many runs as it can have, for each way to slice it.
-func (l *line) finestTilings(span timeline.Span, feedConstants bool) []timeline.Span {
-	prover := l.prove(span.To, feedConstants)
+func (o *ordering) finestTilings(span timeline.Span, feedConstants bool) []timeline.Span {
+	prover := o.prove(span.To, feedConstants)
 	prover.BackTo(span.From)
 	var spans []timeline.Span
 	for _, proof := range prover.Open() {
@@ -79,19 +89,12 @@ func (l *line) finestTilings(span timeline.Span, feedConstants bool) []timeline.
 	return spans
 }
 
-func (s *tiledSearch) fits(span timeline.Span) bool {
-	if s.kept[span.From] != nil && span.From < span.To {
-		return true
-	}
-	part := s.Part(span)
-	return s.memoryBytes(s.memory.Part(part)) <= s.memoryCap &&
-		(span.From == span.To || !s.isOnDevice(span.From, s.deviceCap) || deviceBytes(s.device.Part(part)) <= s.deviceCap)
-}
+func (s *tiledSearch) fits(span timeline.Span) bool { return s.ordering.fits(span, s.caps) }
 
 // everyStretchCanFit rules out most hopeless caps without a search.
 func (s *tiledSearch) everyStretchCanFit() bool {
-	for i := 1; i < len(s.stops) && s.ctx.Err() == nil; i++ {
-		span := timeline.Span{From: s.stops[i-1], To: s.stops[i]}
+	for i := 1; i < len(s.cuts) && s.ctx.Err() == nil; i++ {
+		span := timeline.Span{From: s.cuts[i-1], To: s.cuts[i]}
 		if !s.fits(span) && !slices.ContainsFunc(s.finestTilings(span, s.feedConstants), s.fits) {
 			return false
 		}
@@ -130,15 +133,15 @@ func (s *tiledSearch) hasSlicedInput(span timeline.Span) bool {
 }
 
 // divideOne makes two segments of the longest one that allows it, or returns nil.
-func (s *tiledSearch) divideOne(spans []timeline.Span, stops []int) []timeline.Span {
+func (s *tiledSearch) divideOne(spans []timeline.Span, cuts []int) []timeline.Span {
 	longestFirst := slices.SortedStableFunc(slices.Values(spans), func(a, b timeline.Span) int { return (b.To - b.From) - (a.To - a.From) })
 	for _, span := range longestFirst {
 		if len(span.Fed)+len(span.Exports) > 0 || span.From == span.To {
 			continue
 		}
-		cuts := slices.Clone(stops[sort.SearchInts(stops, span.From+1):sort.SearchInts(stops, span.To)])
-		slices.SortStableFunc(cuts, func(a, b int) int { return s.penalty(a).Compare(s.penalty(b)) })
-		for _, cut := range cuts {
+		inside := slices.Clone(cuts[sort.SearchInts(cuts, span.From+1):sort.SearchInts(cuts, span.To)])
+		slices.SortStableFunc(inside, func(a, b int) int { return s.penalty(a).Compare(s.penalty(b)) })
+		for _, cut := range inside {
 			before, fitsBefore := s.settle(span.From, cut)
 			after, fitsAfter := s.settle(cut, span.To)
 			if fitsBefore && fitsAfter && len(before.Fed)+len(after.Fed) == 0 {

@@ -11,16 +11,16 @@ import (
 )
 
 func (c *choice) warnings(plan *Plan) []string {
-	l, m := c.line, c.line.model
+	o, m := c.ordering, c.ordering.model
 	warnings := append([]string{}, m.Shapes.Warnings...)
 	warn := func(format string, args ...any) { warnings = append(warnings, fmt.Sprintf(format, args...)) }
 	if m.Graph.Renamed > 0 {
 		warn("the model has %s with an empty or repeated name; in the segments they have new names, which differ from the original's",
 			text.Count(m.Graph.Renamed, "node"))
 	}
-	for _, op := range l.opts.HostOps {
-		if !slices.ContainsFunc(l.Steps, func(id ir.NodeID) bool { return m.Node(id).Op == op }) {
-			warn("--host-op %s has no effect: no node of that type works on the model's inputs%s", text.Quote(op), l.similarOps(op))
+	for _, op := range o.opts.HostOps {
+		if !slices.ContainsFunc(o.Steps, func(id ir.NodeID) bool { return m.Node(id).Op == op }) {
+			warn("--host-op %s has no effect: no node of that type works on the model's inputs%s", text.Quote(op), o.similarOps(op))
 		}
 	}
 	var inUnit, unwritable []string
@@ -40,10 +40,7 @@ func (c *choice) warnings(plan *Plan) []string {
 	if len(unwritable) > 0 {
 		warn("%s is not UTF-8, so plan.json cannot spell it as the segments do", text.Quote(unwritable[0]))
 	}
-	if wasteful := c.overTiled(plan); len(wasteful) > 0 {
-		warn("%s must run on far thinner slices than the cap needs, because the sliced length has no useful divisor; "+
-			"a length with more divisors would need fewer runs", text.List(wasteful, 3))
-	}
+	warnings = append(warnings, c.tilingWarnings(plan)...)
 	for _, t := range plan.Outputs {
 		if t.Bounded {
 			warn("the size of output %s depends on data; the memory figures hold up to the bound given", text.Quote(t.Name))
@@ -52,26 +49,10 @@ func (c *choice) warnings(plan *Plan) []string {
 	return warnings
 }
 
-// overTiled names the segments that would still fit with slices four times as thick.
-func (c *choice) overTiled(plan *Plan) (names []string) {
-	for _, s := range plan.Segments {
-		part := plan.source.parts[s.Name]
-		if part == nil || s.Runs < 8 || plan.MaxMemory == 0 || s.DeviceBytes > 0 {
-			continue
-		}
-		thicker, tiling := *part, *part.Tiling
-		tiling.Runs, thicker.Tiling = tiling.Runs/4, &tiling
-		if c.line.memoryBytes(c.line.memory.Part(&thicker)) <= plan.MaxMemory {
-			names = append(names, s.Name)
-		}
-	}
-	return names
-}
-
-func (l *line) similarOps(op string) string {
+func (o *ordering) similarOps(op string) string {
 	used := map[string]bool{}
-	for p := range l.Steps {
-		used[l.Step(p).Op] = true
+	for p := range o.Steps {
+		used[o.Step(p).Op] = true
 	}
 	if nearest := text.Nearest(op, slices.Sorted(maps.Keys(used)), 3); len(nearest) > 0 {
 		return "; the model has " + text.List(nearest, 3)

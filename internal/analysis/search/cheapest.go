@@ -7,7 +7,7 @@ import (
 	"sort"
 )
 
-// Plus is the sum of two penalties. It stops at the largest number.
+// Plus is the sum of two penalties. It cuts at the largest number.
 func (p Penalty) Plus(q Penalty) Penalty {
 	return Penalty{p.Bytes + min(q.Bytes, math.MaxInt64-p.Bytes), p.Fineness + q.Fineness}
 }
@@ -29,23 +29,23 @@ type route struct {
 
 // cheapest finds the solution of least penalty with one segment for each cap, or returns nil.
 func (s *solver) cheapest(caps []int64) *Solution {
-	earliest := s.earliestStops(caps)
+	earliest := s.earliestCuts(caps)
 	budgets, routes := s.budgets(caps, earliest), []*route{{}}
 	for i, limit := range caps {
 		if routes = s.extend(routes, limit, budgets[i+1], earliest[i+1], s.end()-(len(caps)-1-i)); len(routes) == 0 {
 			return nil
 		}
 	}
-	solution := &Solution{Stops: make([]int, len(caps)+1), Penalty: routes[0].penalty}
+	solution := &Solution{Cuts: make([]int, len(caps)+1), Penalty: routes[0].penalty}
 	for i, r := len(caps), routes[0]; i > 0; i, r = i-1, r.previous {
-		solution.Stops[i] = r.stop
+		solution.Cuts[i] = r.stop
 		solution.Largest = max(solution.Largest, s.Cost(r.previous.stop, r.stop))
 	}
 	return solution
 }
 
-// earliestStops gives, for each cut, a stop before which the remaining segments cannot get to the end.
-func (s *solver) earliestStops(caps []int64) []int {
+// earliestCuts gives, for each cut, a stop before which the remaining segments cannot get to the end.
+func (s *solver) earliestCuts(caps []int64) []int {
 	floors := s.Floors
 	if floors == nil {
 		floors = s.Costs
@@ -59,7 +59,7 @@ func (s *solver) earliestStops(caps []int64) []int {
 	return earliest
 }
 
-// budgets gives, for each cut, the most bytes that a route to it may have crossed and still beat the earliest stops,
+// budgets gives, for each cut, the most bytes that a route to it may have crossed and still beat the earliest cuts,
 // if those are a solution. Where ever more crosses, as in an unrolled RNN, that spares nearly the whole search.
 func (s *solver) budgets(caps []int64, earliest []int) []int64 {
 	budgets := uniform(math.MaxInt64, len(earliest))
@@ -97,7 +97,7 @@ func Gallop(most int, holds func(distance int) bool) int {
 	return good + sort.Search(bad-good-1, func(i int) bool { return !holds(good + 1 + i) })
 }
 
-// extend adds one segment to routes, which are in the order of their stops, ending at a stop from first to last.
+// extend adds one segment to routes, which are in the order of their cuts, ending at a stop from first to last.
 func (s *solver) extend(routes []*route, limit, budget int64, first, last int) []*route {
 	var extended []*route
 	open := &routeHeap{}

@@ -9,38 +9,38 @@ const evenRounds = 16
 // tiny. This moves each cut to the stop of equal penalty that best balances its two segments.
 func (s *solver) even(solution *Solution) {
 	s.spaceEvenly(solution)
-	stops := solution.Stops
-	settled := make([]bool, len(stops))
+	cuts := solution.Cuts
+	settled := make([]bool, len(cuts))
 	for range evenRounds {
-		for i := len(stops) - 2; i > 0; i-- {
+		for i := len(cuts) - 2; i > 0; i-- {
 			if settled[i] {
 				continue
 			}
 			settled[i] = true
-			if balanced := s.balance(stops[i-1], stops[i], stops[i+1]); balanced != stops[i] {
-				stops[i], settled[i-1], settled[i+1] = balanced, false, false
+			if balanced := s.balance(cuts[i-1], cuts[i], cuts[i+1]); balanced != cuts[i] {
+				cuts[i], settled[i-1], settled[i+1] = balanced, false, false
 			}
 		}
 	}
 }
 
-// spaceEvenly takes equally spaced stops if they are just as good, as in a line whose cost does not grow with length.
+// spaceEvenly takes equally spaced cuts if they are just as good, as in a line whose cost does not grow with length.
 func (s *solver) spaceEvenly(solution *Solution) {
-	count := len(solution.Stops) - 1
-	stops, penalty := make([]int, count+1), Penalty{}
+	count := len(solution.Cuts) - 1
+	cuts, penalty := make([]int, count+1), Penalty{}
 	for i := 1; i <= count; i++ {
-		stops[i] = i * s.end() / count
-		penalty = penalty.Plus(s.Penalties[stops[i]])
+		cuts[i] = i * s.end() / count
+		penalty = penalty.Plus(s.Penalties[cuts[i]])
 	}
 	if penalty != solution.Penalty {
 		return
 	}
 	for i := range count {
-		if s.Cost(stops[i], stops[i+1]) > solution.Largest {
+		if s.Cost(cuts[i], cuts[i+1]) > solution.Largest {
 			return
 		}
 	}
-	solution.Stops = stops
+	solution.Cuts = cuts
 }
 
 func (s *solver) balance(from, cut, to int) int {

@@ -11,7 +11,7 @@ import (
 // NoCap is a cap that everything fits.
 const NoCap = math.MaxInt64
 
-// Problem is a line of stops. Stop 0 is its start, stop len(Penalties)-1 its end, and the others may be cut at.
+// Problem is a line of cuts. Cut 0 is its start, stop len(Penalties)-1 its end, and the others may be cut at.
 type Problem struct {
 	Penalties []Penalty
 	// Costs yields the cost of the segment from a stop to each later stop in turn. The costs never fall, and they end
@@ -28,9 +28,9 @@ type Penalty struct {
 	Fineness int64
 }
 
-// Solution is a choice of stops.
+// Solution is a choice of cuts.
 type Solution struct {
-	Stops   []int // with the start and the end
+	Cuts    []int // with the start and the end
 	Largest int64
 	Penalty Penalty
 }
@@ -102,7 +102,7 @@ func (p *Problem) Within(caps []int64) *Solution {
 	return nil
 }
 
-// Cost is the cost of the segment between two stops, or NoCap if there can be no such segment.
+// Cost is the cost of the segment between two cuts, or NoCap if there can be no such segment.
 func (p *Problem) Cost(from, to int) int64 {
 	for cost := range p.Costs(from) {
 		if from++; from == to {
@@ -147,7 +147,7 @@ func (s *solver) earlierFallShort(from, far int, limit int64) bool {
 
 // count finds the fewest segments that fit, giving up beyond most.
 func (s *solver) count(limit int64, most int) (int, bool) {
-	first, last := 0, 0 // the stops that take exactly the present number of segments to reach
+	first, last := 0, 0 // the cuts that take exactly the present number of segments to reach
 	for count := 1; count <= most; count++ {
 		far := last
 		for from := last; from >= first; from-- {

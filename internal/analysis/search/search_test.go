@@ -46,33 +46,33 @@ func randomTable(dice *rand.Rand, bumpy bool) *table {
 	return t
 }
 
-// grade scores stops, unless a segment is impossible or over its cap.
-func (t *table) grade(stops []int, capOf func(segment int) int64) *Solution {
-	s := &Solution{Stops: stops}
-	for i := 1; i < len(stops); i++ {
-		costs, length := t.cost[stops[i-1]], stops[i]-stops[i-1]
+// grade scores cuts, unless a segment is impossible or over its cap.
+func (t *table) grade(cuts []int, capOf func(segment int) int64) *Solution {
+	s := &Solution{Cuts: cuts}
+	for i := 1; i < len(cuts); i++ {
+		costs, length := t.cost[cuts[i-1]], cuts[i]-cuts[i-1]
 		if length > len(costs) || costs[length-1] > capOf(i-1) {
 			return nil
 		}
-		s.Largest, s.Penalty = max(s.Largest, costs[length-1]), s.Penalty.Plus(t.Penalties[stops[i]])
+		s.Largest, s.Penalty = max(s.Largest, costs[length-1]), s.Penalty.Plus(t.Penalties[cuts[i]])
 	}
 	return s
 }
 
 func compare(a, b *Solution) int {
-	return cmp.Or(cmp.Compare(len(a.Stops), len(b.Stops)), cmp.Compare(a.Largest, b.Largest), a.Penalty.Compare(b.Penalty))
+	return cmp.Or(cmp.Compare(len(a.Cuts), len(b.Cuts)), cmp.Compare(a.Largest, b.Largest), a.Penalty.Compare(b.Penalty))
 }
 
 func (t *table) bruteForce(least, most int, capOf func(int) int64) (best *Solution) {
 	for choice := range 1 << (t.end() - 1) {
-		stops := []int{0}
+		cuts := []int{0}
 		for stop := 1; stop <= t.end(); stop++ {
 			if stop == t.end() || choice>>(stop-1)&1 == 1 {
-				stops = append(stops, stop)
+				cuts = append(cuts, stop)
 			}
 		}
-		if len(stops)-1 >= least && len(stops)-1 <= most {
-			if s := t.grade(stops, capOf); s != nil && (best == nil || compare(s, best) < 0) {
+		if len(cuts)-1 >= least && len(cuts)-1 <= most {
+			if s := t.grade(cuts, capOf); s != nil && (best == nil || compare(s, best) < 0) {
 				best = s
 			}
 		}
@@ -94,7 +94,7 @@ func TestAgainstBruteForce(t *testing.T) {
 			require.Equal(t, want == nil, got == nil, "%s, trial %d", name, trial)
 			if want != nil {
 				solved++
-				require.Equal(t, p.grade(got.Stops, capOf), got, "%s, trial %d: its own figures", name, trial)
+				require.Equal(t, p.grade(got.Cuts, capOf), got, "%s, trial %d: its own figures", name, trial)
 				require.Zero(t, compare(got, want), "%s, trial %d: got %v, want %v", name, trial, got, want)
 			}
 		}
@@ -118,9 +118,9 @@ func TestSlackIsSpreadEvenly(t *testing.T) {
 			}
 		}
 	}}
-	stops := p.Exactly(4, NoCap).Stops
-	assert.Equal(t, []int{0, 1}, stops[:2])
-	for i := 2; i < len(stops); i++ {
-		assert.InDelta(t, 4, stops[i]-stops[i-1], 1)
+	cuts := p.Exactly(4, NoCap).Cuts
+	assert.Equal(t, []int{0, 1}, cuts[:2])
+	for i := 2; i < len(cuts); i++ {
+		assert.InDelta(t, 4, cuts[i]-cuts[i-1], 1)
 	}
 }
