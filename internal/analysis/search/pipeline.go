@@ -44,9 +44,9 @@ func (p *Problem) Quickest(caps []int64, timing Timing) *Solution {
 	}
 	solution := &Solution{Largest: best.slowest, Penalty: best.penalty}
 	for ; best != nil; best = best.before {
-		solution.Stops = append(solution.Stops, best.end)
+		solution.Cuts = append(solution.Cuts, best.end)
 	}
-	slices.Reverse(solution.Stops)
+	slices.Reverse(solution.Cuts)
 	return solution
 }
 
@@ -135,7 +135,7 @@ func (s *pipelineSearch) computeTimes(segment, from, last int, limit int64) []in
 	return times
 }
 
-// Rounded is a time as a whole number. It stops at the largest one.
+// Rounded is a time as a whole number. It cuts at the largest one.
 func Rounded(time float64) int64 {
 	if time >= math.MaxInt64 {
 		return math.MaxInt64

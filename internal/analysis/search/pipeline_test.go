@@ -64,7 +64,7 @@ func TestQuickestAgainstBruteForce(t *testing.T) {
 		require.Equal(t, want == nil, got == nil, "trial %d", trial)
 		if want != nil {
 			solved++
-			require.Equal(t, timed(got.Stops), got, "trial %d: its own figures", trial)
+			require.Equal(t, timed(got.Cuts), got, "trial %d: its own figures", trial)
 			require.Zero(t, order(got, want), "trial %d: got %v, want %v", trial, got, want)
 		}
 	}
