@@ -21,6 +21,8 @@ type Plan struct {
 	Target    string       `json:"target,omitempty"`
 	Measure   cost.Measure `json:"measure"`
 	MaxMemory int64        `json:"max_memory_bytes,omitempty"`
+	// ChannelsLast means that the target wants its calibration sets in the layout of Hailo's tools.
+	ChannelsLast bool `json:"channels_last,omitempty"`
 	// MACs is the number of multiply-adds of the model, uncut.
 	MACs int64 `json:"macs"`
 	// Estimated means that MemoryBytes comes from Options.Estimate, such as a target's, and not from the measure alone.
@@ -36,6 +38,8 @@ type Plan struct {
 	Inputs   []Tensor  `json:"inputs"`
 	Outputs  []Tensor  `json:"outputs"`
 	Segments []Segment `json:"segments"` // in running order
+	// Pipeline is set if the plan was balanced by compute.
+	Pipeline *Pipeline `json:"pipeline,omitempty"`
 	// Files names what goes into the folder besides the segments and plan.json.
 	Files    []string `json:"files,omitempty"`
 	Warnings []string `json:"warnings"`
@@ -102,8 +106,10 @@ type Segment struct {
 	// ModelScript is the path, in the folder, of the model script that the vendor's optimizer gets.
 	ModelScript string `json:"model_script,omitempty"`
 	// Calibration is the path, in the folder, of the segment's calibration set, if it has one.
-	Calibration string     `json:"calibration,omitempty"`
-	Commands    [][]string `json:"commands"`
+	Calibration string `json:"calibration,omitempty"`
+	// CalibratedFor is a digest of the bytes that the calibration set was made for.
+	CalibratedFor string     `json:"calibrated_for,omitempty"`
+	Commands      [][]string `json:"commands"`
 	// CommandDirs gives the working directory of each command, relative to the folder. It is nil if that is "." for all.
 	CommandDirs []string `json:"command_dirs,omitempty"`
 	// Results names the files and subfolders that the commands leave in the folder. They go when the segment changes.
