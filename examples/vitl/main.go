@@ -1,15 +1,21 @@
 // Vitl prepares a large vision transformer for Hailo's parser on a 16 GB host, and prints the commands to run.
 // If a block is too large for that, it takes the smallest cap that works.
 //
-//	go run ./examples/vitl vjepa2.onnx out
+//	go run ./examples/vitl                    plan V-JEPA2 ViT-L, which needs only its graph
+//	go run ./examples/vitl vjepa2.onnx out    split a model of your own
 package main
 
 import (
+	"bytes"
+	"compress/gzip"
 	"context"
+	_ "embed"
 	"errors"
 	"fmt"
+	"io"
 	"log"
 	"os"
+	"path/filepath"
 
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/onnxio"
@@ -17,42 +23,105 @@ import (
 	"github.com/onnxcut/onnxcut/targets"
 )
 
+// vitlGraph is the encoder of V-JEPA2 ViT-L for 64 frames, as PyTorch exports it, without its 1.2 GB of weights.
+//
+//go:embed vjepa2_vitl.onnx.gz
+var vitlGraph []byte
+
 func main() {
 	log.SetFlags(0)
-	if len(os.Args) != 3 {
-		log.Fatal("usage: vitl MODEL DIR")
+	var err error
+	switch args := os.Args[1:]; len(args) {
+	case 0:
+		err = planViTL(context.Background())
+	case 2:
+		err = split(context.Background(), args[0], args[1])
+	default:
+		err = errors.New("usage: vitl [MODEL DIR]")
 	}
-	if err := prepare(context.Background(), os.Args[1], os.Args[2]); err != nil {
+	if err != nil {
 		log.Fatal(err)
 	}
 }
 
-func prepare(ctx context.Context, path, dir string) error {
+func planViTL(ctx context.Context) error {
+	dir, err := os.MkdirTemp("", "onnxcut-")
+	if err != nil {
+		return err
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "vjepa2_vitl.onnx")
+	if err := unzipGraph(path); err != nil {
+		return err
+	}
 	model, err := onnxio.Open(path, nil)
 	if err != nil {
 		return err
 	}
 	defer model.Close()
 
-	hailo, err := targets.Lookup("hailo8")
+	plan, err := planForHailo(ctx, model)
 	if err != nil {
 		return err
 	}
-	options := hailo.Options(partition.Options{MaxMemory: 12 * cost.GiB})
-	plan, err := partition.Split(ctx, model, options)
-	if tooSmall, ok := errors.AsType[*partition.InfeasibleError](err); ok {
-		log.Printf("raising the cap to %d bytes for the nodes %q", tooSmall.SmallestCap, tooSmall.Nodes)
-		options.MaxMemory = tooSmall.SmallestCap
-		plan, err = partition.Split(ctx, model, options)
+	printPlan(model, plan, "")
+	fmt.Println("\n# Only the graph is embedded. To write these files, give an export with weights: go run ./examples/vitl MODEL DIR")
+	return nil
+}
+
+func unzipGraph(path string) error {
+	reader, err := gzip.NewReader(bytes.NewReader(vitlGraph))
+	if err != nil {
+		return err
 	}
+	graph, err := io.ReadAll(reader)
+	if err != nil {
+		return err
+	}
+	return os.WriteFile(path, graph, 0o644)
+}
+
+func split(ctx context.Context, path, dir string) error {
+	model, err := onnxio.Open(path, nil)
+	if err != nil {
+		return err
+	}
+	defer model.Close()
+
+	plan, err := planForHailo(ctx, model)
 	if err != nil {
 		return err
 	}
 	if err := plan.Write(ctx, dir, nil); err != nil {
 		return err
 	}
-	for _, segment := range plan.Segments {
-		fmt.Printf("%q\n", segment.Commands)
-	}
+	printPlan(model, plan, dir)
 	return nil
+}
+
+func planForHailo(ctx context.Context, model *onnxio.Model) (*partition.Plan, error) {
+	hailo, err := targets.Lookup("hailo8")
+	if err != nil {
+		return nil, err
+	}
+	options := hailo.Options(partition.Options{MaxMemory: 12 * cost.GiB})
+	plan, err := partition.Split(ctx, model, options)
+	if tooSmall, ok := errors.AsType[*partition.InfeasibleError](err); ok {
+		log.Printf("raising the cap to %d bytes for the nodes %q", tooSmall.SmallestCap, tooSmall.Nodes)
+		options.MaxMemory = tooSmall.SmallestCap
+		return partition.Split(ctx, model, options)
+	}
+	return plan, err
+}
+
+// printPlan prints a shell script: the commands, with the figures as comments.
+func printPlan(model *onnxio.Model, plan *partition.Plan, dir string) {
+	gib := func(bytes int64) float64 { return float64(bytes) / float64(cost.GiB) }
+	fmt.Printf("# The whole model's weights and activations add up to %.1f GiB.\n", gib(cost.Total.Bytes(cost.Of(model))))
+	for i, segment := range plan.Segments {
+		fmt.Printf("\n# Chunk %d of %d: %d nodes, %.1f GiB\n", i+1, len(plan.Segments), segment.Nodes, gib(segment.MemoryBytes))
+		for _, command := range targets.ShellCommands(&segment, dir) {
+			fmt.Println(command)
+		}
+	}
 }
