@@ -60,7 +60,7 @@ def bart() -> tuple[torch.nn.Module, torch.Tensor]:
 
 
 MODELS: dict[str, Callable[[], tuple[torch.nn.Module, torch.Tensor]]] = {
-    "resnet50": lambda: vision("resnet50", 224),
+    "resnet": lambda: vision("resnet50", 224),
     "convnext": lambda: vision("convnext_base", 224),
     "mixer": lambda: vision("mixer_b16_224", 224),
     "efficientnet": lambda: vision("efficientnet_b4", 320),

@@ -4,13 +4,13 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path/filepath"
 	"slices"
+	"strconv"
 	"strings"
+	"time"
 
 	"github.com/spf13/cobra"
 
-	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
@@ -24,20 +24,22 @@ func (a *app) convertCommand() *cobra.Command {
 	}
 	cmd := &cobra.Command{
 		Use:   "convert DIR [-- COMMAND ...]",
-		Short: "Run the vendor's tool on each segment, within a memory limit",
+		Short: "Run the vendor's tool on each segment, within limits on memory and time",
 		Long: `Run the target's commands on each segment, or your own, and keep the log, time and peak memory
-of each in DIR/logs. If the tool crosses --tool-memory it is stopped, the unfinished segments
-are cut again, and the work goes on. Finished segments are never redone.
+of each in DIR/logs. If the tool crosses --tool-memory or --tool-time it is stopped, the unfinished
+segments are cut again, and the work goes on. Finished segments are never redone.
 
 Your own command runs in the current directory, without a shell. In it, {file} stands for the
 path of the segment, {name} for its name and {dir} for the folder.`,
 		Example: `  onnxcut convert out
-  onnxcut convert out --tool-memory 24GiB --jobs 4
+  onnxcut convert out --tool-memory 24GiB --tool-time 10m --jobs 4
   onnxcut convert out -- trtexec --onnx={file} --saveEngine={dir}/{name}.plan`,
 		Args: func(cmd *cobra.Command, args []string) error {
-			if dash := cmd.ArgsLenAtDash(); dash == len(args) && dash > 0 {
+			dash := cmd.ArgsLenAtDash()
+			if dash == len(args) && dash > 0 {
 				return errors.New("give a command after --, or leave it out to run the target's")
-			} else if dash >= 0 {
+			}
+			if dash >= 0 {
 				args = args[:dash]
 			}
 			return oneArgument("the folder that split wrote, before any -- COMMAND")(cmd, args)
@@ -49,7 +51,8 @@ path of the segment, {name} for its name and {dir} for the folder.`,
 		},
 	}
 	flags := cmd.Flags()
-	flags.Var(parsed("SIZE", &options.Limit, parseSize), "tool-memory", "limit on the tools' memory (default: the plan's cap, else what is available)")
+	flags.Var(parsed("SIZE", &options.ToolMemory, parseSize), "tool-memory", "limit on the tools' memory (default: the plan's cap, else what is available)")
+	flags.Var(parsed("DURATION", &options.ToolTime, parseDuration), "tool-time", "limit on the time of one command on one segment, such as 90s or 10m (default: none)")
 	flags.Var(parsed("N", &options.Jobs, parseCount), "jobs", "convert up to this many segments at once, while together they fit the limit")
 	flags.StringVar(&options.Model, "model", "", "the original `MODEL`, if it has moved; it is read only to cut again")
 	a.addJSONFlag(cmd)
@@ -61,13 +64,18 @@ func (a *app) convert(ctx context.Context, dir string, options convert.Options) 
 	if len(options.Command) > 0 && !slices.ContainsFunc(options.Command, namesSegment) {
 		a.warn("the command has neither {file} nor {name}, so it is the same for every segment")
 	}
-	options.Pages = func(m *onnxio.Model, plan *partition.Plan) ([]partition.File, error) {
+	options.Files = func(m *onnxio.Model, plan *partition.Plan) ([]partition.File, error) {
 		return folderPages(m, plan, dir)
 	}
-	summary, err := convert.Run(ctx, dir, options)
+	folder, err := partition.OpenFolder(dir)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	summary, err := convert.Run(ctx, folder, &options)
 	switch {
 	case errors.Is(err, convert.ErrNoCommand):
-		return usageError{err}
+		return noCommandError(folder.Plan())
 	case err != nil && ctx.Err() != nil:
 		a.notice("the finished segments are kept; run the same command again to carry on")
 		return ctx.Err()
@@ -81,26 +89,32 @@ func (a *app) convert(ctx context.Context, dir string, options convert.Options) 
 	if a.json {
 		return a.printJSON(summary)
 	}
-	return a.printConversion(dir, summary)
-}
-
-func (a *app) printConversion(dir string, summary *convert.Summary) error {
-	table, counts := report.NewTable("SEGMENT", ">ESTIMATE", ">TOOL'S PEAK", ">TIME", "STATUS"), map[string]int{}
-	for _, s := range summary.Segments {
-		counts[s.Status]++
-		if s.Log == "" {
-			table.Add(s.Name, text.Bytes(s.Estimate), "", "", s.Status)
-		} else {
-			table.Add(s.Name, text.Bytes(s.Estimate), text.Bytes(s.Peak), convert.Duration(s.Seconds), s.Status)
-		}
-	}
-	closing := fmt.Sprintf("Converted %s under a limit of %s.", text.Count(counts["converted"], "segment"), text.Bytes(summary.Limit))
-	logs := text.Safe(filepath.Join(dir, "logs"))
-	if counts["earlier"] > 0 {
-		closing += fmt.Sprintf(" Finished earlier: %d; to redo one, remove its .json file from %s.", counts["earlier"], logs)
-	} else if counts["converted"] > 0 {
-		closing += " The logs are in " + logs + "."
-	}
-	_, err := fmt.Fprintf(a.stdout, "%s\n%s\n", table, closing)
+	_, err = fmt.Fprint(a.stdout, conversionText(dir, summary))
 	return err
 }
+
+// noCommandError words convert.ErrNoCommand, whose remedies have no flag.
+func noCommandError(plan *partition.Plan) error {
+	const remedy = "give the command after --, as in `-- mytool {file}`"
+	if plan.Target == "" {
+		return usagef("the folder was split without a --target, so %s", remedy)
+	}
+	return usagef("the target %s is not built in, and the commands in a plan.json are never run, so %s", text.Quote(plan.Target), remedy)
+}
+
+// parseDuration reads "90s", "10m", "1h30m", "10 min" or plain seconds.
+func parseDuration(raw string) (time.Duration, error) {
+	compact := strings.ToLower(strings.Join(strings.Fields(raw), ""))
+	if _, err := strconv.ParseFloat(compact, 64); err == nil {
+		compact += "s"
+	}
+	duration, err := time.ParseDuration(timeUnits.Replace(compact))
+	if err != nil || duration <= 0 {
+		return 0, errors.New("give a positive time, such as 90s, 10m or 1h30m")
+	}
+	return duration, nil
+}
+
+// timeUnits shortens the names of units to those that Go reads. Longer names come first.
+var timeUnits = strings.NewReplacer("hours", "h", "hour", "h", "minutes", "m", "minute", "m", "mins", "m", "min", "m",
+	"seconds", "s", "second", "s", "secs", "s", "sec", "s")

@@ -16,6 +16,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/targets/convert"
 )
 
 func folderToConvert(t *testing.T, flags ...string) chainFolder {
@@ -116,4 +117,43 @@ func TestConvertCarriesOnAfterAnInterruption(t *testing.T) {
 	assert.Contains(t, output.String(), "run the same command again")
 	f.expect(exitDone, "convert")
 	assert.Equal(t, []string{"vit_small_00.onnx", "vit_small_01.onnx", "vit_small_01.onnx", "vit_small_02.onnx"}, strings.Fields(f.text("runs")))
+}
+
+func TestConvertNamesASegmentThatStalls(t *testing.T) {
+	f := folderToConvert(t, "--cuts", "block")
+	stdout, stderr := f.expect(exitInfeasible, "convert", "--json", "--tool-time", "50ms", "--", "sleep", "60")
+	var printed map[string]failure
+	require.NoError(t, json.Unmarshal([]byte(stdout), &printed))
+	assert.Contains(t, stderr, "did not finish "+printed["error"].Segment+" within 50ms")
+	assert.Contains(t, stderr, "raise --tool-time, or split again with --cuts auto")
+}
+
+func TestDurations(t *testing.T) {
+	for raw, want := range map[string]time.Duration{
+		"90": 90 * time.Second, "1.5m": 90 * time.Second, " 10 Min": 10 * time.Minute, "1 hour 30 minutes": 90 * time.Minute,
+		"250ms": 250 * time.Millisecond, "0": 0, "-1s": 0, "1,5m": 0, "1:30": 0, "": 0, "inf": 0,
+	} {
+		got, err := parseDuration(raw)
+		assert.Equal(t, want, got, raw)
+		assert.Equal(t, want == 0, err != nil, raw)
+	}
+}
+
+func TestConvertReportsWhatWasLeftOnTheCPU(t *testing.T) {
+	f := folderToConvert(t, "--target", "qnn-htp")
+	putOnPath(t, "python3", `test "$ORT_DISABLE_TELEMETRY" = 1 || exit
+		if [ "$2" = vit_small_01.onnx ]; then printf 'left on the CPU: %s\n' Trilu Erf Trilu; fi`)
+	t.Setenv("ORT_DISABLE_TELEMETRY", "")
+	require.NoError(t, os.Unsetenv("ORT_DISABLE_TELEMETRY"))
+	stdout, _ := f.expect(exitDone, "convert")
+	assert.Contains(t, stdout, "left these nodes on the CPU: 1 Erf, 2 Trilu.")
+
+	stdout, _ = f.expect(exitDone, "convert", "--json")
+	var summary convert.Summary
+	require.NoError(t, json.Unmarshal([]byte(stdout), &summary))
+	assert.Equal(t, map[string]int{}, summary.Segments[0].LeftOnCPU)
+	assert.Equal(t, map[string]int{"Erf": 1, "Trilu": 2}, summary.Segments[1].LeftOnCPU)
+
+	t.Setenv("ORT_DISABLE_TELEMETRY", "0")
+	f.expect(exitDone, "convert", "--", "sh", "-c", `test "$ORT_DISABLE_TELEMETRY" = 0`, "{file}")
 }

@@ -28,7 +28,7 @@ type fixture struct {
 	model *onnxio.Model
 	dir   string
 
-	need     func(*task, *step) int64
+	need     func(*task, *command) int64
 	before   func(*task) error // may fail a run
 	mutex    sync.Mutex
 	finished []string // the segments on which a step succeeded, in order
@@ -37,7 +37,11 @@ type fixture struct {
 }
 
 func newFixture(t *testing.T, name string, opts partition.Options) *fixture {
-	m, err := onnxio.Open(onnxtest.Runnable(t, name), &onnxio.Options{Dims: onnxtest.TrueShapes(t, name).Dims})
+	return fixtureOf(t, onnxtest.Runnable(t, name), onnxtest.TrueShapes(t, name).Dims, opts)
+}
+
+func fixtureOf(t *testing.T, path string, dims map[string]int64, opts partition.Options) *fixture {
+	m, err := onnxio.Open(path, &onnxio.Options{Dims: dims})
 	require.NoError(t, err)
 	t.Cleanup(func() { _ = m.Close() })
 	f := &fixture{T: t, model: m, need: linear(0, 3)}
@@ -45,8 +49,8 @@ func newFixture(t *testing.T, name string, opts partition.Options) *fixture {
 	return f
 }
 
-func linear(fixed, factor int64) func(*task, *step) int64 {
-	return func(t *task, _ *step) int64 { return fixed + factor*t.segment.MemoryBytes }
+func linear(fixed, factor int64) func(*task, *command) int64 {
+	return func(t *task, _ *command) int64 { return fixed + factor*t.segment.MemoryBytes }
 }
 
 func hailo(t *testing.T, opts partition.Options) partition.Options {
@@ -65,6 +69,13 @@ func (f *fixture) resplit(opts partition.Options) {
 	plan, err := partition.Split(f.Context(), f.model, opts)
 	require.NoError(f, err)
 	require.NoError(f, plan.Write(f.Context(), f.dir, &partition.WriteOptions{Force: true}))
+}
+
+func (f *fixture) open() *partition.Folder {
+	folder, err := partition.OpenFolder(f.dir)
+	require.NoError(f, err)
+	f.Cleanup(func() { _ = folder.Close() })
+	return folder
 }
 
 func (f *fixture) plan() *partition.Plan {
@@ -95,9 +106,12 @@ func (f *fixture) convert(opts Options) (*Summary, error) {
 		opts.Command = []string{"tool", "{file}"}
 	}
 	opts.Notice = func(message string) { f.notices = append(f.notices, message) }
-	opts.launch = func(_ context.Context, t *task, s *step, allow func(int64) bool) (supervise.Result, error) {
+	folder := f.open()
+	defer folder.Close()
+	c := newConversion(folder, &opts)
+	c.launch = func(_ context.Context, t *task, s *command, allow func(int64) bool) (supervise.Result, error) {
 		if f.before != nil {
-			if err := f.before(t); err != nil {
+			if err := f.before(t); err != nil { // context.DeadlineExceeded stands for a stall
 				return supervise.Result{Err: err}, nil
 			}
 		}
@@ -106,12 +120,12 @@ func (f *fixture) convert(opts Options) (*Summary, error) {
 		need := f.need(t, s)
 		if !allow(need) {
 			f.wasted++
-			return supervise.Result{Peak: min(need, opts.Limit+1), Stopped: true, Err: errors.New("killed")}, nil
+			return supervise.Result{Peak: min(need, opts.ToolMemory+1), Stopped: true, Err: errors.New("killed")}, nil
 		}
 		f.finished = append(f.finished, t.segment.Name)
 		return supervise.Result{Peak: need}, nil
 	}
-	return Run(f.Context(), f.dir, opts)
+	return c.run(f.Context())
 }
 
 // mustConvert also holds the folder to its plan, and the plan to its cap.
@@ -145,11 +159,11 @@ func TestItEndsWithinOneSegmentOfTheFewest(t *testing.T) {
 				limit := fixed + 3*fitting
 				f.need = linear(fixed, 3)
 				f.split(partition.Options{Measure: cost.Total, MaxMemory: limit})
-				f.mustConvert(Options{Limit: limit})
+				f.mustConvert(Options{ToolMemory: limit})
 				label := fmt.Sprintf("%s in %g parts with overhead %g", name, parts, overhead)
 				assert.Equal(t, f.names(), f.finished, label)
 				assert.LessOrEqual(t, len(f.names()), len(best.Segments)+1, label)
-				assert.LessOrEqual(t, f.wasted, 9, label)
+				assert.LessOrEqual(t, f.wasted, 4, label)
 			}
 		}
 	}
@@ -170,7 +184,7 @@ func TestEveryKindOfPlanCanBeCutAgain(t *testing.T) {
 		t.Run(label, func(t *testing.T) {
 			f := newFixture(t, c.model, c.opts)
 			before, limit := f.plan(), 2*f.largest()
-			summary := f.mustConvert(Options{Limit: limit})
+			summary := f.mustConvert(Options{ToolMemory: limit})
 			assert.Positive(t, summary.Recuts)
 			assert.Equal(t, f.names(), f.finished, "each segment is converted once, and none for the host")
 			assert.Equal(t, before.Options, f.plan().Options)
@@ -187,13 +201,13 @@ func TestALateOverflowLeavesFinishedSegmentsAlone(t *testing.T) {
 		first, limit := f.plan().Segments[0], 4*f.largest()
 		stat, err := os.Stat(filepath.Join(f.dir, first.File))
 		require.NoError(t, err)
-		f.need = func(t *task, _ *step) int64 {
+		f.need = func(t *task, _ *command) int64 {
 			if slices.Contains(t.segment.Blocks, 4) {
 				return 8 * t.segment.MemoryBytes
 			}
 			return t.segment.MemoryBytes
 		}
-		f.mustConvert(Options{Limit: limit, Jobs: jobs})
+		f.mustConvert(Options{ToolMemory: limit, Jobs: jobs})
 		assert.ElementsMatch(t, f.names(), f.finished)
 		assert.Equal(t, first, f.plan().Segments[0])
 		after, err := os.Stat(filepath.Join(f.dir, first.File))
@@ -205,13 +219,13 @@ func TestALateOverflowLeavesFinishedSegmentsAlone(t *testing.T) {
 func TestAHopelessLimitIsReportedAndARaisedOneRestoresThePlan(t *testing.T) {
 	f := newFixture(t, "vit_small", partition.Options{Segments: 3})
 	f.need = linear(100*cost.MiB, 1)
-	_, err := f.convert(Options{Limit: 50 * cost.MiB})
+	_, err := f.convert(Options{ToolMemory: 50 * cost.MiB})
 	limitError, ok := errors.AsType[*LimitError](err)
 	require.True(t, ok, "%v", err)
 	assert.Equal(t, 50*cost.MiB+1, limitError.Peak)
-	assert.Contains(t, err.Error(), "no finer plan exists. Raise --tool-memory")
+	assert.Contains(t, err.Error(), "no finer plan exists. Raise Options.ToolMemory")
 
-	f.mustConvert(Options{Limit: cost.GiB})
+	f.mustConvert(Options{ToolMemory: cost.GiB})
 	assert.Len(t, f.finished, 3)
 }
 
@@ -227,7 +241,7 @@ func TestItResumesAndKeepsCommandsApart(t *testing.T) {
 	_, err := f.convert(Options{})
 	require.ErrorContains(t, err, "tool failed on "+names[1])
 	f.before = nil
-	assert.Equal(t, "earlier", f.mustConvert(Options{}).Segments[0].Status)
+	assert.Equal(t, Earlier, f.mustConvert(Options{}).Segments[0].Status)
 	assert.Equal(t, names, f.finished)
 
 	f.mustConvert(Options{Command: []string{"other", "{file}"}})
@@ -250,7 +264,7 @@ func (f *fixture) calibrate(content string) {
 func TestCalibrationAddsStepsAndGoesWithItsSegment(t *testing.T) {
 	f := newFixture(t, "vit_small", hailo(t, partition.Options{Segments: 2}))
 	var steps []string
-	f.need = func(t *task, s *step) int64 {
+	f.need = func(t *task, s *command) int64 {
 		steps = append(steps, s.Command[1])
 		return t.segment.MemoryBytes
 	}
@@ -263,13 +277,13 @@ func TestCalibrationAddsStepsAndGoesWithItsSegment(t *testing.T) {
 
 	f.calibrate("yet other samples")
 	names, limit := f.names(), 2*f.largest()
-	f.need = func(t *task, s *step) int64 {
+	f.need = func(t *task, s *command) int64 {
 		if t.segment.Name == names[1] && s.Command[1] == "compiler" {
 			return 2 * limit
 		}
 		return 1
 	}
-	summary := f.mustConvert(Options{Limit: limit})
+	summary := f.mustConvert(Options{ToolMemory: limit})
 	assert.Equal(t, f.names()[1:], summary.Uncalibrated)
 	assert.FileExists(t, filepath.Join(f.dir, "calibration", names[0]+".npy"))
 	assert.NoFileExists(t, filepath.Join(f.dir, "calibration", names[1]+".npy"))
@@ -284,7 +298,7 @@ func TestANewSplitRemovesOnlyTheLeftoversOfChangedSegments(t *testing.T) {
 	f.resplit(partition.Options{Segments: 2})
 	assert.FileExists(t, record)
 
-	f.mustConvert(Options{Command: []string{"other"}, Limit: 2 * f.largest()})
+	f.mustConvert(Options{Command: []string{"other"}, ToolMemory: 2 * f.largest()})
 	require.FileExists(t, filepath.Join(f.dir, historyFile))
 	f.resplit(partition.Options{Segments: 1})
 	assert.NoFileExists(t, record)
@@ -298,19 +312,19 @@ func TestItCutsAgainOnlyFromTheSameOriginal(t *testing.T) {
 	retrained := onnxtest.Load(t, f.model.Path())
 	require.NoError(t, f.model.Close())
 	require.NoError(t, os.Rename(f.model.Path(), moved))
-	_, err := f.convert(Options{Limit: limit})
-	require.ErrorContains(t, err, "give its path with --model")
+	_, err := f.convert(Options{ToolMemory: limit})
+	require.ErrorContains(t, err, "give its path with Options.Model")
 
 	weights := retrained.GetGraph().GetInitializer()
 	weights[len(weights)-1].RawData[0]++
 	onnxtest.Save(t, retrained, f.model.Path())
-	_, err = f.convert(Options{Limit: limit})
+	_, err = f.convert(Options{ToolMemory: limit})
 	require.ErrorContains(t, err, fmt.Sprintf("the weight %q differs", weights[len(weights)-1].GetName()))
-	_, err = f.convert(Options{Limit: limit, Model: onnxtest.Runnable(t, "llama_small")})
+	_, err = f.convert(Options{ToolMemory: limit, Model: onnxtest.Runnable(t, "llama_small")})
 	require.ErrorContains(t, err, "is not the model that")
 	assert.Equal(t, before, f.plan())
 
-	f.mustConvert(Options{Limit: limit, Model: moved})
+	f.mustConvert(Options{ToolMemory: limit, Model: moved})
 }
 
 func TestAPlanCannotPassFlagsAsNames(t *testing.T) {
@@ -322,14 +336,12 @@ func TestAPlanCannotPassFlagsAsNames(t *testing.T) {
 	require.ErrorContains(t, err, `would take the name "-y"`)
 }
 
-func TestOneConversionAtATime(t *testing.T) {
+func TestAFolderThatIsOnlyReadIsRefused(t *testing.T) {
 	f := newFixture(t, "vit_small", partition.Options{Segments: 1})
-	f.before = func(*task) error {
-		_, err := Run(t.Context(), f.dir, Options{Command: []string{"tool"}})
-		return err
-	}
-	_, err := f.convert(Options{})
-	require.ErrorContains(t, err, "another `onnxcut convert` is at work")
+	folder, err := partition.ReadFolder(f.dir)
+	require.NoError(t, err)
+	_, err = Run(t.Context(), folder, &Options{Command: []string{"tool"}})
+	require.ErrorContains(t, err, "OpenFolder")
 }
 
 func TestJobsThatOutgrowTheLimitTogetherRunInTurn(t *testing.T) {
@@ -337,22 +349,23 @@ func TestJobsThatOutgrowTheLimitTogetherRunInTurn(t *testing.T) {
 	limit := 4 * f.largest()
 	var together sync.WaitGroup
 	together.Add(2)
-	summary, err := Run(t.Context(), f.dir, Options{
-		Command: []string{"tool"}, Limit: limit, Jobs: 2,
-		launch: func(_ context.Context, t *task, _ *step, allow func(int64) bool) (supervise.Result, error) {
-			need := limit * 3 / 4
-			allow(need)
-			if !t.alone {
-				together.Done()
-				together.Wait()
-			}
-			for !t.alone && t.segment.Name == "vit_small_00" && !exists(f.dir, stage.Record("vit_small_01")) {
-				allow(need) // the older one holds on until the younger has given way
-			}
-			return supervise.Result{Peak: need, Stopped: !allow(need)}, nil
-		},
+	c := newConversion(f.open(), &Options{
+		Command: []string{"tool"}, ToolMemory: limit, Jobs: 2,
 		Progress: func(message string) { f.notices = append(f.notices, message) },
 	})
+	c.launch = func(_ context.Context, t *task, _ *command, allow func(int64) bool) (supervise.Result, error) {
+		need := limit * 3 / 4
+		allow(need)
+		if !t.alone {
+			together.Done()
+			together.Wait()
+		}
+		for !t.alone && t.segment.Name == "vit_small_00" && !exists(f.dir, stage.Record("vit_small_01")) {
+			allow(need) // the older one holds on until the younger has given way
+		}
+		return supervise.Result{Peak: need, Stopped: !allow(need)}, nil
+	}
+	summary, err := c.run(t.Context())
 	require.NoError(t, err)
 	assert.Zero(t, summary.Recuts)
 	assert.Contains(t, fmt.Sprint(f.notices), "vit_small_01: stopped to keep the jobs under")

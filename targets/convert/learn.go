@@ -8,117 +8,120 @@ import (
 
 // This file turns what the tool took into a cap on the estimates.
 //
-// A tool that is stopped shows only that it needs more, so the cap comes down by the margin until a segment fits.
-// A tool that finishes shows its true need, and the cap goes back up as far as that allows. So the steps down cost
-// one small segment, not a whole plan of them.
+// A tool that is stopped shows only that it needs more, and a tool that finishes shows its true need. So after two
+// stops the cap falls far enough for one small segment to finish, and then rises to what that segment suggests.
 
 const (
-	// margin is how much more than was seen a stopped tool is taken to need.
-	margin = 1.25
+	// memoryMargin and timeMargin are how much more than was seen a stopped tool is at first taken to need.
+	memoryMargin = 1.25
+	timeMargin   = 2
+	// trialShare is how far a trial cap lies from the smallest cap towards what proved too much. Just above the
+	// smallest, a segment is still large enough to show how the tool grows.
+	trialShare = 1.0 / 16
 	// noCap is beyond any estimate, and still safe to add to.
 	noCap = math.MaxInt64 / 4
 )
 
-// historyFile arrives in the folder with each new cut, and leaves with the next split.
-const historyFile = "convert-history.json"
-
-// history says why a folder was cut again.
-type history struct {
-	Command   []string   `json:"command,omitempty"` // none for the target's
-	Limit     int64      `json:"tool_memory_bytes"`
-	Overflows []overflow `json:"overflows"`
-}
-
-// overflow is a run that took too much.
-type overflow struct {
-	Segment  string  `json:"segment"`
-	Step     int     `json:"step"`
-	Estimate int64   `json:"memory_bytes"`
-	Peak     int64   `json:"peak_bytes"`
-	Outcome  outcome `json:"outcome"`
-}
-
-// fit is a segment whose steps all stayed under the limit.
+// fit is a segment whose commands all finished.
 type fit struct {
 	estimate, peak int64
-	steps          int
+	// load is the larger of its shares of the memory limit and of the time limit.
+	load     float64
+	commands int
 }
 
-func (h history) isRecut() bool { return h.Limit > 0 }
-
-// readHistory keeps what still holds for this command and this limit.
-func (c *conversion) readHistory() {
-	var h history
-	if !slices.Contains(c.plan.Files, historyFile) || !c.readJSON(historyFile, &h) || !slices.Equal(h.Command, c.Command) {
-		return
+func (c *conversion) fitOf(t *task) fit {
+	f := fit{estimate: max(t.segment.MemoryBytes, 1), peak: 1, commands: len(t.commands)}
+	for _, run := range t.finishedRuns() {
+		f.peak = max(f.peak, run.Peak)
+		if c.ToolTime > 0 {
+			f.load = max(f.load, run.Seconds/c.ToolTime.Seconds())
+		}
 	}
-	h.Overflows = slices.DeleteFunc(h.Overflows, func(o overflow) bool { return o.Outcome == overLimit && o.Peak <= c.Limit })
-	c.history = h
-}
-
-func fitOf(t *task) fit {
-	peak, _ := t.took()
-	return fit{estimate: max(t.segment.MemoryBytes, 1), peak: max(peak, 1), steps: len(t.steps)}
+	f.load = max(f.load, float64(f.peak)/float64(c.ToolMemory))
+	return f
 }
 
 func (c *conversion) fits() []fit {
 	var fits []fit
 	for _, t := range c.tasks {
 		if t.finished() {
-			fits = append(fits, fitOf(t))
+			fits = append(fits, c.fitOf(t))
 		}
 	}
 	return fits
 }
 
-// ceiling is the smallest estimate that proved too much.
-func (h history) ceiling() int64 {
-	ceiling := int64(noCap)
-	for _, o := range h.Overflows {
-		ceiling = min(ceiling, o.Estimate)
-	}
-	return ceiling
-}
-
-// bestFit is the largest segment below the ceiling that got through every step at which another was stopped.
-func (h history) bestFit(fits []fit) (fit, bool) {
-	fits = slices.DeleteFunc(slices.Clone(fits), func(f fit) bool {
-		return f.estimate >= h.ceiling() || slices.ContainsFunc(h.Overflows, func(o overflow) bool { return o.Step >= f.steps })
-	})
-	if len(fits) == 0 {
-		return fit{}, false
-	}
-	return slices.MaxFunc(fits, func(a, b fit) int { return cmp.Or(cmp.Compare(a.estimate, b.estimate), cmp.Compare(a.peak, b.peak)) }), true
-}
-
-// narrowerCap is the cap to try after an overflow. It lies below the ceiling.
-func (c *conversion) narrowerCap(fits []fit) int64 {
-	limit, narrower := float64(c.Limit), int64(noCap)
-	for _, o := range c.history.Overflows {
-		narrower = min(narrower, scale(o.Estimate, limit/max(float64(o.Peak), limit)/margin))
-	}
-	// What is known to fit needs no margin, and neither does what is in proportion to it.
-	if f, ok := c.history.bestFit(fits); ok && f.peak <= c.Limit {
-		narrower = max(narrower, f.estimate)
-		if inProportion := scale(f.estimate, limit/float64(f.peak)); inProportion < c.history.ceiling() {
-			narrower = max(narrower, inProportion)
+// tellingFits returns, smallest first, the fits that lie below the ceiling and within today's limits, and that got
+// through every command at which another segment was stopped.
+func (h history) tellingFits(fits []fit) []fit {
+	ceiling := h.ceiling()
+	var telling []fit
+	for _, f := range fits {
+		stoppedLater := slices.ContainsFunc(h.Overruns, func(o overrun) bool { return o.Command >= f.commands })
+		if f.estimate < ceiling && f.load <= 1 && !stoppedLater {
+			telling = append(telling, f)
 		}
 	}
-	return max(narrower, 1)
+	slices.SortFunc(telling, func(a, b fit) int {
+		return cmp.Or(cmp.Compare(a.estimate, b.estimate), cmp.Compare(a.load, b.load))
+	})
+	return telling
 }
 
-// widerCap is the largest cap that is worth a try, or 0. It is hopeful: it takes half of what the tool held to be
-// fixed overhead. Too much hope costs one run; too little could double the number of segments.
-func (c *conversion) widerCap(fits []fit) int64 {
-	f, ok := c.history.bestFit(fits)
-	switch {
-	case ok:
-		return min(scale(f.estimate, 2*float64(c.Limit)/float64(f.peak)-1), c.history.ceiling()-1)
-	case len(c.history.Overflows) == 0: // the limit has been raised above all that was seen
+// firstCap is the cap to try when the tool has only just been stopped for the first time, and nothing has fitted.
+func (c *conversion) firstCap() int64 {
+	lowest := int64(noCap)
+	for _, o := range c.history.Overruns {
+		if o.Outcome == stalled {
+			lowest = min(lowest, o.Estimate/timeMargin)
+			continue
+		}
+		excess := max(float64(o.Peak)/float64(c.ToolMemory), 1)
+		lowest = min(lowest, scale(o.Estimate, 1/(excess*memoryMargin)), c.ToolMemory)
+	}
+	return max(lowest, 1)
+}
+
+// trialCap is the cap for a segment that is very likely to fit, given the smallest cap that has a plan.
+func (h history) trialCap(smallest int64) int64 {
+	return smallest + scale(h.ceiling()-smallest, trialShare)
+}
+
+// cautiousCap takes the tool's need to be in proportion to the estimate, as it was for the largest fit.
+func (h history) cautiousCap(largest fit) int64 {
+	inProportion := scale(largest.estimate, 1/largest.load)
+	if inProportion >= h.ceiling() { // a stop has shown that it is not
+		return h.halfwayToCeiling(largest.estimate)
+	}
+	return inProportion
+}
+
+// hopefulCap is the largest cap that is worth a try, or 0. Too much hope costs one run, and too little could double
+// the number of segments.
+func (h history) hopefulCap(fits []fit) int64 {
+	if len(h.Overruns) == 0 { // the limits have been raised above all that was seen
 		return noCap
 	}
-	return 0
+	telling := h.tellingFits(fits)
+	if len(telling) == 0 {
+		return 0
+	}
+	smallest, largest := telling[0], telling[len(telling)-1]
+	// With one size to go by, half of what the tool took is put down to fixed overhead.
+	growth := largest.load / 2 / float64(largest.estimate)
+	if largest.estimate >= 2*smallest.estimate && largest.load > smallest.load {
+		growth = (largest.load - smallest.load) / float64(largest.estimate-smallest.estimate)
+	}
+	hope := largest.estimate + scale(1, (1-largest.load)/growth)
+	cautious := h.cautiousCap(largest)
+	if hope >= h.ceiling() {
+		return max(cautious, h.halfwayToCeiling(largest.estimate))
+	}
+	return max(cautious, hope)
 }
+
+func (h history) halfwayToCeiling(estimate int64) int64 { return (estimate + h.ceiling()) / 2 }
 
 func scale(bytes int64, factor float64) int64 {
 	return int64(min(max(float64(bytes)*factor, 0), noCap))

@@ -24,8 +24,9 @@ func (c *conversion) openOriginal(ctx context.Context) error {
 	if c.original != nil {
 		return nil
 	}
-	if c.target == nil && c.plan.Target != "" || c.plan.Estimated && (c.target == nil || c.target.Estimate == nil) {
-		return errors.New("it was planned with a program's own target or estimate; split it again there, with a lower cap")
+	opts := c.planOptions(nil)
+	if c.plan.Target != "" && opts.Target == nil || c.plan.Estimated && opts.Estimate == nil {
+		return errors.New("it was planned with a program's own target or estimate; convert it from that program, with Options.Target, or split it again with a lower cap")
 	}
 	path := c.Model
 	if path == "" {
@@ -36,7 +37,7 @@ func (c *conversion) openOriginal(ctx context.Context) error {
 	}
 	original, err := onnxio.Open(path, &onnxio.Options{Dims: c.plan.Dims, Shapes: c.plan.Shapes})
 	if errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("the original is not at %s; give its path with --model", text.Safe(path))
+		return fmt.Errorf("the original is not at %s; give its path with Options.Model", text.Safe(path))
 	} else if err != nil {
 		return err
 	}
@@ -68,7 +69,7 @@ func (c *conversion) checkSegmentsAgainst(ctx context.Context, original *model.M
 		}
 		if difference != "" {
 			return fmt.Errorf("%s is not the model that %s was cut from, since %s differs; "+
-				"give the right one with --model, or split again", text.Safe(original.File.Path), s.File, difference)
+				"give the right one with Options.Model, or split again", text.Safe(original.File.Path), s.File, difference)
 		}
 	}
 	return nil

@@ -1,8 +1,6 @@
 package convert
 
 import (
-	"crypto/sha256"
-	"encoding/hex"
 	"encoding/json"
 	"errors"
 	"os"
@@ -11,22 +9,23 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
-	"github.com/onnxcut/onnxcut/partition"
 )
 
 // record holds the latest run of each command on a segment.
 type record struct {
-	Segment string `json:"segment"` // its fingerprint
+	Segment string `json:"segment"` // the digest of its files
 	Runs    []run  `json:"runs"`
 }
 
+// run is one run of one command.
 type run struct {
-	Command []string `json:"command"`
-	Outcome outcome  `json:"outcome"`
-	Seconds float64  `json:"seconds"`
-	Peak    int64    `json:"peak_bytes"`
-	Stamp   string   `json:"calibration_stamp,omitempty"`
-	Results []string `json:"results,omitempty"` // those that it did leave
+	Command   []string       `json:"command"`
+	Outcome   outcome        `json:"outcome"`
+	Seconds   float64        `json:"seconds"`
+	Peak      int64          `json:"peak_bytes"`
+	Inputs    string         `json:"calibration_stamp,omitempty"` // the digest of what it read besides the segment
+	Results   []string       `json:"results,omitempty"`           // those that it did leave
+	LeftOnCPU map[string]int `json:"left_on_cpu,omitzero"`
 }
 
 type outcome string
@@ -36,42 +35,29 @@ const (
 	failed      outcome = "failed"
 	interrupted outcome = "interrupted"
 	overLimit   outcome = "over the limit"
+	stalled     outcome = "out of time"
 	killed      outcome = "killed"
 	crowdedOut  outcome = "stopped to make room"
 )
 
 func (r *record) find(command []string) *run {
-	if i := slices.IndexFunc(r.Runs, func(run run) bool { return slices.Equal(run.Command, command) }); i >= 0 {
-		return &r.Runs[i]
+	for i := range r.Runs {
+		if slices.Equal(r.Runs[i].Command, command) {
+			return &r.Runs[i]
+		}
 	}
 	return nil
 }
 
-// forget drops the runs of steps.
-func (r *record) forget(steps []step) {
+// forget drops the runs of commands.
+func (r *record) forget(commands []command) {
 	r.Runs = slices.DeleteFunc(r.Runs, func(run run) bool {
-		return slices.ContainsFunc(steps, func(s step) bool { return slices.Equal(s.Command, run.Command) })
+		return slices.ContainsFunc(commands, func(cmd command) bool { return slices.Equal(cmd.Command, run.Command) })
 	})
 }
 
 func (r *record) hasResults() bool {
 	return slices.ContainsFunc(r.Runs, func(run run) bool { return run.Outcome == done })
-}
-
-// fingerprint tells a segment from another of the same name, in case a record has outlived its own.
-func fingerprint(s *partition.Segment) string {
-	encoded, _ := json.Marshal([]any{s.Span, s.Inputs, s.Outputs, s.Runs, s.Nodes, s.WeightBytes}) // plain data
-	sum := sha256.Sum256(encoded)
-	return hex.EncodeToString(sum[:8])
-}
-
-// readRecord takes a record that is missing, damaged or of another segment for an empty one: the work is then redone.
-func (c *conversion) readRecord(s *partition.Segment) record {
-	var r record
-	if !c.readJSON(stage.Record(s.Name), &r) || r.Segment != fingerprint(s) {
-		return record{Segment: fingerprint(s)}
-	}
-	return r
 }
 
 func (c *conversion) readJSON(name string, into any) bool {
@@ -95,7 +81,8 @@ func (c *conversion) saveRecord(t *task) error {
 		return err
 	}
 	_, err = file.Write(content)
-	if err = errors.Join(err, file.Close()); err == nil {
+	err = errors.Join(err, file.Close())
+	if err == nil {
 		err = c.root.Rename(aside, name)
 	}
 	return stage.WriteError(c.shown(name), err)

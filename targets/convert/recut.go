@@ -12,152 +12,143 @@ import (
 	"github.com/onnxcut/onnxcut/partition"
 )
 
-// LimitError says that the tool needs too much for a segment that cannot be divided.
-type LimitError struct {
-	Segment string
-	// Peak is what the tool held when it was stopped, so it needs at least this.
-	Peak int64
-	// Nodes names a run of nodes that cannot be divided.
-	Nodes []string
-
-	message string
-}
-
-func (e *LimitError) Error() string { return e.message }
-
-// narrow cuts again after overflows.
-func (c *conversion) narrow(ctx context.Context, attempts []attempt) error {
-	for _, a := range attempts {
-		c.history.Overflows = append(c.history.Overflows, overflow{
-			Segment: a.task.segment.Name, Step: a.task.done, Estimate: a.task.segment.MemoryBytes, Peak: a.peak, Outcome: a.outcome,
+// cutSmaller cuts the unfinished segments again, after attempts that were stopped.
+func (c *conversion) cutSmaller(ctx context.Context, stopped []attempt) error {
+	isFirst := len(c.history.Overruns) == 0
+	for _, a := range stopped {
+		c.history.Overruns = append(c.history.Overruns, overrun{
+			Segment: a.task.segment.Name, Command: a.task.done, Estimate: a.task.segment.MemoryBytes,
+			Peak: a.peak, Seconds: a.seconds, Outcome: a.outcome,
 		})
 	}
-	worst := slices.MinFunc(attempts, func(a, b attempt) int { return cmp.Compare(a.task.segment.MemoryBytes, b.task.segment.MemoryBytes) })
-	wanted, below := c.narrowerCap(c.fits()), worst.task.segment.MemoryBytes
-	if err := c.openOriginal(ctx); err != nil {
-		return fmt.Errorf("%s, but the folder cannot be cut again: %w", c.describe(worst), err)
-	}
-	plan, err := c.finerPlan(ctx, c.pending(), wanted, below)
-	if isInfeasible(err) { // another segment, which cannot be divided, may yet fit
-		plan, err = c.finerPlan(ctx, []*task{worst.task}, wanted, below)
-	}
+	smallest := slices.MinFunc(stopped, func(a, b attempt) int {
+		return cmp.Compare(a.task.segment.MemoryBytes, b.task.segment.MemoryBytes)
+	})
+	plan, err := c.smallerPlan(ctx, smallest.task, isFirst)
 	if infeasible, ok := errors.AsType[*partition.InfeasibleError](err); ok {
-		return c.limitError(worst, infeasible)
-	} else if err != nil {
-		return fmt.Errorf("%s, but the folder cannot be cut again: %w", c.describe(worst), err)
+		return c.limitError(smallest, infeasible)
 	}
-	if !worst.task.record.hasResults() { // the history has its figures, and removing its log is not worth a notice
-		_, _ = c.root.Remove(worst.task.log()), c.root.Remove(stage.Record(worst.task.segment.Name))
+	if err != nil {
+		return fmt.Errorf("%s, but the folder cannot be cut again: %w", c.describe(smallest), err)
+	}
+	if !smallest.task.record.hasResults() {
+		// The history has its figures, and the loss of its log is not worth a notice.
+		_ = c.root.Remove(smallest.task.log())
+		_ = c.root.Remove(stage.Record(smallest.task.segment.Name))
 	}
 	if err := c.adopt(ctx, plan); err != nil {
 		return err
 	}
-	c.triedCap = c.widerCap(c.fits()) // nothing has fitted since, so there is no new cause for hope
+	c.triedCap = c.history.hopefulCap(c.fits()) // nothing has fitted since, so there is no new cause for hope
 	return nil
 }
 
-// finerPlan cuts tasks to the wanted cap or, if that is out of reach, as finely as it can, provided that this is
-// below what overflowed.
-func (c *conversion) finerPlan(ctx context.Context, tasks []*task, wanted, below int64) (*partition.Plan, error) {
-	plan, err := c.replan(ctx, tasks, min(wanted, max(below-1, 1)))
-	if e, ok := errors.AsType[*partition.InfeasibleError](err); ok && !e.Device && e.SmallestCap > wanted && e.SmallestCap < below {
-		return c.replan(ctx, tasks, e.SmallestCap)
+// smallerPlan returns a plan in which the stopped task, and if possible every unfinished one, is in smaller pieces.
+func (c *conversion) smallerPlan(ctx context.Context, stopped *task, isFirst bool) (*partition.Plan, error) {
+	if err := c.openOriginal(ctx); err != nil {
+		return nil, err
+	}
+	tooMuch := stopped.segment.MemoryBytes
+	plan, err := c.planBelow(ctx, c.pending(), tooMuch, isFirst)
+	if isInfeasible(err) { // another segment, which cannot be divided, may yet fit
+		return c.planBelow(ctx, []*task{stopped}, tooMuch, isFirst)
 	}
 	return plan, err
 }
 
-// widen joins unfinished segments that an earlier cut made smaller than the tool now proves to need.
-func (c *conversion) widen(ctx context.Context) error {
-	wider, pending := c.widerCap(c.fits()), c.pending()
-	if !c.history.isRecut() || wider == c.triedCap {
+// planBelow cuts tasks to the next cap to try. If no plan meets that, it takes the smallest cap that one does meet,
+// provided that this is below the estimate that was too much.
+func (c *conversion) planBelow(ctx context.Context, tasks []*task, tooMuch int64, isFirst bool) (*partition.Plan, error) {
+	wanted := min(c.nextCap(ctx, tasks, isFirst), max(tooMuch-1, 1))
+	plan, err := c.replan(ctx, tasks, wanted)
+	infeasible, ok := errors.AsType[*partition.InfeasibleError](err)
+	if ok && !infeasible.Device && infeasible.SmallestCap > wanted && infeasible.SmallestCap < tooMuch {
+		return c.replan(ctx, tasks, infeasible.SmallestCap)
+	}
+	return plan, err
+}
+
+// nextCap is the cap to try after a stop.
+func (c *conversion) nextCap(ctx context.Context, tasks []*task, isFirst bool) int64 {
+	if telling := c.history.tellingFits(c.fits()); len(telling) > 0 {
+		return c.history.cautiousCap(telling[len(telling)-1])
+	}
+	if isFirst {
+		return c.firstCap()
+	}
+	// The segment that finishes stays in the plan, so it is cut no more finely than it takes to get below the ceiling.
+	for _, opts := range coarsestFirst(withoutCount(c.planOptions(tasks))) {
+		smallest, err := partition.SmallestCap(ctx, c.original, opts)
+		if err == nil && smallest < c.history.ceiling() {
+			return c.history.trialCap(smallest)
+		}
+	}
+	return 1 // planning will say why nothing smaller exists
+}
+
+// coarsestFirst returns the options held to whole blocks, then held to no tiles, and then as they are.
+func coarsestFirst(opts partition.Options) []partition.Options {
+	untiled := opts
+	untiled.Tile = false
+	untiled.TileGrid = false
+	blocks := untiled
+	blocks.Cuts = partition.Block
+	if opts.Tile || opts.TileGrid {
+		return []partition.Options{blocks, untiled, opts}
+	}
+	return []partition.Options{blocks, untiled}
+}
+
+// joinAgain joins unfinished segments that an earlier cut made smaller than the tool now proves to need.
+func (c *conversion) joinAgain(ctx context.Context) error {
+	hope := c.history.hopefulCap(c.fits())
+	if !c.history.isRecut() || hope == c.triedCap {
 		return nil
 	}
-	c.triedCap = wider
+	c.triedCap = hope
+	pending := c.pending()
 	hasWork := func(t *task) bool { return t.segment.Calibration != "" || t.record.hasResults() }
-	if wider <= 0 || len(pending) < 2 || slices.ContainsFunc(pending, hasWork) || c.openOriginal(ctx) != nil {
-		return ctx.Err() // the plan in hand will do
+	if hope <= 0 || len(pending) == 0 || slices.ContainsFunc(pending, hasWork) {
+		return nil
 	}
-	if plan, err := c.replan(ctx, pending, wider); err == nil && len(plan.Segments) < len(c.plan.Segments) {
-		return c.adopt(ctx, plan)
+	// The plan in hand will do, so only an interruption is an error.
+	if err := c.openOriginal(ctx); err != nil {
+		return ctx.Err()
 	}
-	return ctx.Err()
+	plan, err := c.replan(ctx, pending, hope)
+	if err != nil || !isCoarser(plan, c.plan) {
+		return ctx.Err()
+	}
+	return c.adopt(ctx, plan)
 }
 
-// replan cuts the stretches of tasks to a tighter cap, and keeps the other segments. The new plan still states the
-// user's options, which it meets, and estimates that mean what they did.
-func (c *conversion) replan(ctx context.Context, tasks []*task, tighter int64) (*partition.Plan, error) {
-	asked := c.plan.Options
-	if c.target != nil {
-		asked.Target = c.target.Options(asked).Target
-		if c.plan.Estimated {
-			asked.Estimate = c.target.Estimate
-		}
+// isCoarser reports whether a plan has fewer segments than another, or as many and at most half the runs.
+func isCoarser(plan, other *partition.Plan) bool {
+	if len(plan.Segments) != len(other.Segments) {
+		return len(plan.Segments) < len(other.Segments)
 	}
-	asked.Keep = c.segmentsToKeep(tasks)
-	opts := asked
-	opts.MaxMemory, opts.Segments = min(tighter, cmp.Or(c.plan.MaxMemory, noCap)), 0
-	plan, err := partition.Split(ctx, c.original, opts)
-	if err != nil {
-		return nil, err
-	}
-	if opts.Segments = asked.Segments; len(plan.Segments) < asked.Segments {
-		if counted, err := partition.Split(ctx, c.original, opts); err == nil {
-			plan = counted
-		}
-	}
-	plan.Options, plan.MaxMemory = asked, c.plan.MaxMemory
-	for i := range min(len(plan.Segments), len(asked.SegmentCaps)) {
-		s := &plan.Segments[i]
-		if s.MaxMemory = min(asked.SegmentCaps[i], cmp.Or(asked.MaxMemory, noCap)); s.MemoryBytes > s.MaxMemory {
-			return nil, &partition.InfeasibleError{} // a kept segment has moved on to a smaller device
-		}
-	}
-	return plan, nil
+	return 2*totalRuns(plan) <= totalRuns(other)
 }
 
-// segmentsToKeep includes those for the host, which the tool never sees. One that only makes constants stays for as
-// long as a reader does.
-func (c *conversion) segmentsToKeep(changing []*task) []partition.Segment {
-	var keep []partition.Segment
-	read := map[string]bool{}
-	for _, s := range slices.Backward(c.plan.Segments) {
-		if slices.ContainsFunc(changing, func(t *task) bool { return t.segment.Name == s.Name }) ||
-			s.Span == nil && !slices.ContainsFunc(s.Outputs, func(t partition.Tensor) bool { return read[t.Name] }) {
-			continue
-		}
-		keep = append(keep, s)
-		for _, t := range s.Inputs {
-			read[t.Name] = true
-		}
+func totalRuns(plan *partition.Plan) int {
+	runs := 0
+	for _, s := range plan.Segments {
+		runs += max(s.Runs, 1)
 	}
-	slices.Reverse(keep)
-	return keep
+	return runs
 }
 
 // adopt writes a new plan into the folder, together with the history that explains it.
 func (c *conversion) adopt(ctx context.Context, plan *partition.Plan) error {
-	c.history.Command, c.history.Limit = c.Command, c.Limit
-	history, err := text.JSON(c.history)
-	if err != nil {
-		return err
-	}
-	var written *partition.Plan
-	err = plan.Write(ctx, c.given, &partition.WriteOptions{
-		Force: true, Notice: c.Notice,
-		Files: func(final *partition.Plan) (pages []partition.File, err error) {
-			if written = final; c.Pages != nil {
-				pages, err = c.Pages(c.original, final)
-			}
-			return append(pages, partition.File{Name: historyFile, Content: history}), err
-		},
-	})
-	if err != nil {
-		return err
-	}
+	c.history.Command = c.Command
+	c.history.ToolMemory = c.ToolMemory
 	before := len(c.plan.Segments)
-	c.plan = written
+	if err := c.folder.Replace(ctx, plan, &partition.WriteOptions{Notice: c.Notice, Files: c.filesFor}); err != nil {
+		return err
+	}
+	c.plan = c.folder.Plan()
 	c.recuts++
-	if err := c.loadTasks(); err != nil {
+	if err := c.loadTasks(ctx); err != nil {
 		return err
 	}
 	var largest int64
@@ -165,41 +156,25 @@ func (c *conversion) adopt(ctx context.Context, plan *partition.Plan) error {
 		largest = max(largest, t.segment.MemoryBytes)
 	}
 	c.progress("cut again, from %s to %d; the largest estimate still to run is %s",
-		text.Count(before, "segment"), len(written.Segments), text.Bytes(largest))
+		text.Count(before, "segment"), len(c.plan.Segments), text.Bytes(largest))
 	return nil
+}
+
+// filesFor returns the history, and the caller's files about a plan.
+func (c *conversion) filesFor(plan *partition.Plan) ([]partition.File, error) {
+	history, err := text.JSON(c.history)
+	if err != nil {
+		return nil, err
+	}
+	files := []partition.File{{Name: historyFile, Content: history}}
+	if c.Files == nil {
+		return files, nil
+	}
+	more, err := c.Files(c.original, plan)
+	return append(more, files...), err
 }
 
 func isInfeasible(err error) bool {
 	_, ok := errors.AsType[*partition.InfeasibleError](err)
 	return ok
-}
-
-func (c *conversion) describe(a attempt) string {
-	if a.outcome == killed {
-		return fmt.Sprintf("the tool was killed on %s when it held %s (%d bytes), presumably for memory",
-			a.task.segment.Name, text.Bytes(a.peak), a.peak)
-	}
-	return fmt.Sprintf("the tool needs at least %s (%d bytes) for %s, over the limit of %s",
-		text.Bytes(a.peak), a.peak, a.task.segment.Name, text.Bytes(c.Limit))
-}
-
-func (c *conversion) limitError(a attempt, infeasible *partition.InfeasibleError) error {
-	remedy, opts := "Raise --tool-memory", c.plan.Options
-	if a.outcome == killed {
-		remedy = "See " + c.shown(a.task.log()) + ", free some memory"
-	}
-	switch {
-	case len(opts.SegmentCaps) > 0:
-		remedy += ", or split again with more --segment-caps"
-	case opts.Cuts == partition.Block || opts.Cuts == partition.Sublayer:
-		remedy += ", or split again with --cuts auto"
-	case !opts.Tile:
-		remedy += ", or split again with --tile"
-	default:
-		remedy += ", or use smaller inputs"
-	}
-	return &LimitError{
-		Segment: a.task.segment.Name, Peak: a.peak, Nodes: infeasible.Nodes,
-		message: fmt.Sprintf("%s, and no finer plan exists. %s.", c.describe(a), remedy),
-	}
 }

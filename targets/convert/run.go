@@ -8,7 +8,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"strings"
 	"time"
 
 	"github.com/onnxcut/onnxcut/internal/host/stage"
@@ -16,46 +15,49 @@ import (
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
-// attempt is how far the unfinished steps of a task got.
+// attempt is how far the unfinished commands of a task got.
 type attempt struct {
 	task    *task
 	outcome outcome
-	peak    int64 // of the last step that ran
-	err     error // set unless the outcome is done, or a matter of memory
+	peak    int64   // of the last command that ran
+	seconds float64 // likewise
+	err     error   // set if the outcome is failed or interrupted
 }
 
 // runTask touches nothing of c that another task does. allow is asked about the tool's memory.
 func (c *conversion) runTask(ctx context.Context, t *task, allow func(bytes int64) bool) attempt {
 	a := attempt{task: t, outcome: done}
-	for ; !t.finished(); t.done++ {
-		if a = c.runStep(ctx, t, allow); a.outcome != done {
+	for !t.finished() {
+		a = c.runNextCommand(ctx, t, allow)
+		if a.outcome != done {
 			break
 		}
+		t.done++
 	}
 	return a
 }
 
-func (c *conversion) runStep(ctx context.Context, t *task, allow func(int64) bool) attempt {
-	s := &t.steps[t.done]
+func (c *conversion) runNextCommand(ctx context.Context, t *task, allow func(int64) bool) attempt {
+	cmd := &t.commands[t.done]
 	fail := func(err error) attempt { return attempt{task: t, outcome: failed, err: err} }
-	// What later steps made of this one's results is about to be out of date.
-	before := len(t.record.Runs)
-	if t.record.forget(t.steps[t.done:]); len(t.record.Runs) < before {
-		if err := c.saveRecord(t); err != nil {
-			return fail(err)
-		}
+	if err := c.forgetUnfinished(t); err != nil {
+		return fail(err)
 	}
 	if err := ctx.Err(); err != nil {
 		return fail(err)
 	}
-	result, err := c.launch(ctx, t, s, allow)
+	logStart := c.logSize(t)
+	result, err := c.launchInTime(ctx, t, cmd, allow)
 	if err != nil {
 		return fail(err)
 	}
-	a := attempt{task: t, outcome: c.judge(ctx, result), peak: result.Peak}
+	a := attempt{task: t, outcome: c.judge(ctx, result), peak: result.Peak, seconds: result.Elapsed.Round(time.Millisecond).Seconds()}
+	if a.outcome == stalled {
+		a.seconds = c.ToolTime.Seconds() // without the time that it took to stop
+	}
 	t.record.Runs = append(t.record.Runs, run{
-		Command: s.Command, Outcome: a.outcome, Seconds: result.Elapsed.Round(time.Millisecond).Seconds(), Peak: result.Peak,
-		Stamp: s.stamp, Results: c.existing(s.Results),
+		Command: cmd.Command, Outcome: a.outcome, Seconds: a.seconds, Peak: a.peak,
+		Inputs: cmd.inputDigest, Results: c.existing(cmd.Results), LeftOnCPU: c.leftOnCPU(t, cmd, logStart),
 	})
 	if err := c.saveRecord(t); err != nil {
 		return fail(err)
@@ -64,14 +66,33 @@ func (c *conversion) runStep(ctx context.Context, t *task, allow func(int64) boo
 	case interrupted:
 		a.err = ctx.Err()
 	case failed:
-		a.err = fmt.Errorf("%s failed on %s: %w. %s", text.Safe(s.Command[0]), t.segment.Name, result.Err, c.logEnd(t))
+		a.err = fmt.Errorf("%s failed on %s: %w. %s", text.Safe(cmd.Command[0]), t.segment.Name, result.Err, c.logEnd(t))
 	}
 	return a
 }
 
+// forgetUnfinished drops the records of the next command and those after it, whose results are about to be out of date.
+func (c *conversion) forgetUnfinished(t *task) error {
+	before := len(t.record.Runs)
+	t.record.forget(t.commands[t.done:])
+	if len(t.record.Runs) == before {
+		return nil
+	}
+	return c.saveRecord(t)
+}
+
+func (c *conversion) launchInTime(ctx context.Context, t *task, cmd *command, allow func(int64) bool) (supervise.Result, error) {
+	if c.ToolTime == 0 {
+		return c.launch(ctx, t, cmd, allow)
+	}
+	timed, cancel := context.WithTimeout(ctx, c.ToolTime)
+	defer cancel()
+	return c.launch(timed, t, cmd, allow)
+}
+
 func (c *conversion) judge(ctx context.Context, result supervise.Result) outcome {
 	switch {
-	case result.Peak > c.Limit: // also if it got to its end between two samples: the limit is the promise
+	case result.Peak > c.ToolMemory: // also if it got to its end between two samples: the limit is the promise
 		return overLimit
 	case result.Stopped:
 		return crowdedOut
@@ -79,74 +100,58 @@ func (c *conversion) judge(ctx context.Context, result supervise.Result) outcome
 		return done
 	case ctx.Err() != nil:
 		return interrupted
+	case errors.Is(result.Err, context.DeadlineExceeded):
+		return stalled
 	case result.Killed:
 		return killed
 	}
 	return failed
 }
 
-// logHeading starts the line that precedes each command's output.
-const logHeading = "\n$ "
-
-func (c *conversion) launchTool(ctx context.Context, t *task, s *step, allow func(int64) bool) (supervise.Result, error) {
-	program, err := c.prepare(t, s)
+func (c *conversion) launchTool(ctx context.Context, t *task, cmd *command, allow func(int64) bool) (supervise.Result, error) {
+	program, err := findProgram(cmd.argv[0])
 	if err != nil {
 		return supervise.Result{}, err
 	}
-	log, err := c.create(t.log(), os.O_APPEND)
+	if err := c.prepareFolder(t, cmd); err != nil {
+		return supervise.Result{}, err
+	}
+	log, err := c.startLog(t, cmd)
 	if err != nil {
 		return supervise.Result{}, err
 	}
 	defer log.Close()
-	if _, err := log.WriteString(logHeading + text.Safe(text.ShellLine(s.argv)) + "\n"); err != nil {
-		return supervise.Result{}, stage.WriteError(c.shown(t.log()), err)
-	}
-	cmd := &exec.Cmd{Path: program, Args: s.argv, Dir: s.workDir, Stdout: log, Stderr: log}
-	result, err := supervise.Run(ctx, cmd, allow)
+	process := &exec.Cmd{Path: program, Args: cmd.argv, Dir: cmd.workDir, Stdout: log, Stderr: log}
+	// Of two values the later one counts, so the user's own setting wins.
+	process.Env = append([]string{"ORT_DISABLE_TELEMETRY=1"}, process.Environ()...)
+	result, err := supervise.Run(ctx, process, allow)
 	if err != nil {
 		return result, fmt.Errorf("cannot start %s on %s: %w; check that it is a program for this machine, or a script with a #! line",
-			text.Quote(s.argv[0]), t.segment.Name, err)
+			text.Quote(cmd.argv[0]), t.segment.Name, err)
 	}
 	return result, nil
 }
 
-// prepare finds the program, and readies the folder for it.
-func (c *conversion) prepare(t *task, s *step) (program string, err error) {
-	if program, err = exec.LookPath(s.argv[0]); err != nil {
-		if errors.Is(err, fs.ErrPermission) {
-			return "", fmt.Errorf("%s is not executable; run chmod +x on it, or name its interpreter first", text.Quote(s.argv[0]))
-		}
-		return "", fmt.Errorf("cannot find the program %s; install it or activate its environment, so that it is on PATH",
-			text.Quote(s.argv[0]))
+func findProgram(name string) (string, error) {
+	program, err := exec.LookPath(name)
+	if errors.Is(err, fs.ErrPermission) {
+		return "", fmt.Errorf("%s is not executable; run chmod +x on it, or name its interpreter first", text.Quote(name))
 	}
-	if _, err := os.Stat(filepath.Join(c.dir, t.segment.File)); err != nil {
-		return "", fmt.Errorf("%s is missing; split the model again, with --force", c.shown(t.segment.File))
-	}
-	for _, name := range s.Results {
-		c.removeSpecial(name) // a link would lead the tool's output out of the folder
-	}
-	if s.Dir != "" {
-		if err := c.root.MkdirAll(s.Dir, 0o777); err != nil {
-			return "", stage.WriteError(c.shown(s.Dir), err)
-		}
+	if err != nil {
+		return "", fmt.Errorf("cannot find the program %s; install it or activate its environment, so that it is on PATH", text.Quote(name))
 	}
 	return filepath.Abs(program)
 }
 
-// logEnd quotes the last lines that the latest command printed.
-func (c *conversion) logEnd(t *task) string {
-	const mostBytes, mostLines = 4096, 20
-	var end []byte
-	if file, err := c.root.Open(t.log()); err == nil {
-		defer file.Close()
-		if stat, err := file.Stat(); err == nil {
-			end = make([]byte, min(stat.Size(), mostBytes))
-			n, _ := file.ReadAt(end, stat.Size()-int64(len(end))) // what could be read will do
-			end = end[:n]
-		}
+func (c *conversion) prepareFolder(t *task, cmd *command) error {
+	if _, err := os.Stat(c.path(t.segment.File)); err != nil {
+		return fmt.Errorf("%s is missing; split the model again, with WriteOptions.Force", c.shown(t.segment.File))
 	}
-	latest := string(end)
-	latest = latest[strings.LastIndex(latest, logHeading)+1:]
-	lines := strings.FieldsFunc(latest, func(r rune) bool { return r == '\n' || r == '\r' })
-	return fmt.Sprintf("The end of %s:\n  %s", c.shown(t.log()), strings.Join(lines[max(len(lines)-mostLines, 0):], "\n  "))
+	for _, name := range cmd.Results {
+		c.removeSpecial(name) // a link would lead the tool's output out of the folder
+	}
+	if cmd.Dir == "" {
+		return nil
+	}
+	return stage.WriteError(c.shown(cmd.Dir), c.root.MkdirAll(cmd.Dir, 0o777))
 }

@@ -3,137 +3,113 @@ package convert
 import (
 	"context"
 	"slices"
-	"sync"
-	"time"
 
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
-// budget shares the limit among the tools that run side by side.
-type budget struct {
-	limit  int64
-	mutex  sync.Mutex
-	shares []*share // oldest first
+// round runs the unfinished tasks of one plan, until there is a reason to cut again.
+type round struct {
+	*conversion
+	queue   []*task
+	budget  budget
+	running int
+	ended   chan attempt
+	seen    []fit // a copy, since tasks are not to be read while they run
+
+	stopped []attempt // for memory or time
+	err     error
 }
 
-type share struct{ expected, held int64 }
-
-// admit returns a share if there is room for it. There always is for the only one.
-func (b *budget) admit(expected int64) *share {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	room := b.limit
-	for _, s := range b.shares {
-		room -= max(s.expected, s.held)
-	}
-	if len(b.shares) > 0 && expected > room {
-		return nil
-	}
-	b.shares = append(b.shares, &share{expected: expected})
-	return b.shares[len(b.shares)-1]
-}
-
-// allow notes what a tool holds. When the sum is too much, the youngest give way, since they have done the least.
-func (b *budget) allow(own *share, bytes int64) bool {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	own.held = bytes
-	var sum int64
-	for _, s := range b.shares[:slices.Index(b.shares, own)+1] {
-		sum += s.held
-	}
-	return sum <= b.limit
-}
-
-func (b *budget) release(own *share) {
-	b.mutex.Lock()
-	defer b.mutex.Unlock()
-	b.shares = slices.DeleteFunc(b.shares, func(s *share) bool { return s == own })
-}
-
-// runPending runs the unfinished tasks in order. It starts no more once there is a reason to cut again, and returns
-// the attempts that took too much memory.
-func (c *conversion) runPending(ctx context.Context) (overflows []attempt, err error) {
+// runPending runs the unfinished tasks in order, and returns the attempts that took too much memory or time.
+func (c *conversion) runPending(ctx context.Context) ([]attempt, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
-	queue, shared, ended := c.pending(), &budget{limit: c.Limit}, make(chan attempt)
-	fits, running := c.fits(), 0 // the tasks are not to be read while they run
-	for {
-		for len(queue) > 0 && running < max(c.Jobs, 1) && len(overflows) == 0 && err == nil {
-			t := queue[0]
-			own := shared.admit(c.expected(t, fits))
-			if own == nil {
-				break
-			}
-			c.progress("%s: started (%d of %d)", t.segment.Name, slices.Index(c.tasks, t)+1, len(c.tasks))
-			queue, running = queue[1:], running+1
-			go func() {
-				a := c.runTask(ctx, t, func(bytes int64) bool { return shared.allow(own, bytes) })
-				shared.release(own)
-				ended <- a
-			}()
-		}
-		if running == 0 {
-			return overflows, err
-		}
-		a := <-ended
-		running--
-		c.announce(a)
-		switch a.outcome {
-		case done:
-			c.converted[a.task.segment.Name], fits = true, append(fits, fitOf(a.task))
-			if c.history.isRecut() && c.widerCap(fits) != c.triedCap {
-				queue = nil
-			}
-		case crowdedOut:
-			a.task.alone, queue = true, append([]*task{a.task}, queue...)
-		case overLimit, killed:
-			overflows = append(overflows, a)
-		default:
-			if err == nil {
-				err = a.err
-			}
+	r := &round{conversion: c, queue: c.pending(), budget: budget{limit: c.ToolMemory}, ended: make(chan attempt), seen: c.fits()}
+	r.startWhatFits(ctx)
+	for r.running > 0 {
+		r.settle(<-r.ended)
+		if r.err != nil {
 			cancel()
+		}
+		r.startWhatFits(ctx)
+	}
+	return r.stopped, r.err
+}
+
+func (r *round) startWhatFits(ctx context.Context) {
+	for len(r.queue) > 0 && r.running < max(r.Jobs, 1) && len(r.stopped) == 0 && r.err == nil {
+		t := r.queue[0]
+		own := r.budget.admit(r.expected(t))
+		if own == nil {
+			return
+		}
+		r.progress("%s: started (%d of %d)", t.segment.Name, slices.Index(r.tasks, t)+1, len(r.tasks))
+		r.queue = r.queue[1:]
+		r.running++
+		go func() {
+			a := r.runTask(ctx, t, func(bytes int64) bool { return r.budget.allow(own, bytes) })
+			r.budget.release(own)
+			r.ended <- a
+		}()
+	}
+}
+
+// settle takes note of an attempt that has ended.
+func (r *round) settle(a attempt) {
+	r.running--
+	r.announce(a)
+	switch a.outcome {
+	case done:
+		r.converted[a.task.segment.Name] = true
+		r.seen = append(r.seen, r.fitOf(a.task))
+		if r.history.isRecut() && r.history.hopefulCap(r.seen) != r.triedCap {
+			r.queue = nil // the rest may now be joined
+		}
+	case crowdedOut:
+		a.task.alone = true
+		r.queue = slices.Insert(r.queue, 0, a.task)
+	case overLimit, killed, stalled:
+		r.stopped = append(r.stopped, a)
+	default:
+		if r.err == nil {
+			r.err = a.err
 		}
 	}
 }
 
 // expected is the room that a task is given: its estimate, or more if the tool has been seen to take more.
-func (c *conversion) expected(t *task, fits []fit) int64 {
-	fits = slices.DeleteFunc(slices.Clone(fits), func(f fit) bool { return f.steps != len(t.steps) })
-	if t.alone || len(fits) == 0 && len(c.history.Overflows) > 0 {
-		return c.Limit
-	}
+func (r *round) expected(t *task) int64 {
+	estimate := t.segment.MemoryBytes
 	var bounds []int64
-	for _, f := range fits {
-		bounds = append(bounds, max(f.peak, scale(f.peak, float64(t.segment.MemoryBytes)/float64(f.estimate))))
+	for _, f := range r.seen {
+		if f.commands == len(t.commands) {
+			bounds = append(bounds, max(f.peak, scale(f.peak, float64(estimate)/float64(f.estimate))))
+		}
 	}
-	if len(bounds) == 0 {
-		return t.segment.MemoryBytes
+	switch {
+	case t.alone, len(bounds) == 0 && len(r.history.Overruns) > 0:
+		return r.ToolMemory
+	case len(bounds) == 0:
+		return estimate
 	}
-	return max(t.segment.MemoryBytes, slices.Min(bounds))
+	return max(estimate, slices.Min(bounds))
 }
 
 func (c *conversion) announce(a attempt) {
-	name, estimate := a.task.segment.Name, text.Bytes(a.task.segment.MemoryBytes)
+	name := a.task.segment.Name
+	estimate := text.Bytes(a.task.segment.MemoryBytes)
+	limit := text.Bytes(c.ToolMemory)
 	switch a.outcome {
 	case done:
-		peak, seconds := a.task.took()
-		c.progress("%s: done in %s, with a peak of %s (estimate %s)", name, Duration(seconds), text.Bytes(peak), estimate)
+		took := c.summaryOf(a.task)
+		c.progress("%s: done in %s, with a peak of %s (estimate %s)", name, text.Seconds(took.Seconds), text.Bytes(took.Peak), estimate)
 	case overLimit:
-		c.progress("%s: the tool reached %s, over the limit of %s (estimate %s)", name, text.Bytes(a.peak), text.Bytes(c.Limit), estimate)
+		c.progress("%s: the tool reached %s, over the limit of %s (estimate %s)", name, text.Bytes(a.peak), limit, estimate)
+	case stalled:
+		c.progress("%s: the tool was stopped after %s, at %s (estimate %s)", name, c.ToolTime, text.Bytes(a.peak), estimate)
 	case killed:
 		c.progress("%s: the tool was killed at %s, presumably for memory (estimate %s)", name, text.Bytes(a.peak), estimate)
 	case crowdedOut:
-		c.progress("%s: stopped to keep the jobs under %s together; it will run alone", name, text.Bytes(c.Limit))
+		c.progress("%s: stopped to keep the jobs under %s together; it will run alone", name, limit)
 	}
-}
-
-// Duration words a time to a precision that suits it.
-func Duration(seconds float64) string {
-	d := time.Duration(seconds * float64(time.Second))
-	if d < time.Minute {
-		return d.Round(10 * time.Millisecond).String()
-	}
-	return d.Round(time.Second).String()
 }

@@ -1,0 +1,69 @@
+package cli
+
+import (
+	"fmt"
+	"maps"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/present/report"
+	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/targets/convert"
+)
+
+// conversionText is what convert prints at its end.
+func conversionText(dir string, summary *convert.Summary) string {
+	table := report.NewTable("SEGMENT", ">ESTIMATE", ">TOOL'S PEAK", ">TIME", "STATUS")
+	counts := map[convert.Status]int{}
+	for _, s := range summary.Segments {
+		counts[s.Status]++
+		if s.Status == convert.Host {
+			table.Add(s.Name, text.Bytes(s.Estimate), "", "", string(s.Status))
+			continue
+		}
+		status := string(s.Status)
+		if len(s.LeftOnCPU) > 0 {
+			status += "; on the CPU: " + operatorCounts(s.LeftOnCPU)
+		}
+		table.Add(s.Name, text.Bytes(s.Estimate), text.Bytes(s.Peak), text.Seconds(s.Seconds), status)
+	}
+	closing := fmt.Sprintf("Converted %s under a limit of %s.", text.Count(counts[convert.Converted], "segment"), text.Bytes(summary.ToolMemory))
+	logs := text.Safe(filepath.Join(dir, "logs"))
+	if counts[convert.Earlier] > 0 {
+		closing += fmt.Sprintf(" Finished earlier: %d; to redo one, remove its .json file from %s.", counts[convert.Earlier], logs)
+	} else if counts[convert.Converted] > 0 {
+		closing += " The logs are in " + logs + "."
+	}
+	return fmt.Sprintf("%s\n%s%s\n", table, leftOnCPUText(summary), closing)
+}
+
+// leftOnCPUText is a line on what the tool left to the device's CPU, or "" if it does not say.
+func leftOnCPUText(summary *convert.Summary) string {
+	total := map[string]int{}
+	isComplete := true
+	told := false
+	for _, s := range summary.Segments {
+		told = told || s.LeftOnCPU != nil
+		isComplete = isComplete && (s.LeftOnCPU != nil || s.Status == convert.Host)
+		for operator, count := range s.LeftOnCPU {
+			total[operator] += count
+		}
+	}
+	switch {
+	case len(total) > 0:
+		return "The compiler left these nodes on the CPU: " + operatorCounts(total) + ".\n"
+	case told && isComplete:
+		return "The compiler left no node on the CPU.\n"
+	}
+	return ""
+}
+
+// operatorCounts words counts as "2 Gather, 1 Trilu".
+func operatorCounts(counts map[string]int) string {
+	var parts []string
+	for _, operator := range slices.Sorted(maps.Keys(counts)) {
+		parts = append(parts, fmt.Sprintf("%d %s", counts[operator], text.Safe(operator)))
+	}
+	return strings.Join(parts, ", ")
+}

@@ -1,0 +1,157 @@
+package convert
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/host/machine"
+	"github.com/onnxcut/onnxcut/internal/host/supervise"
+	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets"
+)
+
+// conversion is one call to Run. Its Target is nil if the plan names none that is known.
+type conversion struct {
+	Options
+	folder  *partition.Folder
+	dir     string // absolute
+	root    *os.Root
+	plan    *partition.Plan
+	scripts string // a private folder for the target's scripts
+	// launch runs a command, and asks allow about its memory. Tests put a stand-in here.
+	launch func(ctx context.Context, t *task, cmd *command, allow func(bytes int64) bool) (supervise.Result, error)
+
+	tasks         []*task // one for each segment that is not for the host
+	converted     map[string]bool
+	history       history
+	original      *onnxio.Model // the model that was cut, opened when first needed
+	triedCap      int64         // the last cap with which joinAgain looked for a plan
+	recuts        int
+	wasCalibrated bool // the folder had calibration sets at the start
+}
+
+func newConversion(folder *partition.Folder, opts *Options) *conversion {
+	c := &conversion{folder: folder, plan: folder.Plan(), converted: map[string]bool{}}
+	if opts != nil {
+		c.Options = *opts
+	}
+	c.launch = c.launchTool
+	return c
+}
+
+func (c *conversion) run(ctx context.Context) (*Summary, error) {
+	if c.ToolMemory < 0 || c.ToolTime < 0 || c.Jobs < 0 {
+		return nil, errors.New("none of Options.ToolMemory, Options.ToolTime and Options.Jobs can be negative")
+	}
+	defer c.close()
+	if err := c.open(ctx); err != nil {
+		return nil, err
+	}
+	for len(c.pending()) > 0 {
+		if err := c.joinAgain(ctx); err != nil {
+			return nil, err
+		}
+		stopped, err := c.runPending(ctx)
+		if err == nil && len(stopped) > 0 {
+			err = c.cutSmaller(ctx, stopped)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return c.summary(), nil
+}
+
+func (c *conversion) open(ctx context.Context) error {
+	if err := c.chooseTarget(); err != nil {
+		return err
+	}
+	if err := c.chooseMemoryLimit(); err != nil {
+		return err
+	}
+	var err error
+	c.dir, err = filepath.Abs(c.folder.Dir())
+	if err != nil {
+		return err
+	}
+	c.root, err = os.OpenRoot(c.dir)
+	if err != nil {
+		return err
+	}
+	c.scripts, err = os.MkdirTemp("", "onnxcut-")
+	if err != nil {
+		return err
+	}
+	c.wasCalibrated = slices.ContainsFunc(c.plan.Segments, func(s partition.Segment) bool { return s.Calibration != "" })
+	c.readHistory()
+	return c.loadTasks(ctx)
+}
+
+func (c *conversion) close() {
+	_ = c.original.Close()
+	if c.root != nil {
+		_ = c.root.Close()
+	}
+	_ = os.RemoveAll(c.scripts)
+}
+
+func (c *conversion) chooseTarget() error {
+	named := c.plan.Target
+	if c.Target != nil && named != "" && c.Target.Name != named {
+		return fmt.Errorf("the folder was split for the target %s, but Options.Target is %s; give that one, or split again",
+			text.Quote(named), text.Quote(c.Target.Name))
+	}
+	if builtIn, err := targets.Lookup(named); err == nil && c.Target == nil {
+		c.Target = &builtIn
+	}
+	switch {
+	case len(c.Command) > 0:
+		return nil
+	case c.Target == nil && named == "":
+		return fmt.Errorf("%w: the folder was split without a target; give Options.Command", ErrNoCommand)
+	case c.Target == nil:
+		return fmt.Errorf("%w: the target %s is not built in, and the commands in a plan.json are never run; "+
+			"give Options.Target or Options.Command", ErrNoCommand, text.Quote(named))
+	case c.Target.Steps == nil:
+		return fmt.Errorf("%w: the target %s has no Steps; give Options.Command", ErrNoCommand, text.Quote(c.Target.Name))
+	}
+	return nil
+}
+
+func (c *conversion) chooseMemoryLimit() error {
+	available, known := machine.AvailableMemory()
+	c.ToolMemory = cmp.Or(c.ToolMemory, max(c.plan.MaxMemory, 0), available)
+	if c.ToolMemory <= 0 {
+		return errors.New("the plan has no cap, and the system does not tell how much memory is free; give Options.ToolMemory")
+	}
+	if known && c.ToolMemory > available {
+		c.notice("the limit on the tool's memory is %s, but only %s is available, so the system may step in first",
+			text.Bytes(c.ToolMemory), text.Bytes(available))
+	}
+	return nil
+}
+
+func (c *conversion) progress(format string, args ...any) {
+	if c.Progress != nil {
+		c.Progress(fmt.Sprintf(format, args...))
+	}
+}
+
+func (c *conversion) notice(format string, args ...any) {
+	if c.Notice != nil {
+		c.Notice(fmt.Sprintf(format, args...))
+	}
+}
+
+// path is the absolute path of a file in the folder.
+func (c *conversion) path(name string) string { return filepath.Join(c.dir, name) }
+
+// shown is a path in the folder as the user would type it.
+func (c *conversion) shown(name string) string { return text.Safe(filepath.Join(c.folder.Dir(), name)) }

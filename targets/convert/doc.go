@@ -1,0 +1,7 @@
+// Package convert runs a vendor's tool on each segment of a folder, under a memory and a time limit. When a segment
+// proves too large for the tool, the unfinished ones are cut again, and the work goes on.
+//
+// Each command's output, time and peak memory are kept in the folder's logs, so a second call does only what is left.
+//
+// A folder may come from anyone, so nothing stored in it is run: commands and scripts are rebuilt from the target.
+package convert

@@ -1,0 +1,123 @@
+package convert
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets"
+)
+
+// residualBlocks is a model of equal blocks, each of which could be cut further.
+func residualBlocks(t *testing.T, blocks int) string {
+	b := onnxtest.New(17)
+	x := b.Input("x", dtype.Float32, 1, 32)
+	for range blocks {
+		hidden := b.Op("Relu", b.Op("MatMul", x, b.Weight(32, 32)))
+		x = b.Op("Add", x, b.Op("MatMul", hidden, b.Weight(32, 32)))
+	}
+	b.Output(x)
+	return b.Save(t)
+}
+
+func TestItWastesFewRuns(t *testing.T) {
+	for _, c := range []struct {
+		blocks   int
+		factor   int64
+		overhead float64 // as a share of what the rest takes
+		most     int
+	}{
+		{32, 8, 0, 32}, {32, 8, 1, 32}, {32, 100, 0, 32}, {32, 8, 20, 32},
+		{128, 8, 0, 33}, {128, 8, 1, 33}, {128, 2, 0, 33}, {128, 100, 0, 33}, {128, 8, 20, 34},
+	} {
+		label := fmt.Sprintf("%+v", c)
+		f := fixtureOf(t, residualBlocks(t, c.blocks), nil, partition.Options{Segments: 32})
+		fitting := c.factor * f.largest() * 21 / 20
+		fixed := int64(c.overhead * float64(fitting))
+		f.need = linear(fixed, c.factor)
+		f.split(partition.Options{Segments: 1})
+		f.mustConvert(Options{ToolMemory: fixed + fitting})
+		assert.Equal(t, f.names(), f.finished, label)
+		assert.GreaterOrEqual(t, len(f.names()), 32, label)
+		assert.LessOrEqual(t, len(f.names()), c.most, label)
+		assert.LessOrEqual(t, f.wasted, 4, label)
+	}
+}
+
+func TestAfterOneOverrunItGoesToEstimatesWithinTheLimitAndTiles(t *testing.T) {
+	for _, opts := range []partition.Options{{Tile: true}, {TileGrid: true}} {
+		opts.Measure = cost.Total
+		opts.Segments = 1
+		f := newFixture(t, "vjepa2_long", opts)
+		f.need = linear(0, 1)
+		f.mustConvert(Options{ToolMemory: 64 * cost.MiB})
+		assert.Equal(t, 1, f.wasted)
+		assert.True(t, slices.ContainsFunc(f.plan().Segments, func(s partition.Segment) bool { return s.Runs > 1 }))
+	}
+}
+
+func TestAStallIsAnOverrun(t *testing.T) {
+	f := newFixture(t, "vit_small", partition.Options{Segments: 1})
+	quickEnough := f.largest() / 3
+	f.need = linear(0, 1)
+	f.before = func(t *task) error {
+		if t.segment.MemoryBytes > quickEnough {
+			return context.DeadlineExceeded
+		}
+		return nil
+	}
+	summary := f.mustConvert(Options{ToolMemory: cost.GiB, ToolTime: time.Minute})
+	assert.Positive(t, summary.Recuts)
+	assert.Equal(t, f.names(), f.finished)
+	best, err := partition.Split(t.Context(), f.model, partition.Options{MaxMemory: quickEnough})
+	require.NoError(t, err)
+	assert.LessOrEqual(t, len(f.names()), len(best.Segments)+1)
+}
+
+func TestAStallThatCannotBeDividedIsNamed(t *testing.T) {
+	f := newFixture(t, "vit_small", partition.Options{Segments: 2})
+	f.before = func(*task) error { return context.DeadlineExceeded }
+	_, err := f.convert(Options{ToolMemory: cost.GiB, ToolTime: time.Minute})
+	limitError, ok := errors.AsType[*LimitError](err)
+	require.True(t, ok, "%v", err)
+	assert.True(t, limitError.Stalled)
+	assert.Contains(t, f.names(), limitError.Segment)
+	assert.Contains(t, err.Error(), "did not finish "+limitError.Segment+" within 1m0s")
+
+	f.before = nil
+	f.mustConvert(Options{ToolMemory: cost.GiB, ToolTime: time.Hour})
+	assert.Len(t, f.names(), 2, "with more time, the plan is as it was")
+}
+
+func TestAProgramsOwnTargetIsCutAgain(t *testing.T) {
+	acme := targets.Target{
+		Name:     "acme",
+		Estimate: func(u cost.Usage) int64 { return 2 * u.Weights },
+		Steps:    func(s *partition.Segment) []targets.Step { return []targets.Step{{Command: []string{"acmec", s.File}}} },
+	}
+	f := newFixture(t, "vit_small", acme.Options(partition.Options{Segments: 1}))
+	limit := f.largest()
+	_, err := f.convert(Options{ToolMemory: limit})
+	require.ErrorIs(t, err, ErrNoCommand)
+	_, err = f.convert(Options{ToolMemory: limit, Command: []string{"acmec"}})
+	require.ErrorContains(t, err, "Options.Target")
+	_, err = f.convert(Options{ToolMemory: limit, Target: &targets.Target{Name: "other"}})
+	require.ErrorContains(t, err, `split for the target "acme"`)
+
+	f.mustConvert(Options{ToolMemory: limit, Target: &acme})
+	assert.Greater(t, len(f.names()), 2)
+	for _, s := range f.plan().Segments {
+		assert.Equal(t, 2*s.WeightBytes, s.MemoryBytes)
+		assert.Equal(t, [][]string{{"acmec", s.File}}, s.Commands)
+	}
+}

@@ -1,0 +1,71 @@
+package convert
+
+// Summary is the state of a converted folder. As JSON it is what `onnxcut convert --json` prints.
+type Summary struct {
+	// ToolMemory is the limit that applied.
+	ToolMemory int64     `json:"tool_memory_bytes"`
+	Segments   []Segment `json:"segments"`
+	// Recuts is how often this call changed the plan.
+	Recuts int `json:"recuts"`
+	// Uncalibrated names the segments that lack a calibration set because this call cut them anew.
+	Uncalibrated []string `json:"uncalibrated,omitempty"`
+}
+
+// Segment is what a segment's commands took together.
+type Segment struct {
+	Name   string `json:"name"`
+	Status Status `json:"status"`
+	// Estimate is the segment's MemoryBytes in the plan, and Peak the most that the tool held.
+	Estimate int64   `json:"memory_bytes"`
+	Peak     int64   `json:"peak_bytes,omitempty"`
+	Seconds  float64 `json:"seconds,omitempty"`
+	// Log is the path, in the folder, of what the commands printed.
+	Log string `json:"log,omitempty"`
+	// LeftOnCPU counts, by operator, the nodes that the tool left to the device's CPU. It is nil if the tool does not say.
+	LeftOnCPU map[string]int `json:"left_on_cpu,omitzero"`
+}
+
+// Status says who converted a segment.
+type Status string
+
+// The statuses.
+const (
+	// Converted means that this call finished the segment.
+	Converted Status = "converted"
+	// Earlier means that another call had finished it.
+	Earlier Status = "earlier"
+	// Host means that no tool gets it.
+	Host Status = "host"
+)
+
+func (c *conversion) summary() *Summary {
+	summary := &Summary{ToolMemory: c.ToolMemory, Recuts: c.recuts}
+	tasks := c.tasks
+	for _, s := range c.plan.Segments {
+		if s.Host {
+			summary.Segments = append(summary.Segments, Segment{Name: s.Name, Status: Host, Estimate: s.MemoryBytes})
+			continue
+		}
+		summary.Segments = append(summary.Segments, c.summaryOf(tasks[0]))
+		tasks = tasks[1:]
+		if c.wasCalibrated && c.recuts > 0 && s.Calibration == "" {
+			summary.Uncalibrated = append(summary.Uncalibrated, s.Name)
+		}
+	}
+	return summary
+}
+
+func (c *conversion) summaryOf(t *task) Segment {
+	s := Segment{Name: t.segment.Name, Status: Earlier, Estimate: t.segment.MemoryBytes, Log: t.log()}
+	if c.converted[s.Name] {
+		s.Status = Converted
+	}
+	for _, run := range t.finishedRuns() {
+		s.Peak = max(s.Peak, run.Peak)
+		s.Seconds += run.Seconds
+		if run.LeftOnCPU != nil { // the last command that says so has the last word
+			s.LeftOnCPU = run.LeftOnCPU
+		}
+	}
+	return s
+}
