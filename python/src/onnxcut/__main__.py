@@ -1,0 +1,13 @@
+"""`python -m onnxcut` is the command, for where the folder of Python's scripts is not on the PATH."""
+
+import os
+import subprocess
+import sys
+
+from ._command import environment, find_binary
+
+if __name__ == "__main__":
+    command = [find_binary(), *sys.argv[1:]]
+    if sys.platform == "win32":
+        sys.exit(subprocess.call(command, env=environment()))
+    os.execve(command[0], command, environment())

@@ -1,0 +1,33 @@
+"""Qualcomm's NPU, through the plug-in of onnxruntime-qnn. It has not been run on a chip."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, ClassVar
+
+from ..folder import Segment
+from ._runtime import import_runtime
+from .onnxruntime import ONNXRuntime, Provider
+
+
+@dataclass(frozen=True)
+class QNN(ONNXRuntime):
+    """Runs the contexts that the qnn-htp target compiled. `provider_options` go to Qualcomm's provider."""
+
+    provider_options: Mapping[str, str] = field(default_factory=dict)
+
+    float_bits: ClassVar[int] = 16
+
+    def _open(self, ort: Any, segment: Segment, providers: Sequence[Provider]) -> Any:
+        if segment.host:
+            return super()._open(ort, segment, providers)
+        context = segment.converted(f"{segment.name}_ctx.onnx")
+        plugin = import_runtime("onnxruntime_qnn", "run `pip install onnxruntime-qnn`")
+        name = plugin.get_ep_name()
+        if not any(device.ep_name == name for device in ort.get_ep_devices()):
+            ort.register_execution_provider_library(name, plugin.get_library_path())
+        devices = [device for device in ort.get_ep_devices() if device.ep_name == name]
+        options = self._session_options(ort, optimize=True)
+        options.add_provider_for_devices(devices, {"backend_path": plugin.get_qnn_htp_path(), **self.provider_options})
+        return ort.InferenceSession(str(context), options)
