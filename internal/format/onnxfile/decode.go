@@ -39,11 +39,11 @@ type payload = field
 
 type decoder struct {
 	window
-	skipped map[*onnxpb.Tensor][]payload
+	skipped map[*onnxpb.Tensor]inFile
 }
 
 func newDecoder(source io.ReaderAt, size int64) *decoder {
-	return &decoder{window: window{source: source, size: size}, skipped: map[*onnxpb.Tensor][]payload{}}
+	return &decoder{window: window{source: source, size: size}, skipped: map[*onnxpb.Tensor]inFile{}}
 }
 
 // message decodes [start, end) into m, going round the payloads of large tensors.
@@ -100,7 +100,8 @@ func (d *decoder) checkCounts(start, end int64) error {
 		}
 		at = f.end
 		count := &counts[min(int(f.number), len(counts)-1)]
-		if *count++; *count > MaxNodes {
+		*count++
+		if *count > MaxNodes {
 			return fmt.Errorf("the graph has more than %s nodes or tensors, which is the limit; "+
 				"export loops as Loop nodes instead of unrolling them", text.Number(MaxNodes))
 		}

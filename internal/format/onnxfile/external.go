@@ -155,8 +155,10 @@ func (f *File) Uses(path string) bool {
 		return false
 	}
 	own := map[string]bool{f.Path: true}
-	for _, where := range f.external {
-		own[where.file.path] = true
+	for _, s := range f.storages {
+		if where, external := s.(externalRange); external {
+			own[where.file.path] = true
+		}
 	}
 	for ownPath := range own {
 		if stat, err := os.Stat(ownPath); err == nil && os.SameFile(stat, other) {
@@ -166,13 +168,3 @@ func (f *File) Uses(path string) bool {
 	return false
 }
 
-// CheckData fails if a data file is missing or too short for the weights in it.
-func (f *File) CheckData() (err error) {
-	anyTensor(f.Model, func(t *onnxpb.Tensor) bool {
-		if where, external := f.external[t]; external {
-			err = where.check()
-		}
-		return err != nil
-	})
-	return err
-}

@@ -1,7 +1,8 @@
 // Package onnxfile reads and writes ONNX files without holding their weights.
 //
 // Open decodes everything but the large payloads of tensors, and notes where those lie. Layout arranges a model made
-// of such tensors for writing, and writing copies their byte ranges.
+// of such tensors for writing, and writing copies their byte ranges. A rewritten model may also have views of them,
+// and small tensors that are computed from them when they are written.
 package onnxfile
 
 import (
@@ -10,6 +11,7 @@ import (
 	"io"
 	"io/fs"
 	"os"
+	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -21,8 +23,7 @@ type File struct {
 	Model *onnxpb.Model // large tensors have no payload here
 
 	source   *os.File
-	skipped  map[*onnxpb.Tensor][]payload
-	external map[*onnxpb.Tensor]externalRange
+	storages []storage
 }
 
 // FormatError reports bytes that are not an ONNX model.
@@ -77,8 +78,15 @@ func (f *File) load(source io.ReaderAt, size int64) error {
 	if err != nil {
 		return err
 	}
-	f.skipped = d.skipped
-	return f.checkTensors()
+	return f.attachStorages(d.skipped)
+}
+
+// Derive returns a File for a rewritten model. It reads the tensors of f, shares its open file, and can be given more
+// tensors until it is shared.
+func (f *File) Derive() *File {
+	derived := *f
+	derived.storages = slices.Clip(f.storages)
+	return &derived
 }
 
 // Close releases the file. Weights cannot be copied afterwards.

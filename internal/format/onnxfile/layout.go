@@ -92,9 +92,14 @@ type encoder struct {
 	err      error
 }
 
-func (e *encoder) isOnDisk(t *onnxpb.Tensor) bool {
-	_, external := e.file.external[t]
-	return external || e.file.skipped[t] != nil
+// lacksElements reports whether marshalling t would not write its elements.
+func (e *encoder) lacksElements(t *onnxpb.Tensor) bool {
+	return e.file.storageOf(t) != nil || !e.file.HasStorage(t)
+}
+
+// needsEncoding reports whether t cannot be marshalled as it is.
+func (e *encoder) needsEncoding(t *onnxpb.Tensor) bool {
+	return e.lacksElements(t) || e.dataName != "" && len(t.GetRawData()) > smallMessage
 }
 
 func (e *encoder) marshal(m proto.Message) (c Content) {
@@ -107,7 +112,7 @@ func (e *encoder) marshal(m proto.Message) (c Content) {
 }
 
 func (e *encoder) message(m proto.Message) Content {
-	if !anyTensor(m, e.isOnDisk) {
+	if !anyTensor(m, e.needsEncoding) {
 		return e.marshal(m)
 	}
 	if t, ok := m.(*onnxpb.Tensor); ok {
@@ -145,15 +150,14 @@ func children(m protoreflect.Message, descriptor protoreflect.FieldDescriptor) [
 func (e *encoder) tensor(t *onnxpb.Tensor) Content {
 	header := onnxpb.ShallowCopy(t)
 	header.DataLocation, header.ExternalData = nil, nil
-	where, external := e.file.external[t]
-	if external && e.err == nil {
-		e.err = where.check()
+	if e.err == nil {
+		e.err = e.file.CheckTensor(t)
 	}
 	size, sized := dtype.Type(t.GetDataType()).Bytes(t.GetDims())
 	// Small tensors stay inline, where other tools' shape inference can read them.
 	if e.dataName != "" && sized && size > smallMessage {
 		e.data.add(literal(padding[:-e.data.size&(dataAlignment-1)]))
-		header.DataLocation = new(onnxpb.LocationExternal)
+		header.DataLocation, header.RawData = new(onnxpb.LocationExternal), nil
 		header.ExternalData = []*onnxpb.Entry{
 			{Key: new("location"), Value: &e.dataName},
 			{Key: new("offset"), Value: new(strconv.FormatInt(e.data.size, 10))},
@@ -163,12 +167,13 @@ func (e *encoder) tensor(t *onnxpb.Tensor) Content {
 		return e.marshal(header)
 	}
 	c := e.marshal(header)
-	if external {
-		c.addField(rawData, Content{[]piece{where}, where.length})
-		return c
-	}
-	for _, run := range e.file.skipped[t] {
-		c.add(ownRange{e.file.source, run.start, run.end - run.start})
+	switch s := e.file.storageOf(t).(type) {
+	case piece:
+		c.addField(rawData, Content{[]piece{s}, s.size()})
+	case inFile:
+		for _, run := range s {
+			c.add(ownRange{e.file.source, run.start, run.end - run.start})
+		}
 	}
 	return c
 }

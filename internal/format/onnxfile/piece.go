@@ -40,36 +40,27 @@ func (r ownRange) writeTo(out *output) error { return out.copyRange(r.source, r.
 
 func (r externalRange) size() int64 { return r.length }
 
-func (r externalRange) writeTo(out *output) error {
+func (r externalRange) open(out *output) (*os.File, error) {
 	if err := r.check(); err != nil {
-		return err
+		return nil, err
 	}
-	source, err := out.open(r.file.path)
+	return out.open(r.file.path)
+}
+
+func (r externalRange) writeTo(out *output) error {
+	source, err := r.open(out)
 	if err != nil {
 		return err
 	}
 	return out.copyRange(source, r.offset, r.length)
 }
 
-// elements is the packed little-endian form of a tensor of the given size.
-func (f *File) elements(t *onnxpb.Tensor, size int64) piece {
-	if where, ok := f.external[t]; ok {
-		return where
-	}
-	if raw, ok := f.skippedRaw(t); ok {
-		return ownRange{f.source, raw.body, raw.end - raw.body}
-	}
-	if len(t.GetRawData()) > 0 {
-		return literal(t.GetRawData())
-	}
-	return typedFields{f, t, size}
-}
-
 // typedFields packs a tensor that is stored as numbers, in float_data, int32_data and the like.
 type typedFields struct {
-	file   *File
-	tensor *onnxpb.Tensor
-	length int64
+	source  *os.File
+	tensor  *onnxpb.Tensor
+	skipped inFile
+	length  int64
 }
 
 func (p typedFields) size() int64 { return p.length }
@@ -99,8 +90,8 @@ func (p typedFields) writeTo(out *output) error {
 	for _, x := range t.GetUint64Data() {
 		put(x, integerWidth)
 	}
-	for _, run := range p.file.skipped[t] {
-		in := window{source: p.file.source, size: run.end}
+	for _, run := range p.skipped {
+		in := window{source: p.source, size: run.end}
 		for at := run.start; at < run.end; {
 			f, err := in.field(at, run.end)
 			if err != nil {
@@ -108,7 +99,7 @@ func (p typedFields) writeTo(out *output) error {
 			}
 			at = f.end
 			if f.number == floatData || f.number == doubleData {
-				err = out.copyRange(p.file.source, f.body, f.end-f.body)
+				err = out.copyRange(p.source, f.body, f.end-f.body)
 				written += f.end - f.body
 			} else {
 				err = in.varints(f, func(x uint64) { put(x, integerWidth) })

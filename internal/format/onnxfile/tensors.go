@@ -37,24 +37,44 @@ func anyTensor(m proto.Message, test func(*onnxpb.Tensor) bool) bool {
 	return false
 }
 
-func anyOf[M proto.Message](messages []M, test func(*onnxpb.Tensor) bool) bool {
-	return slices.ContainsFunc(messages, func(m M) bool { return anyTensor(m, test) })
-}
-
-// checkTensors holds each tensor's stored size against its shape, and notes where external ones lie.
-func (f *File) checkTensors() (err error) {
-	f.external = map[*onnxpb.Tensor]externalRange{}
-	folder := newDataFolder(f.Path)
-	anyTensor(f.Model, func(t *onnxpb.Tensor) bool {
-		if err = f.checkTensor(t, folder); err != nil {
-			err = fmt.Errorf("tensor %s: %w", text.Quote(t.GetName()), err)
-		}
+// eachTensor visits the tensors anywhere in m until a visit fails.
+func eachTensor(m proto.Message, visit func(*onnxpb.Tensor) error) (err error) {
+	anyTensor(m, func(t *onnxpb.Tensor) bool {
+		err = visit(t)
 		return err != nil
 	})
 	return err
 }
 
-func (f *File) checkTensor(t *onnxpb.Tensor, folder *dataFolder) error {
+// CheckData fails if a data file is missing or too short for the weights in it, or a weight has no data at all.
+func (f *File) CheckData() error { return eachTensor(f.Model, f.CheckTensor) }
+
+// CheckStorage fails if a weight has no storage. Unlike CheckData, it does not look for data files.
+func (f *File) CheckStorage() error {
+	return eachTensor(f.Model, func(t *onnxpb.Tensor) error {
+		if f.HasStorage(t) {
+			return nil
+		}
+		return f.CheckTensor(t)
+	})
+}
+
+func anyOf[M proto.Message](messages []M, test func(*onnxpb.Tensor) bool) bool {
+	return slices.ContainsFunc(messages, func(m M) bool { return anyTensor(m, test) })
+}
+
+// attachStorages holds each tensor's stored size against its shape, and tells it where its elements lie.
+func (f *File) attachStorages(skipped map[*onnxpb.Tensor]inFile) error {
+	folder := newDataFolder(f.Path)
+	return eachTensor(f.Model, func(t *onnxpb.Tensor) error {
+		if err := f.attachStorage(t, skipped[t], folder); err != nil {
+			return fmt.Errorf("tensor %s: %w", text.Quote(t.GetName()), err)
+		}
+		return nil
+	})
+}
+
+func (f *File) attachStorage(t *onnxpb.Tensor, skipped inFile, folder *dataFolder) error {
 	elementType := dtype.Type(t.GetDataType())
 	size, sized := elementType.Bytes(t.GetDims())
 	if _, counted := dtype.Elements(t.GetDims()); !counted || !sized && elementType.Bits() > 0 {
@@ -63,15 +83,22 @@ func (f *File) checkTensor(t *onnxpb.Tensor, folder *dataFolder) error {
 	}
 	if t.GetDataLocation() == onnxpb.LocationExternal {
 		where, err := folder.locate(t, size, sized)
-		f.external[t] = where
+		t.ExternalData = nil
+		f.attach(t, where)
 		return err
 	}
+	if t.GetDataLocation() < 0 { // it means nothing in a file, and would be taken for one of our storages
+		t.DataLocation = nil
+	}
 	stored := int64(len(t.GetRawData()))
-	if raw, ok := f.skippedRaw(t); ok {
+	if raw, ok := skipped.raw(); ok {
 		stored = raw.end - raw.body
 	}
 	if sized && stored != 0 && stored != size {
 		return sizeMismatch(stored, size)
+	}
+	if skipped != nil {
+		f.attach(t, skipped)
 	}
 	return nil
 }
@@ -80,20 +107,10 @@ func sizeMismatch(stored, size int64) error {
 	return fmt.Errorf("it holds %d bytes, but its shape needs %d; the file is damaged, so export it again", stored, size)
 }
 
-// skippedRaw finds the raw_data that was left in the file. As for any field that does not repeat, the last one counts.
-func (f *File) skippedRaw(t *onnxpb.Tensor) (payload, bool) {
-	for _, run := range slices.Backward(f.skipped[t]) {
-		if run.number == rawData {
-			return run, true
-		}
-	}
-	return payload{}, false
-}
-
 // Read returns the packed little-endian elements of a tensor, however it is stored. It is for small tensors.
 func (f *File) Read(t *onnxpb.Tensor) ([]byte, error) {
 	size, sized := dtype.Type(t.GetDataType()).Bytes(t.GetDims())
-	if _, external := f.external[t]; sized && !external && int64(len(t.GetRawData())) == size {
+	if sized && f.storageOf(t) == nil && int64(len(t.GetRawData())) == size {
 		return t.GetRawData(), nil
 	}
 	var buffer bytes.Buffer

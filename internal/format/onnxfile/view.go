@@ -1,0 +1,133 @@
+package onnxfile
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+)
+
+// viewChunk is how much of a view is put together in memory at a time.
+const viewChunk = 16 << 20
+
+// view is the storage of a tensor whose elements are some of another's, in another order.
+type view struct {
+	base    piece
+	missing error // why the base cannot be had
+	width   int64 // of an element, in bytes
+	box
+}
+
+// box is a regular selection of elements: the one at coordinates c lies at offset + c·strides.
+type box struct {
+	offset        int64
+	dims, strides []int64
+}
+
+func (b box) count() int64 {
+	count, _ := dtype.Elements(b.dims)
+	return count
+}
+
+// slice keeps [from, to) of an axis.
+func (b box) slice(axis int, from, to int64) box {
+	b.offset += from * b.strides[axis]
+	b.dims = slices.Clone(b.dims)
+	b.dims[axis] = to - from
+	return b
+}
+
+// dense is the box of all the elements of a shape, in their order.
+func dense(dims []int64) box {
+	b := box{dims: dims, strides: make([]int64, len(dims))}
+	stride := int64(1)
+	for axis, d := range slices.Backward(dims) {
+		b.strides[axis] = stride
+		stride *= d
+	}
+	return b
+}
+
+// Reshaped returns t under another shape, with the same storage. It fails if the number of elements differs.
+func Reshaped(t *onnxpb.Tensor, dims []int64) (*onnxpb.Tensor, bool) {
+	before, _ := dtype.Elements(t.GetDims())
+	after, counted := dtype.Elements(dims)
+	if !counted || before != after {
+		return nil, false
+	}
+	reshaped := onnxpb.ShallowCopy(t)
+	reshaped.Dims = slices.Clone(dims)
+	return reshaped, true
+}
+
+// Sliced returns a nameless view of [from, to) of an axis of t. It fails if that is out of range, or an element is not
+// a whole number of bytes. f must come from Derive.
+func (f *File) Sliced(t *onnxpb.Tensor, axis int, from, to int64) (*onnxpb.Tensor, bool) {
+	v, ok := f.viewOf(t)
+	if !ok || axis < 0 || axis >= len(v.dims) || from < 0 || from > to || to > v.dims[axis] {
+		return nil, false
+	}
+	v.box = v.slice(axis, from, to)
+	return f.attachView(t, v), true
+}
+
+// Transposed returns a nameless view of t whose axis i is the axis perm[i] of t. It fails as Sliced does.
+func (f *File) Transposed(t *onnxpb.Tensor, perm []int64) (*onnxpb.Tensor, bool) {
+	v, ok := f.viewOf(t)
+	if !ok || len(perm) != len(v.dims) {
+		return nil, false
+	}
+	moved := box{offset: v.offset}
+	for i, axis := range perm {
+		if axis < 0 || axis >= int64(len(perm)) || slices.Contains(perm[:i], axis) {
+			return nil, false
+		}
+		moved.dims = append(moved.dims, v.dims[axis])
+		moved.strides = append(moved.strides, v.strides[axis])
+	}
+	v.box = moved
+	return f.attachView(t, v), true
+}
+
+// viewOf returns a new view of all of t.
+func (f *File) viewOf(t *onnxpb.Tensor) (*view, bool) {
+	elementType := dtype.Type(t.GetDataType())
+	size, sized := elementType.Bytes(t.GetDims())
+	if !sized || elementType.Bits()%8 != 0 {
+		return nil, false
+	}
+	if existing, ok := f.storageOf(t).(*view); ok && slices.Equal(existing.dims, t.GetDims()) {
+		return new(*existing), true
+	}
+	return &view{
+		base: f.elements(t, size), missing: f.CheckTensor(t), width: int64(elementType.Bits() / 8), box: dense(t.GetDims()),
+	}, true
+}
+
+func (f *File) attachView(base *onnxpb.Tensor, v *view) *onnxpb.Tensor {
+	return f.attach(&onnxpb.Tensor{DataType: base.DataType, Dims: v.dims}, v)
+}
+
+func (v *view) check() error { return v.missing }
+func (v *view) size() int64  { return v.count() * v.width }
+
+func (v *view) writeTo(out *output) error {
+	reader, err := v.reader(out)
+	if err != nil {
+		return err
+	}
+	chunk := make([]byte, min(v.size(), viewChunk))
+	for at := int64(0); at < v.size(); at += viewChunk {
+		chunk = chunk[:min(v.size()-at, viewChunk)]
+		if _, err := reader.ReadAt(chunk, at); err != nil {
+			return err
+		}
+		if _, err := out.Write(chunk); err != nil {
+			return err
+		}
+		if err := out.advance(int64(len(chunk))); err != nil {
+			return err
+		}
+	}
+	return nil
+}
