@@ -1,6 +1,7 @@
 package onnxio
 
 import (
+	"errors"
 	"maps"
 	"slices"
 
@@ -13,7 +14,7 @@ import (
 // Model is an open ONNX model whose inputs all have a size.
 type Model model.Handle
 
-func (m *Model) core() *model.Model { return model.Of((*model.Handle)(m)) }
+func (m *Model) core() *model.Model { return model.Of(m) }
 
 // Options say what the file leaves open. The zero value suits a model with static inputs.
 type Options struct {
@@ -36,8 +37,11 @@ func Open(path string, opts *Options) (*Model, error) {
 }
 
 // Bind returns the same model under other options, without reading it again. The two share one open file,
-// which closing either closes.
+// which closing either closes. It fails on a result of Apply, since passes build on the sizes.
 func (m *Model) Bind(opts *Options) (*Model, error) {
+	if m.core().Original != nil {
+		return nil, errors.New("passes have fixed the model's sizes; bind the model as it was opened, and then apply them")
+	}
 	if opts == nil {
 		opts = &Options{}
 	}
@@ -73,6 +77,9 @@ func (m *Model) Warnings() []string { return slices.Clone(m.core().Shapes.Warnin
 
 // CheckSizes returns an *UnknownSizeError for the first tensor that a segment would hold and whose size is unknown.
 func (m *Model) CheckSizes() error { return publicError(m.core().CheckSized()) }
+
+// Whole is the model as one part, to write what passes made of it.
+func (m *Model) Whole() *Part { return (*Part)(model.NewPartHandle(m.core(), m.core().Whole())) }
 
 // Node is one use of an operator.
 type Node struct {

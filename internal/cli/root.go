@@ -92,7 +92,13 @@ Exit codes: 0 done; 1 bad input or a failed write, check or conversion; 2 wrong 
 	return root
 }
 
+// stampedVersion is set by the linker in a released binary.
+var stampedVersion string
+
 func version() string {
+	if stampedVersion != "" {
+		return stampedVersion
+	}
 	if info, ok := debug.ReadBuildInfo(); ok && info.Main.Version != "" && info.Main.Version != "(devel)" {
 		return info.Main.Version
 	}

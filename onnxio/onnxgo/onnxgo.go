@@ -23,7 +23,7 @@ func Load(part *onnxio.Part, backend onnx.Backend) (loaded *onnx.Model, err erro
 	if part == nil {
 		return nil, errors.New("there is no part to load; take one from a plan that Split returned, or from Extract")
 	}
-	m, p := model.PartOf((*model.PartHandle)(part))
+	m, p := model.PartOf(part)
 	messages := m.Assemble(p)
 	messages.Graph.ValueInfo = nil // onnx-go would allocate every tensor that is declared
 	exposeOutputs(m, messages.Graph)

@@ -167,4 +167,3 @@ func (f *File) Uses(path string) bool {
 	}
 	return false
 }
-

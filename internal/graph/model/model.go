@@ -2,6 +2,7 @@
 package model
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"slices"
@@ -22,8 +23,18 @@ type Model struct {
 	Dims        map[string]int64 // as given to Bind
 	GivenShapes map[string][]int64
 
+	Original *Model        // as it was opened; nil unless passes were applied
+	Passes   []AppliedPass // those that led from Original to this model
+
 	Roles  []Role // by ir.NodeID
 	Static []bool // by ir.ValueID: it depends only on weights and static shapes
+}
+
+// AppliedPass records one pass.
+type AppliedPass struct {
+	Name      string
+	Arguments map[string]string
+	Changed   string // empty if it found nothing to do
 }
 
 // Open reads the model at path and infers its shapes.
@@ -59,13 +70,45 @@ func (m *Model) Bind(dims map[string]int64, shapes map[string][]int64) (*Model, 
 	for name, given := range shapes {
 		bound.GivenShapes[name] = slices.Clone(given)
 	}
-	var err error
-	bound.Shapes, err = shape.Infer(m.IR, shape.Options{Dims: bound.Dims, Shapes: bound.GivenShapes, Read: m.File.Read})
-	if err != nil {
+	if err := bound.infer(bound.shapeOptions()); err != nil {
 		return nil, fmt.Errorf("%s: %w", text.Safe(m.File.Path), err)
 	}
-	bound.assignRoles()
 	return bound, nil
+}
+
+// Rewritten returns the model in file, which is derived from that of m, under the same dimensions.
+func (m *Model) Rewritten(file *onnxfile.File) (*Model, error) {
+	built, err := ir.Build(file.Model)
+	if err != nil {
+		return nil, err
+	}
+	rewritten := new(*m)
+	rewritten.File, rewritten.IR, rewritten.Graph = file, built, built.Graph
+	rewritten.Original = cmp.Or(m.Original, m)
+	if err := rewritten.infer(shape.Applicable(built, rewritten.shapeOptions())); err != nil {
+		return nil, err
+	}
+	return rewritten, nil
+}
+
+// After returns m with one more pass on record.
+func (m *Model) After(pass AppliedPass) *Model {
+	recorded := new(*m)
+	recorded.Original = cmp.Or(m.Original, m)
+	recorded.Passes = append(slices.Clip(m.Passes), pass)
+	return recorded
+}
+
+func (m *Model) shapeOptions() shape.Options {
+	return shape.Options{Dims: m.Dims, Shapes: m.GivenShapes, Read: m.File.Read}
+}
+
+func (m *Model) infer(opts shape.Options) (err error) {
+	m.Shapes, err = shape.Infer(m.IR, opts)
+	if err == nil {
+		m.assignRoles()
+	}
+	return err
 }
 
 // Node is the node with an ID.

@@ -1,0 +1,128 @@
+package rewrite
+
+import (
+	"fmt"
+
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// Builder adds nodes just before one of the model. They are named after it and take its metadata, so that blocks and
+// module paths survive.
+type Builder struct {
+	editor *Editor
+	id     ir.NodeID
+}
+
+// At returns the Builder for a node.
+func (e *Editor) At(id ir.NodeID) Builder { return Builder{e, id} }
+
+// anchor is the node before which b adds. A graph without nodes has a stand-in.
+func (b Builder) anchor() *ir.Node {
+	if len(b.editor.model.Graph.Nodes) == 0 {
+		return &ir.Node{Name: "node", Proto: &onnxpb.Node{}}
+	}
+	return b.editor.model.Node(b.id)
+}
+
+// Node adds a node. Each output is a name from Fresh, or an existing tensor, which its old maker then gives up.
+func (b Builder) Node(op string, inputs, outputs []string, attributes ...*onnxpb.Attribute) *onnxpb.Node {
+	node := copyNode(&onnxpb.Node{OpType: &op, Input: inputs, Output: outputs, Attribute: attributes})
+	b.Add(node)
+	return node
+}
+
+// Add adds a node as Node does, and takes it over. One without a name or metadata is given them.
+func (b Builder) Add(node *onnxpb.Node) {
+	e := b.editor
+	e.edited = true
+	if len(node.ProtoReflect().GetUnknown()) == 0 {
+		node.ProtoReflect().SetUnknown(b.anchor().Proto.ProtoReflect().GetUnknown())
+	}
+	for _, name := range node.GetOutput() {
+		if name != "" {
+			e.makers[name] = node
+			e.takeOver(name)
+		}
+	}
+	e.added[b.id] = append(e.added[b.id], node)
+}
+
+func (e *Editor) takeOver(name string) {
+	if _, exists := e.model.Graph.Lookup(name); exists {
+		e.replaced[name] = true
+	}
+}
+
+// Op adds a node with one result, and returns the fresh name of that.
+func (b Builder) Op(op string, inputs []string, attributes ...*onnxpb.Attribute) string {
+	name := b.Fresh(op)
+	b.Node(op, inputs, []string{name}, attributes...)
+	return name
+}
+
+// Fresh returns a name for a result of an added node.
+func (b Builder) Fresh(op string) string { return b.editor.Fresh(b.anchor().Name + "_" + op + "_out") }
+
+// Define adds a node that makes an existing tensor, with the same shape and value as before. If the old maker goes,
+// the new node takes over its name.
+func (b Builder) Define(name, op string, inputs []string, attributes ...*onnxpb.Attribute) {
+	b.Node(op, inputs, []string{name}, attributes...)
+}
+
+// Reshape adds a Reshape to dims, none of which may be 0.
+func (b Builder) Reshape(x string, dims []int64) string {
+	if b.editor.model.Opset() < 5 {
+		return b.Op("Reshape", []string{x}, Attr("shape", dims))
+	}
+	return b.Op("Reshape", []string{x, b.editor.AddInts(dims...)})
+}
+
+// Transpose adds a Transpose.
+func (b Builder) Transpose(x string, perm []int64) string {
+	return b.Op("Transpose", []string{x}, Attr("perm", perm))
+}
+
+// AttributeValue is a Go type that an attribute can be made from.
+type AttributeValue interface {
+	int | int64 | float32 | float64 | string | []int64 | []float32 | []string | *onnxpb.Tensor
+}
+
+// Attr makes an attribute.
+func Attr[V AttributeValue](name string, value V) *onnxpb.Attribute {
+	a, _ := NewAttribute(name, value)
+	return a
+}
+
+// NewAttribute is Attr for a value of any type, and fails unless that is an AttributeValue.
+func NewAttribute(name string, value any) (*onnxpb.Attribute, error) {
+	a := &onnxpb.Attribute{Name: &name}
+	switch value := value.(type) {
+	case int:
+		return NewAttribute(name, int64(value))
+	case float64:
+		return NewAttribute(name, float32(value))
+	case int64:
+		a.Type, a.I = new(onnxpb.AttributeInt), &value
+	case float32:
+		a.Type, a.F = new(onnxpb.AttributeFloat), &value
+	case string:
+		a.Type, a.S = new(onnxpb.AttributeString), []byte(value)
+	case []int64:
+		a.Type, a.Ints = new(onnxpb.AttributeInts), append(a.Ints, value...)
+	case []float32:
+		a.Type, a.Floats = new(onnxpb.AttributeFloats), append(a.Floats, value...)
+	case []string:
+		a.Type = new(onnxpb.AttributeStrings)
+		for _, s := range value {
+			a.Strings = append(a.Strings, []byte(s))
+		}
+	case *onnxpb.Tensor:
+		a.Type, a.T = new(onnxpb.AttributeTensor), value
+	default:
+		return nil, fmt.Errorf("attribute %s is a %T; give an int64, a float32, a string or a slice of one of them",
+			text.Quote(name), value)
+	}
+	return a, nil
+}

@@ -1,0 +1,232 @@
+// Package rewrite edits a copy of a model. It is what passes are written with.
+//
+// An Editor collects edits, which name tensors. Commit applies them to a copy of the messages, drops what no output
+// needs any more, builds the graph again and infers its shapes again. The model that was edited never changes.
+//
+// Every pass keeps one promise: a tensor that keeps its name keeps its shape and, up to rounding, its value.
+package rewrite
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+
+	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// Editor is one run of a pass.
+type Editor struct {
+	model     *model.Model
+	file      *onnxfile.File // that of the next model, with the storage of the tensors made so far
+	arguments map[string]string
+	summary   string
+	err       error // the first edit that made no sense
+	names     *namer
+	edits
+}
+
+// edits are those since the last Commit.
+type edits struct {
+	edited   bool
+	header   *onnxpb.Model                // nil while the versions stay
+	added    map[ir.NodeID][]*onnxpb.Node // before each node
+	changed  map[ir.NodeID]*onnxpb.Node
+	weights  []*onnxpb.Tensor
+	declared []*onnxpb.ValueInfo
+
+	makers    map[string]*onnxpb.Node // the added node that makes a tensor
+	replaced  map[string]bool         // tensors that their old maker gives up
+	aliases   map[string]string       // what to read in place of a tensor
+	renamed   map[string]string       // results that take over the name of a model output
+	constants map[constantKey]string  // the added weights that are in memory
+}
+
+// Apply runs a pass on m, and returns the result with the pass on record.
+func Apply(m *model.Model, name string, arguments map[string]string, run func(*Editor) error) (*model.Model, error) {
+	e := &Editor{arguments: arguments, names: newNamer(m)}
+	e.begin(m)
+	err := run(e)
+	if err == nil {
+		err = e.Commit()
+	}
+	if err != nil {
+		return nil, fmt.Errorf("pass %s: %w", text.Safe(name), err)
+	}
+	record := model.AppliedPass{Name: name}
+	if len(arguments) > 0 {
+		record.Arguments = maps.Clone(arguments)
+	}
+	if e.model != m {
+		record.Changed = cmp.Or(e.summary, fmt.Sprintf("rewrote %s as %s",
+			text.Count(len(m.Graph.Nodes), "node"), text.Number(len(e.model.Graph.Nodes))))
+	}
+	return e.model.After(record), nil
+}
+
+func (e *Editor) begin(m *model.Model) {
+	e.model, e.file = m, m.File.Derive()
+	e.edits = edits{
+		added: map[ir.NodeID][]*onnxpb.Node{}, changed: map[ir.NodeID]*onnxpb.Node{},
+		makers: map[string]*onnxpb.Node{}, replaced: map[string]bool{},
+		aliases: map[string]string{}, renamed: map[string]string{}, constants: map[constantKey]string{},
+	}
+}
+
+// Model is the model as of the last Commit. Edits do not show in it.
+func (e *Editor) Model() *model.Model { return e.model }
+
+// Commit makes a new model of the edits so far, if there are any, and goes on with that.
+func (e *Editor) Commit() error {
+	if e.err != nil || !e.edited {
+		return e.err
+	}
+	e.file.Model = e.assemble()
+	before, file := e.model, e.file
+	e.edits = edits{}
+	after, err := before.Rewritten(file)
+	if err == nil {
+		err = Check(before, after)
+	}
+	if err != nil {
+		e.Fail(fmt.Errorf("it leaves a broken model, so leave the pass out or mend it: %w", err))
+		after = before
+	}
+	e.begin(after)
+	return e.err
+}
+
+// Fail has the next Commit fail. Only the first error counts.
+func (e *Editor) Fail(err error) { e.err = cmp.Or(e.err, err) }
+
+// Argument is one of the pass's recorded arguments, or "".
+func (e *Editor) Argument(name string) string { return e.arguments[name] }
+
+// Arguments are all of them. The caller must not change them.
+func (e *Editor) Arguments() map[string]string { return e.arguments }
+
+// IntArgument is an argument that must be a whole number.
+func (e *Editor) IntArgument(name string) (int64, error) {
+	value, err := strconv.ParseInt(e.arguments[name], 10, 64)
+	if err != nil {
+		return 0, fmt.Errorf("its %s is %s; give a whole number", name, text.Quote(e.arguments[name]))
+	}
+	return value, nil
+}
+
+// Describe says what the pass changed. It counts only if something did change.
+func (e *Editor) Describe(format string, args ...any) { e.summary = fmt.Sprintf(format, args...) }
+
+// Name is the name of a value, and "" for ir.None.
+func (e *Editor) Name(v ir.ValueID) string {
+	if v == ir.None {
+		return ""
+	}
+	return e.model.Value(v).Name
+}
+
+// Fresh returns a name, based on hint, that no tensor of this model or of the original has.
+func (e *Editor) Fresh(hint string) string { return e.names.fresh(hint) }
+
+// Change returns a copy of a node, which takes its place. Assign to its fields, and to the elements of its inputs,
+// outputs and attributes; never change an attribute in place.
+func (e *Editor) Change(id ir.NodeID) *onnxpb.Node {
+	e.edited = true
+	if e.changed[id] == nil {
+		e.changed[id] = copyNode(e.model.Node(id).Proto)
+	}
+	return e.changed[id]
+}
+
+func copyNode(n *onnxpb.Node) *onnxpb.Node {
+	copied := &onnxpb.Node{
+		Name: n.Name, OpType: n.OpType, Domain: n.Domain, Overload: n.Overload,
+		Input: slices.Clone(n.GetInput()), Output: slices.Clone(n.GetOutput()), Attribute: slices.Clone(n.GetAttribute()),
+	}
+	copied.ProtoReflect().SetUnknown(n.ProtoReflect().GetUnknown())
+	return copied
+}
+
+// Header returns a copy of the model's own fields, which takes their place. Assign to its versions and functions.
+func (e *Editor) Header() *onnxpb.Model {
+	e.edited = true
+	if e.header == nil {
+		e.header = onnxpb.ShallowCopy(e.model.File.Model)
+		e.header.OpsetImport = slices.Clone(e.header.GetOpsetImport())
+	}
+	return e.header
+}
+
+// Import adds an operator domain, unless the model has it.
+func (e *Editor) Import(domain string, version int64) {
+	imported := cmp.Or(e.header, e.model.File.Model).GetOpsetImport()
+	if !slices.ContainsFunc(imported, func(o *onnxpb.Opset) bool { return ir.Domain(o.GetDomain()) == ir.Domain(domain) }) {
+		e.Header().OpsetImport = append(e.Header().OpsetImport, &onnxpb.Opset{Domain: &domain, Version: &version})
+	}
+}
+
+// Sweep has Commit drop the nodes and weights that no output needs, even if nothing else was edited.
+func (e *Editor) Sweep() { e.edited = true }
+
+// Declare keeps what a body or a function said of a tensor that has moved to the main graph.
+func (e *Editor) Declare(name string, info *onnxpb.ValueInfo) {
+	if info.GetType() != nil {
+		e.declared = append(e.declared, &onnxpb.ValueInfo{Name: &name, Type: info.GetType()})
+	}
+}
+
+// Resolve is the name under which a tensor is read after the edits so far.
+func (e *Editor) Resolve(name string) string {
+	last := name
+	for e.aliases[last] != "" {
+		last = e.aliases[last]
+	}
+	for name != last { // shorten the chain for the next time
+		next := e.aliases[name]
+		e.aliases[name] = last
+		name = next
+	}
+	return last
+}
+
+// IsPinned reports whether a tensor must keep its name: it is a model output, or the user gave its shape.
+func (e *Editor) IsPinned(name string) bool {
+	v, found := e.model.Graph.Lookup(name)
+	_, given := e.model.GivenShapes[name]
+	return found && (e.model.Value(v).IsOutput || given && e.model.Value(v).Origin == ir.Computed)
+}
+
+// CanRewire reports whether Rewire can do without an Identity.
+func (e *Editor) CanRewire(from, to string) bool {
+	to = e.Resolve(to)
+	if !e.IsPinned(from) {
+		return true
+	}
+	v, found := e.model.Graph.Lookup(to)
+	isResult := e.makers[to] != nil || found && !e.replaced[to] && e.model.Value(v).Origin == ir.Computed
+	return isResult && !e.IsPinned(to)
+}
+
+// Rewire has all that read the tensor from read to, which must be equal. If from is a model output, to takes over its
+// name or, if it cannot, an Identity joins them.
+func (e *Editor) Rewire(from, to string) {
+	to = e.Resolve(to)
+	if e.Resolve(from) == to {
+		return
+	}
+	e.edited = true
+	v, _ := e.model.Graph.Lookup(from)
+	switch {
+	case !e.IsPinned(from):
+		e.aliases[from] = to
+	case e.CanRewire(from, to):
+		e.aliases[to], e.renamed[to], e.replaced[from] = from, from, true
+	default:
+		e.At(max(e.model.Value(v).Producer, 0)).Define(from, "Identity", []string{to})
+	}
+}

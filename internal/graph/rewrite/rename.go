@@ -1,0 +1,185 @@
+package rewrite
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+)
+
+// renamer brings the nodes of the main graph up to date with the edits.
+type renamer struct {
+	*Editor
+	targets map[string]bool // what is now read in place of something else
+}
+
+func (e *Editor) newRenamer() renamer {
+	targets := map[string]bool{}
+	for _, to := range e.aliases {
+		targets[to] = true
+	}
+	return renamer{e, targets}
+}
+
+// node returns n, or a copy if a name in it changes.
+func (r renamer) node(n *onnxpb.Node, isNew bool) *onnxpb.Node {
+	result := func(name string) string {
+		if r.replaced[name] && !isNew {
+			return r.Fresh(name + "_unused")
+		}
+		return cmp.Or(r.renamed[name], name)
+	}
+	stale := slices.ContainsFunc(n.GetOutput(), func(name string) bool { return r.renamed[name] != "" || r.replaced[name] })
+	eachRead(n, func(name string) { stale = stale || r.aliases[name] != "" })
+	if !stale {
+		return n
+	}
+	// A body's own tensor must not hide one that the body now borrows.
+	inner := func(name string) string {
+		if r.targets[name] {
+			return r.Fresh(name)
+		}
+		return name
+	}
+	return Renaming{Read: r.Resolve, Result: result, Inner: inner}.Node(n)
+}
+
+// Renaming copies nodes under other names. None of its functions sees the empty name.
+type Renaming struct {
+	Read   func(string) string // for what a node reads, also from within its bodies
+	Result func(string) string
+	Inner  func(string) string // for what its bodies define; called once for each such tensor
+	// Attribute, if set, replaces each attribute at any depth. Returning nil drops it.
+	Attribute func(*onnxpb.Attribute) *onnxpb.Attribute
+}
+
+// Node returns a renamed copy of n.
+func (r Renaming) Node(n *onnxpb.Node) *onnxpb.Node {
+	n = copyNode(n)
+	renameAll(n.Input, r.Read)
+	renameAll(n.Output, r.Result)
+	for i, a := range n.Attribute {
+		if r.Attribute != nil {
+			a = r.Attribute(a)
+		}
+		n.Attribute[i] = MapBodies(a, r.body)
+	}
+	n.Attribute = slices.DeleteFunc(n.Attribute, func(a *onnxpb.Attribute) bool { return a == nil })
+	return n
+}
+
+func renameAll(names []string, rename func(string) string) {
+	for i, name := range names {
+		if name != "" {
+			names[i] = rename(name)
+		}
+	}
+}
+
+func (r Renaming) body(g *onnxpb.Graph) *onnxpb.Graph {
+	own := map[string]string{}
+	eachDefinition(g, func(name string) {
+		if name != "" && own[name] == "" {
+			own[name] = r.Inner(name)
+		}
+	})
+	rename := func(name string) string {
+		if renamed, defined := own[name]; defined || name == "" {
+			return renamed
+		}
+		return r.Read(name)
+	}
+	inside := r
+	inside.Read, inside.Result = rename, rename
+
+	g = onnxpb.ShallowCopy(g)
+	g.Node = mapSlice(g.GetNode(), inside.Node)
+	g.Initializer = mapSlice(g.GetInitializer(), func(t *onnxpb.Tensor) *onnxpb.Tensor { return renamedTensor(t, rename) })
+	g.SparseInitializer = mapSlice(g.GetSparseInitializer(), func(s *onnxpb.SparseTensor) *onnxpb.SparseTensor {
+		return &onnxpb.SparseTensor{Values: renamedTensor(s.GetValues(), rename), Indices: s.GetIndices(), Dims: s.GetDims()}
+	})
+	declaration := func(info *onnxpb.ValueInfo) *onnxpb.ValueInfo {
+		return &onnxpb.ValueInfo{Name: new(rename(info.GetName())), Type: info.GetType()}
+	}
+	g.Input = mapSlice(g.GetInput(), declaration)
+	g.Output = mapSlice(g.GetOutput(), declaration)
+	g.ValueInfo = mapSlice(g.GetValueInfo(), declaration)
+	return g
+}
+
+func renamedTensor(t *onnxpb.Tensor, rename func(string) string) *onnxpb.Tensor {
+	t = onnxpb.ShallowCopy(t)
+	t.Name = new(rename(t.GetName()))
+	return t
+}
+
+func mapSlice[T any](items []T, f func(T) T) []T {
+	mapped := slices.Clone(items)
+	for i, item := range mapped {
+		mapped[i] = f(item)
+	}
+	return mapped
+}
+
+// MapBodies returns a, or if it holds graphs a copy in which f has replaced them.
+func MapBodies(a *onnxpb.Attribute, f func(*onnxpb.Graph) *onnxpb.Graph) *onnxpb.Attribute {
+	if a.GetG() == nil && len(a.GetGraphs()) == 0 {
+		return a
+	}
+	a = onnxpb.ShallowCopy(a)
+	if a.G != nil {
+		a.G = f(a.G)
+	}
+	a.Graphs = mapSlice(a.Graphs, f)
+	return a
+}
+
+// Bodies lists the graphs that the attributes of n hold.
+func Bodies(n *onnxpb.Node) (bodies []*onnxpb.Graph) {
+	for _, a := range n.GetAttribute() {
+		if a.G != nil {
+			bodies = append(bodies, a.G)
+		}
+		bodies = append(bodies, a.Graphs...)
+	}
+	return bodies
+}
+
+func eachDefinition(g *onnxpb.Graph, visit func(name string)) {
+	for _, input := range g.GetInput() {
+		visit(input.GetName())
+	}
+	for _, t := range g.GetInitializer() {
+		visit(t.GetName())
+	}
+	for _, s := range g.GetSparseInitializer() {
+		visit(s.GetValues().GetName())
+	}
+	for _, n := range g.GetNode() {
+		for _, name := range n.GetOutput() {
+			visit(name)
+		}
+	}
+}
+
+// eachRead visits the inputs of n, and what its bodies borrow.
+func eachRead(n *onnxpb.Node, visit func(name string)) {
+	for _, name := range n.GetInput() {
+		visit(name)
+	}
+	for _, body := range Bodies(n) {
+		own := map[string]bool{}
+		eachDefinition(body, func(name string) { own[name] = true })
+		borrowed := func(name string) {
+			if !own[name] {
+				visit(name)
+			}
+		}
+		for _, inner := range body.GetNode() {
+			eachRead(inner, borrowed)
+		}
+		for _, output := range body.GetOutput() {
+			borrowed(output.GetName())
+		}
+	}
+}

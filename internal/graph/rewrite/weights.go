@@ -1,0 +1,175 @@
+package rewrite
+
+import (
+	"crypto/sha256"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// MaxConstant is the size in bytes of the largest tensor that a pass holds in memory.
+const MaxConstant = 16 << 20
+
+// IntTensor makes a nameless tensor of an integer type, or of bools.
+func IntTensor(t dtype.Type, dims, values []int64) *onnxpb.Tensor {
+	return tensorOf(&shape.Array{DType: t, Dims: dims, Elements: values})
+}
+
+// FloatTensor makes a nameless tensor of a float type of 16 bits or more, to which it rounds the values.
+func FloatTensor(t dtype.Type, dims []int64, values []float64) *onnxpb.Tensor {
+	return tensorOf(shape.FloatArray(t, dims, values))
+}
+
+func tensorOf(a *shape.Array) *onnxpb.Tensor {
+	return &onnxpb.Tensor{DataType: new(int32(a.DType)), Dims: slices.Clone(a.Dims), RawData: a.Encode()}
+}
+
+// Stored returns the tensor of an initializer or of a Constant node, without loading it. It fails for a sparse one.
+func (e *Editor) Stored(v ir.ValueID) (*onnxpb.Tensor, bool) {
+	if v == ir.None {
+		return nil, false
+	}
+	producer := e.model.Graph.Producer(v)
+	if producer == nil || !producer.IsConstant() {
+		return e.model.Value(v).Dense, e.model.Value(v).Dense != nil
+	}
+	for _, a := range producer.Proto.GetAttribute() {
+		if t := constantIn(a); t != nil {
+			return t, true
+		}
+	}
+	return nil, false
+}
+
+// constantIn is the dense tensor that an attribute of a Constant gives, or nil.
+func constantIn(a *onnxpb.Attribute) *onnxpb.Tensor {
+	switch a.GetName() {
+	case "value":
+		return a.GetT()
+	case "value_int":
+		return IntTensor(dtype.Int64, nil, []int64{a.GetI()})
+	case "value_ints":
+		return IntTensor(dtype.Int64, []int64{int64(len(a.Ints))}, a.Ints)
+	case "value_float":
+		return &onnxpb.Tensor{DataType: new(int32(dtype.Float32)), FloatData: []float32{a.GetF()}}
+	case "value_floats":
+		return &onnxpb.Tensor{DataType: new(int32(dtype.Float32)), Dims: []int64{int64(len(a.Floats))}, FloatData: a.Floats}
+	case "value_string":
+		return &onnxpb.Tensor{DataType: new(int32(dtype.String)), StringData: [][]byte{a.GetS()}}
+	case "value_strings":
+		return &onnxpb.Tensor{DataType: new(int32(dtype.String)), Dims: []int64{int64(len(a.Strings))}, StringData: a.Strings}
+	}
+	return nil
+}
+
+// Load reads a tensor of at most MaxConstant bytes. It fails if its data file is absent.
+func (e *Editor) Load(t *onnxpb.Tensor) (*shape.Array, bool) {
+	elementType := dtype.Type(t.GetDataType())
+	if size, sized := elementType.Bytes(t.GetDims()); !sized || size > MaxConstant {
+		return nil, false
+	}
+	raw, err := e.file.Read(t)
+	if err != nil {
+		return nil, false
+	}
+	array, err := shape.DecodeArray(elementType, t.GetDims(), raw)
+	return array, err == nil
+}
+
+// Ints returns the elements of an integer or bool constant. The caller must not change them.
+func (e *Editor) Ints(v ir.ValueID) ([]int64, bool) {
+	if v == ir.None || e.model.Info(v).DType.IsFloat() {
+		return nil, false
+	}
+	if values, known := e.model.Shapes.Ints(v); known {
+		return values, true
+	}
+	array, ok := e.loadValue(v)
+	if !ok {
+		return nil, false
+	}
+	return array.Elements, true
+}
+
+// Floats returns the elements of a stored constant of any type. A plan may be made without the data file, so let no
+// decision rest on the values of learned weights.
+func (e *Editor) Floats(v ir.ValueID) ([]float64, bool) {
+	array, ok := e.loadValue(v)
+	if !ok {
+		return nil, false
+	}
+	return array.Floats(), true
+}
+
+func (e *Editor) loadValue(v ir.ValueID) (*shape.Array, bool) {
+	t, stored := e.Stored(v)
+	if !stored {
+		return nil, false
+	}
+	return e.Load(t)
+}
+
+// Reshaped is t under another shape. It fails if the number of elements differs.
+func (e *Editor) Reshaped(t *onnxpb.Tensor, dims []int64) (*onnxpb.Tensor, bool) {
+	return onnxfile.Reshaped(t, dims)
+}
+
+// Sliced is a view of [from, to) of an axis. It fails if that is out of range, and for elements narrower than a byte.
+func (e *Editor) Sliced(t *onnxpb.Tensor, axis int, from, to int64) (*onnxpb.Tensor, bool) {
+	return e.file.Sliced(t, axis, from, to)
+}
+
+// Transposed is a view whose axis i is the axis perm[i] of t. It fails as Sliced does.
+func (e *Editor) Transposed(t *onnxpb.Tensor, perm []int64) (*onnxpb.Tensor, bool) {
+	return e.file.Transposed(t, perm)
+}
+
+// Deferred is a small tensor that is computed from others only when it is read or written.
+func (e *Editor) Deferred(t dtype.Type, dims []int64, operands []*onnxpb.Tensor, compute onnxfile.Compute) *onnxpb.Tensor {
+	return e.file.Deferred(t, dims, operands, compute)
+}
+
+// constantKey is equal for tensors with the same type, shape and bytes.
+type constantKey struct {
+	elementType int32
+	dims        string
+	sum         [sha256.Size]byte
+}
+
+func keyOf(t *onnxpb.Tensor, raw []byte) constantKey {
+	return constantKey{t.GetDataType(), text.Shape(t.GetDims()), sha256.Sum256(raw)}
+}
+
+// AddWeight stores t as an initializer under a fresh name, which it returns. Equal ones in memory are stored once.
+func (e *Editor) AddWeight(hint string, t *onnxpb.Tensor) string {
+	if len(t.GetRawData()) == 0 {
+		name := e.Fresh(hint)
+		e.DefineWeight(name, t)
+		return name
+	}
+	key := keyOf(t, t.GetRawData())
+	if e.constants[key] == "" {
+		e.constants[key] = e.Fresh(hint)
+		e.DefineWeight(e.constants[key], t)
+	}
+	return e.constants[key]
+}
+
+// AddInts stores a list of int64 as AddWeight does.
+func (e *Editor) AddInts(values ...int64) string {
+	return e.AddWeight("ints", IntTensor(dtype.Int64, []int64{int64(len(values))}, values))
+}
+
+// DefineWeight makes an initializer of an existing tensor, or of a name from Fresh.
+func (e *Editor) DefineWeight(name string, t *onnxpb.Tensor) {
+	e.edited = true
+	named := onnxpb.ShallowCopy(t)
+	named.Name = &name
+	e.weights = append(e.weights, named)
+	e.takeOver(name)
+}

@@ -1,0 +1,120 @@
+package shape
+
+import (
+	"math"
+	"slices"
+)
+
+// tap is one element that a resized element is mixed from.
+type tap struct {
+	index  int64
+	weight float64
+}
+
+// evalResize serves the tables of positions that vision models stretch to the image's size. It resizes one axis after
+// another, and leaves out antialiasing, cropping and the opsets before 11.
+func evalResize(c *call) []int64 {
+	if c.opset() < 11 || !c.typeOf(0).IsFloat() || c.flag("antialias") || c.attr("axes") != nil || count(c.dims(0)) == 0 ||
+		c.attrString("keep_aspect_ratio_policy", "stretch") != "stretch" {
+		return nil
+	}
+	dims, values := c.dims(0), c.operandNumbers(0)
+	for axis, size := range c.resultDims() {
+		scale := float32(size) / float32(dims[axis])
+		if !c.has(3) || count(c.dims(3)) == 0 {
+			scale = float32(c.floats(2)[axis])
+		}
+		if scale == 1 {
+			continue
+		}
+		taps := make([][]tap, size)
+		for i := range taps {
+			taps[i] = tapsAt(c, sourcePlace(c, float32(i), scale, float32(dims[axis]), float32(size)), dims[axis])
+		}
+		resized, steps := with(dims, axis, size), strides(dims)
+		if !c.ok() || count(resized) > 4*max(count(c.dims(0)), count(c.resultDims())) {
+			return nil
+		}
+		mixed := make([]float64, count(resized))
+		for i, at := range positions(resized) {
+			row := dot(at, steps) - at[axis]*steps[axis]
+			for _, t := range taps[at[axis]] {
+				mixed[i] += float64(t.weight * values[row+t.index*steps[axis]])
+			}
+		}
+		dims, values = resized, mixed
+	}
+	return c.rounded(values)
+}
+
+// sourcePlace is where an element of the result lies in the operand. It is computed in float32, as runtimes do.
+func sourcePlace(c *call, i, scale, before, after float32) float64 {
+	switch mode := c.attrString("coordinate_transformation_mode", "half_pixel"); {
+	case after == 1 && (mode == "pytorch_half_pixel" || mode == "align_corners"):
+		return 0
+	case mode == "half_pixel" || mode == "pytorch_half_pixel":
+		return float64((i+0.5)/scale - 0.5)
+	case mode == "align_corners":
+		return float64(i * (before - 1) / (after - 1))
+	case mode == "asymmetric":
+		return float64(i / scale)
+	}
+	c.fail("its coordinate_transformation_mode is not evaluated")
+	return 0
+}
+
+func tapsAt(c *call, place float64, size int64) []tap {
+	below := math.Floor(place)
+	var taps []tap
+	switch c.attrString("mode", "nearest") {
+	case "nearest":
+		taps = []tap{{int64(nearestPlace(c, place)), 1}}
+	case "linear":
+		taps = []tap{{int64(below), 1 - (place - below)}, {int64(below) + 1, place - below}}
+	case "cubic":
+		for index := below - 1; index <= below+2; index++ {
+			taps = append(taps, tap{int64(index), cubicWeight(c.floatAttribute("cubic_coeff_a", -0.75), math.Abs(place-index))})
+		}
+		if c.flag("exclude_outside") {
+			taps = insideOnly(taps, size)
+		}
+	default:
+		c.fail("its mode is not evaluated")
+	}
+	for i := range taps {
+		taps[i].index = min(max(taps[i].index, 0), size-1)
+	}
+	return taps
+}
+
+func nearestPlace(c *call, place float64) float64 {
+	switch c.attrString("nearest_mode", "round_prefer_floor") {
+	case "floor":
+		return math.Floor(place)
+	case "ceil":
+		return math.Ceil(place)
+	case "round_prefer_ceil":
+		return math.Floor(place + 0.5)
+	}
+	return math.Ceil(place - 0.5)
+}
+
+func cubicWeight(a, distance float64) float64 {
+	squared, cubed := float64(distance*distance), float64(distance*distance*distance)
+	if distance <= 1 {
+		return float64((a+2)*cubed) - float64((a+3)*squared) + 1
+	}
+	return a * (cubed - float64(5*squared) + float64(8*distance) - 4)
+}
+
+func insideOnly(taps []tap, size int64) []tap {
+	taps = slices.DeleteFunc(taps, func(t tap) bool { return t.index < 0 || t.index >= size })
+	var total float64
+	for _, t := range taps {
+		total += t.weight
+	}
+	for i := range taps {
+		taps[i].weight /= total
+	}
+	return taps
+}

@@ -1,0 +1,271 @@
+package shape
+
+import (
+	"math"
+	"slices"
+	"strings"
+)
+
+// The products here are wrapped in float64(), which keeps a compiler from fusing them with the sum that follows. The
+// passes must give the same bytes on every machine.
+
+// maxProducts bounds the multiply-adds of one evaluated product.
+const maxProducts = 1 << 28
+
+// groupsAlong numbers the elements of a shape by what they have in common when the given axes are ignored.
+func groupsAlong(dims []int64, axes []int) (groupOf []int64, groups int64) {
+	kept := slices.Clone(dims)
+	for _, axis := range axes {
+		kept[axis] = 1
+	}
+	steps := broadcastSteps(kept, len(kept))
+	groupOf = make([]int64, count(dims))
+	for i, at := range positions(dims) {
+		groupOf[i] = dot(at, steps)
+	}
+	return groupOf, count(kept)
+}
+
+// broadcastSteps are the strides of a shape that is stretched to a rank: 0 where it repeats.
+func broadcastSteps(dims []int64, rank int) []int64 {
+	steps := strides(dims)
+	for axis, d := range dims {
+		if d == 1 {
+			steps[axis] = 0
+		}
+	}
+	return append(make([]int64, rank-len(dims), rank), steps...)
+}
+
+func sums(values []float64, groupOf []int64, groups int64, term func(float64) float64) []float64 {
+	totals := make([]float64, groups)
+	for i, x := range values {
+		totals[groupOf[i]] += term(x)
+	}
+	return totals
+}
+
+func itself(x float64) float64 { return x }
+func square(x float64) float64 { return float64(x * x) }
+
+func axesFrom(first, rank int) (axes []int) {
+	for axis := first; axis < rank; axis++ {
+		axes = append(axes, axis)
+	}
+	return axes
+}
+
+func evalFloatSum(c *call) []int64 {
+	axes, term := reducedAxes(c), itself
+	if !c.ok() || len(axes) == 0 && c.rank(0) > 0 || count(c.dims(0)) == 0 {
+		return nil
+	}
+	switch c.node.Op {
+	case "ReduceL1":
+		term = math.Abs
+	case "ReduceL2", "ReduceSumSquare":
+		term = square
+	}
+	groupOf, groups := groupsAlong(c.dims(0), axes)
+	totals := sums(c.operandNumbers(0), groupOf, groups, term)
+	for i := range totals {
+		switch c.node.Op {
+		case "ReduceMean":
+			totals[i] /= float64(int64(len(groupOf)) / groups)
+		case "ReduceL2":
+			totals[i] = math.Sqrt(totals[i])
+		}
+	}
+	return c.rounded(totals)
+}
+
+func evalFloatCumSum(c *call) []int64 {
+	dims := c.atLeast(0, 1)
+	axis := c.axis(c.int(1), len(dims))
+	if !c.ok() || c.flag("exclusive") || c.flag("reverse") {
+		return nil
+	}
+	values, step := c.operandNumbers(0), strides(dims)[axis]
+	for i, at := range positions(dims) {
+		if at[axis] > 0 {
+			values[i] = nearest(c.typeOf(0), values[i-step]+values[i])
+		}
+	}
+	return c.rounded(values)
+}
+
+func evalSoftmax(c *call) []int64 {
+	var axes []int
+	if c.opset() >= 13 {
+		axes = []int{c.axis(c.attrInt("axis", -1), c.rank(0))}
+	} else {
+		axes = axesFrom(c.axis(c.attrInt("axis", 1), c.rank(0)), c.rank(0))
+	}
+	if !c.ok() {
+		return nil
+	}
+	values := c.operandNumbers(0)
+	groupOf, groups := groupsAlong(c.dims(0), axes)
+	largest := slices.Repeat([]float64{math.Inf(-1)}, int(groups))
+	for i, x := range values {
+		largest[groupOf[i]] = max(largest[groupOf[i]], x)
+	}
+	for i, x := range values {
+		values[i] = math.Exp(x - largest[groupOf[i]])
+	}
+	totals := sums(values, groupOf, groups, itself)
+	for i := range values {
+		values[i] /= totals[groupOf[i]]
+	}
+	return c.rounded(values)
+}
+
+func evalLpNormalization(c *call) []int64 {
+	axis := c.axis(c.attrInt("axis", -1), c.rank(0))
+	term, root := square, math.Sqrt
+	if c.attrInt("p", 2) == 1 {
+		term, root = math.Abs, itself
+	}
+	if !c.ok() {
+		return nil
+	}
+	values := c.operandNumbers(0)
+	groupOf, groups := groupsAlong(c.dims(0), []int{axis})
+	totals := sums(values, groupOf, groups, term)
+	for i := range values {
+		if norm := root(totals[groupOf[i]]); norm != 0 {
+			values[i] /= norm
+		}
+	}
+	return c.rounded(values)
+}
+
+func evalLayerNormalization(c *call) []int64 {
+	first := c.axis(c.attrInt("axis", -1), c.rank(0))
+	if !c.ok() || len(c.out) > 1 {
+		return nil
+	}
+	values := c.operandNumbers(0)
+	groupOf, groups := groupsAlong(c.dims(0), axesFrom(first, c.rank(0)))
+	length := float64(count(c.dims(0)[first:]))
+	totals := sums(values, groupOf, groups, itself)
+	for i := range values {
+		values[i] -= totals[groupOf[i]] / length
+	}
+	squares, epsilon := sums(values, groupOf, groups, square), c.floatAttribute("epsilon", 1e-5)
+	scales, biases := c.stretchedNumbers(1), c.stretchedNumbers(2)
+	for i := range values {
+		values[i] = float64(values[i]/math.Sqrt(squares[groupOf[i]]/length+epsilon)*scales[i]) + biases[i]
+	}
+	return c.rounded(values)
+}
+
+// stretchedNumbers is an operand broadcast to the result. It is zeros if the operand is omitted, or after a failure.
+func (c *call) stretchedNumbers(i int) []float64 {
+	if c.has(i) {
+		values := c.numbers(i, c.stretched(i))
+		if c.require(int64(len(values)) == count(c.resultDims()), "an operand does not fit the result") {
+			return values
+		}
+	}
+	return make([]float64, count(c.resultDims()))
+}
+
+func evalMatMul(c *call) []int64 {
+	left, right, result := "...ik", "...kj", "...ij"
+	if c.rank(0) == 1 {
+		left, result = "k", strings.Replace(result, "i", "", 1)
+	}
+	if c.rank(1) == 1 {
+		right, result = "k", strings.Replace(result, "j", "", 1)
+	}
+	return c.rounded(contract(c, left+","+right+"->"+result))
+}
+
+func evalGemm(c *call) []int64 {
+	left, right := "ik", "kj"
+	if c.flag("transA") {
+		left = "ki"
+	}
+	if c.flag("transB") {
+		right = "jk"
+	}
+	if c.rank(0) != 2 {
+		return nil
+	}
+	values, biases := contract(c, left+","+right+"->ij"), c.stretchedNumbers(2)
+	alpha, beta := c.floatAttribute("alpha", 1), c.floatAttribute("beta", 1)
+	for i := range values {
+		values[i] = float64(alpha*values[i]) + float64(beta*biases[i])
+	}
+	return c.rounded(values)
+}
+
+func evalEinsum(c *call) []int64 {
+	return c.rounded(contract(c, strings.ReplaceAll(c.attrString("equation", ""), " ", "")))
+}
+
+// contract sums the products of an Einsum equation, which fits the operands. It returns nil if there are too many.
+func contract(c *call, equation string) []float64 {
+	left, right, explicit := strings.Cut(strings.ReplaceAll(equation, "...", "."), "->")
+	if !explicit {
+		right = implicitResult(left, slices.Compact(slices.Sorted(slices.Values([]byte(strings.ReplaceAll(left, ",", ""))))))
+	}
+	var space indexSpace
+	resultSteps := space.enter(right, c.resultDims())
+	var factors [][]float64
+	var factorSteps [][]int64
+	for i, term := range strings.Split(left, ",") {
+		factors = append(factors, c.operandNumbers(i))
+		factorSteps = append(factorSteps, space.enter(term, c.dims(i)))
+	}
+	work := 1.0
+	for _, size := range space.sizes {
+		work *= float64(size)
+	}
+	if work > maxProducts {
+		return nil
+	}
+	totals := make([]float64, count(c.resultDims()))
+	for _, at := range positions(space.sizes) {
+		product := 1.0
+		for i, factor := range factors {
+			product *= factor[dot(at[:len(factorSteps[i])], factorSteps[i])]
+		}
+		totals[dot(at[:len(resultSteps)], resultSteps)] += float64(product)
+	}
+	return totals
+}
+
+// indexSpace has one axis for each label of an Einsum equation.
+type indexSpace struct {
+	labels []int // a letter, or for an axis under the ellipsis its negative place from the end
+	sizes  []int64
+}
+
+// enter adds the labels of a term, and returns its tensor's step along each label so far.
+func (s *indexSpace) enter(term string, dims []int64) []int64 {
+	var labels []int
+	for _, letter := range []byte(term) {
+		if letter != '.' {
+			labels = append(labels, int(letter))
+			continue
+		}
+		for place := len(dims) - len(term) + 1; place > 0; place-- {
+			labels = append(labels, -place)
+		}
+	}
+	own, steps := broadcastSteps(dims, len(dims)), make([]int64, len(s.labels))
+	for axis, label := range labels {
+		index := slices.Index(s.labels, label)
+		if index < 0 {
+			index = len(s.labels)
+			s.labels, s.sizes, steps = append(s.labels, label), append(s.sizes, 1), append(steps, 0)
+		}
+		if dims[axis] != 1 {
+			s.sizes[index] = dims[axis]
+		}
+		steps[index] += own[axis]
+	}
+	return steps
+}
