@@ -2,10 +2,8 @@ package targets
 
 import (
 	"cmp"
-	"slices"
 
 	"github.com/onnxcut/onnxcut/cost"
-	layout "github.com/onnxcut/onnxcut/internal/hailo"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -29,10 +27,16 @@ type Target struct {
 	// NPU means that the tool compiles for a chip with narrow numbers, which is a poor place for a detector's decoding.
 	NPU bool
 
+	// Passes are the rewrites that Options.Adapt runs for the tool, in order. Nil means the general ones.
+	Passes []onnxio.Pass
+	// Refuses says why the tool refuses a node, in a clause such as "Acme's compiler has no TopK", or returns "".
+	// Options.Adapt keeps such nodes on the host, and without it the plan warns of them. It may be nil.
+	Refuses func(model *onnxio.Model, node onnxio.Node) string
+
 	// Steps returns what to run for a segment, unless that is for the host. It may use only what plan.json holds.
 	// The file and the shapes of a tiled segment are those of one slice, so it is converted once. Nil means nothing.
 	Steps func(segment *partition.Segment) []Step
-	// Warnings lists what the tool is known or likely to refuse. It may be nil.
+	// Warnings lists what else the tool is known or likely to refuse. It may be nil.
 	Warnings func(model *onnxio.Model, plan *partition.Plan) []string
 	// Evidence says what the above rests on.
 	Evidence []Evidence
@@ -89,60 +93,6 @@ func (t Target) Options(opts partition.Options) partition.Options {
 	}
 	opts.Target = equipper{t}
 	return opts
-}
-
-// equipper is a Target as package partition sees it.
-type equipper struct{ target Target }
-
-func (e equipper) Equip(plan *partition.Plan) []partition.File {
-	plan.Target = e.target.Name
-	if e.target.ChannelsLast {
-		layout.SetLayouts(plan)
-	}
-	steps := make([][]Step, len(plan.Segments))
-	var files []partition.File
-	for i := range plan.Segments {
-		segment := &plan.Segments[i]
-		if !segment.Host && e.target.Steps != nil {
-			segment.ModelScript = cmp.Or(segment.ModelScript, plan.ModelScript)
-			steps[i] = e.target.Steps(segment)
-		}
-		describeSteps(segment, steps[i])
-		for _, step := range steps[i] {
-			if step.Script != nil && !slices.ContainsFunc(files, func(f partition.File) bool { return f.Name == step.Script.Name }) {
-				files = append(files, *step.Script)
-			}
-		}
-	}
-	return append(files, partition.File{Name: "convert.sh", Content: shellScript(steps), Executable: true})
-}
-
-func describeSteps(segment *partition.Segment, steps []Step) {
-	segment.Commands, segment.CommandDirs, segment.Results = [][]string{}, nil, nil
-	hasDirs := slices.ContainsFunc(steps, func(step Step) bool { return step.Dir != "" })
-	for _, step := range steps {
-		segment.Commands = append(segment.Commands, step.Command)
-		segment.Results = append(segment.Results, step.Results...)
-		if hasDirs {
-			segment.CommandDirs = append(segment.CommandDirs, cmp.Or(step.Dir, "."))
-		}
-		if step.Dir != "" && !slices.Contains(segment.Results, step.Dir) {
-			segment.Results = append(segment.Results, step.Dir)
-		}
-	}
-}
-
-// NeedsFormat reports whether the tool would misread a tensor at a cut unless it is told the layout.
-func (e equipper) NeedsFormat(t partition.Tensor) bool {
-	return e.target.ChannelsLast && layout.NeedsFormat(t)
-}
-
-func (e equipper) Warnings(model *onnxio.Model, plan *partition.Plan) []string {
-	warnings := nameWarnings(plan)
-	if e.target.Warnings != nil {
-		warnings = append(warnings, e.target.Warnings(model, plan)...)
-	}
-	return warnings
 }
 
 // percent scales a size, and stops where a sum of a few results would overflow.

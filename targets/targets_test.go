@@ -180,3 +180,25 @@ func TestOperatorsLeftOnTheCPUAreReadFromTheLog(t *testing.T) {
 		assert.Equal(t, c.want, step.LeftOnCPU(c.line), c.line)
 	}
 }
+
+func TestEachReasonForARefusalGetsOneWarning(t *testing.T) {
+	b := onnxtest.New(17)
+	x := b.Input("x", dtype.Float32, 1, 4, 4)
+	b.Output(b.Op("Sinh", b.Op("Sinh", b.Op("Erf", b.Op("Sin", x)))))
+	b.Output(b.Op("Add", b.Op("Erf", b.Op("Cos", x)), b.Float(1)))
+	warnings := split(t, b.Save(t), "qnn-htp", partition.Options{}).Warnings
+	require.Len(t, warnings, 2)
+	assert.Contains(t, warnings[0], "an Erf outside a GELU")
+	assert.Contains(t, warnings[1], "leaves Sinh on the CPU")
+	assert.Empty(t, split(t, b.Save(t), "qnn-htp", partition.Options{HostOps: []string{"Sinh", "Erf"}}).Warnings)
+}
+
+func TestAChipsTargetPointsToADetectorsTail(t *testing.T) {
+	warnings := func(model, target string, opts partition.Options) string {
+		return fmt.Sprint(split(t, onnxtest.Weightless(t, model), target, opts).Warnings)
+	}
+	assert.Contains(t, warnings("yolo_small", "rknn", partition.Options{}), "--host-tail")
+	assert.NotContains(t, warnings("yolo_small", "rknn", partition.Options{HostTail: true}), "--host-tail")
+	assert.NotContains(t, warnings("yolo_small", "onnxruntime", partition.Options{}), "--host-tail")
+	assert.NotContains(t, warnings("vit_small", "rknn", partition.Options{}), "--host-tail")
+}

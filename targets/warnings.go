@@ -2,6 +2,7 @@ package targets
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -25,12 +26,12 @@ const largestFile = 2_000_000_000
 func (l limits) warnings(m *onnxio.Model, plan *partition.Plan) []string {
 	var warnings []string
 	if version := m.IRVersion(); l.ir > 0 && version > l.ir {
-		warnings = append(warnings, fmt.Sprintf("the model has IR version %d, but %s reads %d at most; "+
-			"export it with an older ir_version, or use a newer release", version, l.tool, l.ir))
+		warnings = append(warnings, fmt.Sprintf("the model has IR version %d, but %s reads %d at most; %s",
+			version, l.tool, l.ir, loweringRemedy(plan, "lower-ir", "its element types or operators need that version")))
 	}
 	if opset := m.Opsets()[""]; l.opset > 0 && opset > l.opset {
-		warnings = append(warnings, fmt.Sprintf("the model has opset %d, but %s reads %d at most; "+
-			"export it with an older opset, or use a newer release", opset, l.tool, l.opset))
+		warnings = append(warnings, fmt.Sprintf("the model has opset %d, but %s reads %d at most; %s",
+			opset, l.tool, l.opset, loweringRemedy(plan, "lower-opset", "some node has no older form")))
 	}
 	var large []string
 	for _, s := range plan.Segments {
@@ -45,27 +46,27 @@ func (l limits) warnings(m *onnxio.Model, plan *partition.Plan) []string {
 	return warnings
 }
 
+// loweringRemedy advises --adapt, unless the pass that it would run has already declined, for the given cause.
+func loweringRemedy(plan *partition.Plan, pass, cause string) string {
+	if slices.ContainsFunc(plan.Passes, func(p partition.AppliedPass) bool { return p.Name == pass }) {
+		return cause + ", so export it with an older opset, or use a newer release of the tool"
+	}
+	return "--adapt lowers it where that changes nothing"
+}
+
 // concern is a kind of node that a tool has trouble with. The message takes the names of such nodes.
 type concern struct {
 	applies func(*model.Model, *ir.Node) bool
 	message string
 }
 
-// nodeWarnings leaves out host segments, which the tool never gets.
 func nodeWarnings(plan *partition.Plan, concerns ...concern) []string {
 	var warnings []string
 	for _, c := range concerns {
 		var names []string
-		for i := range plan.Segments {
-			handle := plan.Part(i)
-			if handle == nil || plan.Segments[i].Host {
-				continue
-			}
-			m, part := model.PartOf((*model.PartHandle)(handle))
-			for _, id := range part.Nodes {
-				if m.Roles[id] == model.Step && c.applies(m, m.Node(id)) {
-					names = append(names, m.Node(id).Name)
-				}
+		for m, n := range stepsForTool(plan) {
+			if c.applies(m, n) {
+				names = append(names, n.Name)
 			}
 		}
 		if len(names) > 0 {
@@ -73,6 +74,40 @@ func nodeWarnings(plan *partition.Plan, concerns ...concern) []string {
 		}
 	}
 	return warnings
+}
+
+// stepsForTool yields the nodes that work on the model's inputs, but for those of host segments, which the tool never gets.
+func stepsForTool(plan *partition.Plan) iter.Seq2[*model.Model, *ir.Node] {
+	return func(yield func(*model.Model, *ir.Node) bool) {
+		for i := range plan.Segments {
+			if plan.Part(i) == nil || plan.Segments[i].Host {
+				continue
+			}
+			m, part := model.PartOf(plan.Part(i))
+			for _, id := range part.Nodes {
+				if m.Roles[id] == model.Step && !yield(m, m.Node(id)) {
+					return
+				}
+			}
+		}
+	}
+}
+
+// tailWarnings points to --host-tail if a detector's decoding is on the chip, and the user has named no ends.
+func tailWarnings(m *onnxio.Model, plan *partition.Plan) []string {
+	if plan.Options.HostTail || len(plan.Options.EndNodes) > 0 {
+		return nil
+	}
+	ends := partition.TailEndNodes(m)
+	isCutAt := func(node string) bool {
+		return slices.ContainsFunc(plan.Segments, func(s partition.Segment) bool { return slices.Contains(s.EndNodes, node) })
+	}
+	isOnHost := plan.Segments[len(plan.Segments)-1].Host && !slices.ContainsFunc(ends, func(node string) bool { return !isCutAt(node) })
+	if len(ends) == 0 || isOnHost {
+		return nil
+	}
+	return []string{fmt.Sprintf("the model ends in a detector's decoding, whose boxes and scores differ too much in range to "+
+		"share a chip's number scale; --host-tail ends the chip's part at %s", text.List(ends, 2))}
 }
 
 // nameWarnings are about the model's names that a command holds as arguments, and that cannot arrive as such.
