@@ -73,6 +73,9 @@ func classify(err error) (f failure, exitCode int) {
 		return f, exitInfeasible
 	case errors.As(err, &overLimit):
 		f.Kind, f.Nodes, f.Segment, f.Peak, f.Cap = "infeasible", overLimit.Nodes, overLimit.Segment, overLimit.Peak, "tool-memory"
+		if overLimit.Stalled {
+			f.Cap = "tool-time"
+		}
 		return f, exitInfeasible
 	case errors.As(err, &segment):
 		f.Kind, f.Segment = "segment", segment.Segment

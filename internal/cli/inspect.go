@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"errors"
 
 	"github.com/spf13/cobra"
 
@@ -31,11 +32,11 @@ need not be there.`,
 		Example: `  onnxcut inspect vjepa2.onnx --html memory.html
   onnxcut inspect bert.onnx --dim sequence=512 --fit batch --max-memory 8GiB
   onnxcut inspect bert.onnx --dim batch=16 --dim sequence=512 --training adam`,
-		RunE: func(cmd *cobra.Command, args []string) error { return in.run(cmd.Context(), a, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return in.run(cmd, a, args[0]) },
 	}
 	flags := cmd.Flags()
 	flags.Var(parsed("N", &in.Top, parseCount), "top", "how many kinds of tensor and of weight to list (default 5)")
-	flags.Var(parsed("DIM", &in.Fit, nonEmpty), "fit", "find the largest value of this symbolic dimension that stays under --max-memory")
+	flags.Var(parsed("DIM", &in.Fit, in.parseFit), "fit", "find the largest value of this symbolic dimension that stays under --max-memory")
 	flags.Var(parsed("SIZE", &in.MaxMemory, parseSize), "max-memory", "the cap to fit or to judge the model by, such as 8GiB")
 	addMeasureFlag(cmd, &in.Measure, "what the cap counts: weights, peak or total (default peak)")
 	flags.Var(parsed("NAME", &in.Training, cost.ParseOptimizer), "training", "estimate the memory of training with sgd or adam")
@@ -46,7 +47,15 @@ need not be there.`,
 	return cmd
 }
 
-func (in *inspecting) run(ctx context.Context, a *app, path string) error {
+func (in *inspecting) parseFit(raw string) (string, error) {
+	if in.Fit != "" {
+		return "", errors.New("only one dimension can be fitted at a time; give the others with --dim")
+	}
+	return nonEmpty(raw)
+}
+
+func (in *inspecting) run(cmd *cobra.Command, a *app, path string) error {
+	ctx := cmd.Context()
 	if in.Fit != "" && in.MaxMemory == 0 {
 		return usagef("--fit needs the cap to stay under; add --max-memory SIZE")
 	}
@@ -62,6 +71,12 @@ func (in *inspecting) run(ctx context.Context, a *app, path string) error {
 	findings, err := inspect.Run(ctx, model, in.Options, fitted)
 	if err != nil {
 		return err
+	}
+	if findings.Unsized != nil {
+		findings.Unsized = errors.New(inFlagTerms(findings.Unsized.Error(), cmd))
+	}
+	if fitted != nil && fitted.Refusal != nil {
+		fitted.Refusal = errors.New(inFlagTerms(fitted.Refusal.Error(), cmd))
 	}
 	if err := a.writePage(in.html, model, func() ([]byte, error) { return page.Inspection(findings) }); err != nil {
 		return err

@@ -11,6 +11,9 @@ type inspection struct {
 	Dims  map[string]int64 `json:"dims,omitempty"`
 	Nodes int              `json:"nodes"`
 	usageJSON
+	MACs           *int64                       `json:"macs"`
+	MaxMemory      int64                        `json:"max_memory_bytes,omitempty"`
+	Fits           *bool                        `json:"fits,omitempty"` // set if there is a cap and the sizes are known
 	Unknown        string                       `json:"unknown,omitempty"`
 	Peak           *peakJSON                    `json:"peak"`
 	Largest        []groupJSON                  `json:"largest_tensors"`
@@ -20,6 +23,7 @@ type inspection struct {
 	Fit            *fitJSON                     `json:"fit,omitempty"`
 	Training       *trainingJSON                `json:"training,omitempty"`
 	Warnings       []string                     `json:"warnings"`
+	TailEnds       []string                     `json:"tail_end_nodes"`
 	Blocks         []blockJSON                  `json:"blocks"`
 	Tensors        []tensorJSON                 `json:"tensors"`
 }
@@ -29,13 +33,16 @@ func inspectionJSON(f *inspect.Findings) inspection {
 		Model: f.Model.Path(), Dims: f.Dims, Nodes: f.Nodes, usageJSON: termsOf(f.Usage),
 		Largest: groupsJSON(f.Largest), LargestWeights: groupsJSON(f.LargestWeights), Measures: map[cost.Measure]measureJSON{},
 		Fit: fitOf(f), Training: trainingOf(f), Warnings: append([]string{}, f.Model.Warnings()...),
-		Blocks: []blockJSON{}, Tensors: tensorsJSON(f.Model.Tensors()),
+		MACs: known(f.MACs), MaxMemory: f.MaxMemory, TailEnds: f.TailEnds, Blocks: []blockJSON{}, Tensors: tensorsJSON(f.Model.Tensors()),
 	}
 	if f.Unsized != nil {
 		out.Unknown = f.Unsized.Error()
 	}
+	if f.MaxMemory > 0 && f.Need() >= 0 {
+		out.Fits = new(f.Need() <= f.MaxMemory)
+	}
 	if f.Peak != nil {
-		out.Peak = &peakJSON{f.Peak.Node, f.Peak.Op, groupsJSON(f.Peak.Live), f.Peak.Inner}
+		out.Peak = &peakJSON{f.Peak.Node, f.Peak.Op, f.Peak.Module, groupsJSON(f.Peak.Live), f.Peak.Inner}
 	}
 	if f.Advice != nil {
 		out.Split = f.Advice.Command
@@ -60,10 +67,11 @@ func termsOf(u cost.Usage) usageJSON {
 }
 
 type peakJSON struct {
-	Node  string      `json:"node"`
-	Op    string      `json:"op"`
-	Live  []groupJSON `json:"live"`
-	Inner int64       `json:"inner_bytes,omitempty"`
+	Node   string      `json:"node"`
+	Op     string      `json:"op"`
+	Module string      `json:"module,omitempty"`
+	Live   []groupJSON `json:"live"`
+	Inner  int64       `json:"inner_bytes,omitempty"`
 }
 
 type measureJSON struct {

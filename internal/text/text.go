@@ -43,6 +43,18 @@ func Number[N int | int64](n N) string {
 	return digits
 }
 
+// Magnitude words a large number to three digits: "950", "4.09 G", "116 M".
+func Magnitude(n int64) string {
+	value, prefix := float64(n), ""
+	for _, larger := range []string{" k", " M", " G", " T", " P", " E"} {
+		if value < 999.5 {
+			break
+		}
+		value, prefix = value/1000, larger
+	}
+	return strconv.FormatFloat(value, 'g', 3, 64) + prefix
+}
+
 // Count words a number of things whose plural ends in s: "1 node", "10,920 nodes".
 func Count[N int | int64](n N, noun string) string {
 	if n == 1 {

@@ -164,6 +164,9 @@ func (f *blockFinder) ambientValues() map[ir.ValueID]bool {
 			if m.Static[v] || len(m.Value(v).Readers)+len(m.Value(read).Readers) < 3 {
 				continue
 			}
+			if n.Is(op.Convolution) { // the two branches of a cross-stage module begin alike, and differ in depth
+				continue
+			}
 			key := use{v, token}
 			if later, ok := deepest[key]; !ok {
 				deepest[key] = h

@@ -62,6 +62,20 @@ var cnns = map[string]func(n net, block func(string) string) string{
 		}
 		return n.join(2, head(fine, 8), head(middle, 16))
 	},
+	"modules whose two branches begin alike": func(n net, block func(string) string) string {
+		x, width := n.image(32), int64(3)
+		for i, depth := range []int{1, 3, 2} {
+			half := int64(2 << i)
+			x = n.silu(x, width, 2*half, 3, 2)
+			deep := n.silu(x, 2*half, half, 1, 1)
+			for range depth {
+				deep = n.Op("Add", deep, n.silu(n.silu(deep, half, half, 1, 1), half, half, 3, 1))
+			}
+			width = 2 * half
+			x = block(n.silu(n.join(1, deep, n.silu(x, width, half, 1, 1)), width, width, 1, 1))
+		}
+		return n.Op("GlobalAveragePool", x)
+	},
 	"fire modules": func(n net, block func(string) string) string {
 		x, width := n.Op("Relu", n.conv(n.image(16), 3, 6, 3, 1)), int64(6)
 		for _, narrow := range []int64{2, 2, 4, 4} {

@@ -15,31 +15,41 @@ import (
 // A module takes the place of the blocks inside it.
 func (f *blockFinder) addModules(blocks []Block) []Block {
 	regions := f.repeatedRegions()
-	if len(regions) > 0 {
-		blocks = f.release(blocks, func(b Block) bool { return f.anchorsIn(b) == 1 })
+	if len(regions) > 0 { // beside real modules, a repeat of single layers or of pieces of branches is chance
+		blocks = f.release(blocks, func(b Block) bool { return f.anchorsIn(b) == 1 || !f.isClosed(b) })
 	}
 	var modules []Block
 	for _, r := range slices.Backward(regions) { // so that a region comes before those inside it
 		isNested := len(modules) > 0 && r.To > modules[len(modules)-1].From
-		if isNested || slices.ContainsFunc(blocks, func(b Block) bool { return f.conflicts(b, r.Block) }) {
+		if isNested || slices.ContainsFunc(blocks, func(b Block) bool { return b.From <= r.From && r.To <= b.To }) {
 			continue
 		}
-		blocks = f.release(blocks, func(b Block) bool { return r.From <= b.From && b.To <= r.To })
+		blocks = f.release(blocks, func(b Block) bool { return b.From < r.To && r.From < b.To })
 		f.mark(r.Block, true)
 		modules = append(modules, r.Block)
 	}
 	f.widen(modules)
-	blocks = slices.Concat(blocks, modules, f.takeRepeats(tandemRepeats(f.tokens(f.tokenAtAnyWidth), 2)))
+	atOtherWidths := f.takeRepeats(tandemRepeats(f.tokens(f.tokenAtAnyWidth), 2))
+	blocks = slices.Concat(blocks, modules, f.release(atOtherWidths, func(b Block) bool { return !f.isClosed(b) }))
 	slices.SortFunc(blocks, func(a, b Block) int { return a.From - b.From })
 	return blocks
 }
 
-// conflicts reports whether a block stands in the way of a module: they overlap, and the module is not the larger.
-func (f *blockFinder) conflicts(b, module Block) bool {
-	if b.To <= module.From || module.To <= b.From {
-		return false
+// isClosed reports whether one tensor enters a block, and all that it makes leads to one last step.
+func (f *blockFinder) isClosed(b Block) bool {
+	entering := map[ir.ValueID]bool{}
+	for p := b.To - 1; p >= b.From; p-- {
+		needed := p == b.To-1
+		for _, v := range f.Step(p).Outputs {
+			needed = needed || entering[v]
+			delete(entering, v)
+		}
+		if !needed {
+			return false
+		}
+		f.noteReads(p, entering)
 	}
-	return b.From < module.From || module.To < b.To || b == module
+	return len(entering) == 1
 }
 
 // release takes some blocks back, and returns the others.

@@ -78,14 +78,19 @@ func (n *Numbering) Touched(steps []ir.NodeID) []int {
 // Label is what most steps of a block have in common: the start of their names, such as "/blocks.3", or their module,
 // such as "layer2.1". Failing that it is "block 3".
 func (n *Numbering) Label(index int) string {
-	fileName := func(node *ir.Node) string { return node.Proto.GetName() }
-	module := func(node *ir.Node) string { return node.RecordedModulePath() + "." }
-	for _, name := range []func(*ir.Node) string{module, fileName} {
-		if label := n.commonStart(index, name); label != "" {
-			return label
-		}
+	label := n.commonName(index)
+	isTaken := func(other int) bool { return other >= 0 && other < len(n.Blocks) && n.commonName(other) == label }
+	if label == "" || isTaken(index-1) || isTaken(index+1) {
+		return fmt.Sprint("block ", index)
 	}
-	return fmt.Sprint("block ", index)
+	return label
+}
+
+func (n *Numbering) commonName(index int) string {
+	if module := n.commonStart(index, func(node *ir.Node) string { return node.RecordedModulePath() + "." }); module != "" {
+		return module
+	}
+	return n.commonStart(index, func(node *ir.Node) string { return node.Proto.GetName() })
 }
 
 // commonStart is the longest path that ends in a number, and that over three quarters of a block's names start with.
@@ -97,8 +102,7 @@ func (n *Numbering) commonStart(index int, nameOf func(*ir.Node) string) string 
 	for _, id := range steps {
 		name := nameOf(n.Timeline.Model.Node(id))
 		for end := 1; end < min(len(name), longestLabel); end++ {
-			followsDigit := name[end-1] >= '0' && name[end-1] <= '9'
-			if !followsDigit || strings.IndexByte("/._", name[end]) < 0 {
+			if strings.IndexByte("/._", name[end]) < 0 || !endsInNumber(name[:end]) {
 				continue
 			}
 			prefix := name[:end]
@@ -109,4 +113,9 @@ func (n *Numbering) commonStart(index int, nameOf func(*ir.Node) string) string 
 		}
 	}
 	return label
+}
+
+// endsInNumber also accepts a number with one letter after it, as in "inception3a".
+func endsInNumber(path string) bool {
+	return strings.ContainsAny(path[max(len(path)-2, 0):], "0123456789")
 }

@@ -30,6 +30,9 @@ type Findings struct {
 	Dims  map[string]int64
 	Nodes int
 	Usage cost.Usage
+	MACs  int64
+	// TailEnds names the nodes after which a detector only decodes. It is empty for other models.
+	TailEnds []string
 	// Unsized says why a term of Usage is unknown.
 	Unsized error
 
@@ -50,6 +53,7 @@ type Findings struct {
 // Peak is the node at which the most activations are live.
 type Peak struct {
 	Node, Op string
+	Module   string // where the node's name does not show it
 	Live     []cost.Group
 	Inner    int64 // what is live in the node's bodies or function
 }
@@ -73,6 +77,7 @@ func Run(ctx context.Context, m *onnxio.Model, opts Options, fitted *cost.Fitted
 	}
 	work.Go(func() { f.Blocks = partition.Blocks(m) })
 	f.breakDown()
+	f.MACs, f.TailEnds = cost.MACs(m), partition.TailEndNodes(m)
 	if opts.Training != "" {
 		f.Estimate = new(cost.Training(m, opts.Training))
 	}
@@ -114,7 +119,7 @@ func (f *Findings) breakDown() {
 	}
 	if breakdown.PeakNode >= 0 {
 		id := ir.NodeID(breakdown.PeakNode)
-		f.Peak = &Peak{f.core.Node(id).Name, f.core.Node(id).Op, breakdown.AtPeak, f.core.Shapes.Inner[id].Peak}
+		f.Peak = &Peak{f.core.Node(id).Name, f.core.Node(id).Op, f.core.Node(id).RecordedModulePath(), breakdown.AtPeak, f.core.Shapes.Inner[id].Peak}
 	}
 }
 

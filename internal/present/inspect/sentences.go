@@ -69,6 +69,31 @@ func (f *Findings) BlockSentence() string {
 		span, text.Bytes(b.Usage.Weights), text.Bytes(b.Usage.Total), text.Bytes(b.Usage.Peak))
 }
 
+// TailSentence introduces the names in TailEnds. It is empty if there are none.
+func (f *Findings) TailSentence() string {
+	if len(f.TailEnds) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("This is a detector, whose heads end at %s. Give `--host-tail` to leave the decoding after that to the host.",
+		text.Count(len(f.TailEnds), "node"))
+}
+
+// Work words the multiply-adds of one run of the model.
+func (f *Findings) Work() string {
+	if f.MACs < 0 {
+		return "unknown"
+	}
+	return text.Magnitude(f.MACs)
+}
+
+// Label is the node's name, with its module if the name does not show that.
+func (p *Peak) Label() string {
+	if p.Module == "" {
+		return p.Node
+	}
+	return p.Node + " in " + p.Module
+}
+
 // Growth names the Degree of a fit.
 func Growth(fitted *cost.Fitted) string {
 	return [...]string{"constant", "linear", "quadratic", "cubic", "higher"}[min(fitted.Degree, 4)]

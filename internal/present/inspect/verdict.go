@@ -79,20 +79,48 @@ func isSoftmaxOf(m *model.Model, id ir.NodeID, dims []int64) bool {
 	return n.Op == "Softmax" && n.Output(0) != ir.None && slices.Equal(m.Info(n.Output(0)).Dims, dims)
 }
 
+// Need is what Options.MaxMemory is held against: the training estimate if there is one, else the judged measure.
+func (f *Findings) Need() int64 {
+	if f.Estimate != nil {
+		return f.Estimate.Total
+	}
+	return f.Judged().Whole
+}
+
+// fitSentence says whether the whole model stays under Options.MaxMemory.
+func (f *Findings) fitSentence() string {
+	under := fmt.Sprintf("%s by the %s measure", text.Bytes(f.MaxMemory), f.Judged().Measure)
+	if f.Estimate != nil {
+		under = text.Bytes(f.MaxMemory) + " for training"
+	}
+	switch need := f.Need(); {
+	case need < 0:
+		return "Whether the model fits in " + under + " cannot be told while a size is unknown."
+	case need <= f.MaxMemory:
+		return "The whole model fits in " + under + "."
+	default:
+		return fmt.Sprintf("The whole model does not fit in %s: it needs %s.", under, text.Cap(need))
+	}
+}
+
 // Next says what to do about the verdict; the Advice's command, if there is one, follows it. It may be empty.
 func (f *Findings) Next() string {
+	if f.Fit != "" {
+		return ""
+	}
 	judged := f.Judged()
 	var sentences []string
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
+	if f.MaxMemory > 0 {
+		say("%s", f.fitSentence())
+	}
 	switch {
-	case f.Fit != "" || f.Training != "" || judged.Whole == cost.Unknown || judged.SmallestCap == cost.Unknown && f.MaxMemory == 0:
-		return ""
-	case f.MaxMemory >= judged.Whole && f.MaxMemory > 0:
-		return fmt.Sprintf("The whole model fits in %s by the %s measure.", text.Bytes(f.MaxMemory), judged.Measure)
+	case f.Training != "" || judged.Whole == cost.Unknown || judged.SmallestCap == cost.Unknown:
+	case f.MaxMemory > 0 && f.MaxMemory >= judged.Whole:
 	case f.MaxMemory > 0 && f.MaxMemory < judged.SmallestCap:
-		say("No cuts reach %s by the %s measure, though --tile may.", text.Bytes(f.MaxMemory), judged.Measure)
+		say("No cuts reach %s, though --tile or --tile-grid may.", text.Bytes(f.MaxMemory))
 	case f.Advice == nil:
-		say("Cutting would save little by the %s measure, though --tile may help.", judged.Measure)
+		say("Cutting would save little by the %s measure, though --tile or --tile-grid may help.", judged.Measure)
 	}
 	if a := f.Advice; a != nil {
 		needs := ""

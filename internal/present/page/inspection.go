@@ -39,7 +39,7 @@ func Inspection(f *inspect.Findings) ([]byte, error) {
 	}
 	view.addTable(groupTable{Heading: "Largest tensors", Class: "live"}, f.Largest, f.Usage.Total)
 	if f.Peak != nil {
-		view.addTable(groupTable{Heading: "Live at the peak", Node: text.Shorten(f.Peak.Node, 400), Class: "live"},
+		view.addTable(groupTable{Heading: "Live at the peak", Node: text.Shorten(f.Peak.Label(), 400), Class: "live"},
 			f.Peak.Live[:min(len(f.Peak.Live), max(f.Top, mostLive))], f.Usage.Peak)
 	}
 	view.addTable(groupTable{Heading: "Largest weights", Class: "weights"}, f.LargestWeights, f.Usage.Weights)

@@ -34,7 +34,7 @@ func Inspection(w io.Writer, f *inspect.Findings, width int) error {
 	if f.Estimate != nil { // cutting is no help in training, and the screen has no room for both
 		sections = append(sections, trainingText(f, width))
 	} else {
-		sections = append(sections, wrap(f.BlockSentence(), width), measuresText(f, width))
+		sections = append(sections, wrap(f.BlockSentence(), width), tailText(f, width), measuresText(f, width))
 	}
 	sections = append(sections, nextText(f, width))
 	_, err := io.WriteString(w, strings.Join(slices.DeleteFunc(sections, func(s string) bool { return s == "" }), "\n"))
@@ -45,8 +45,9 @@ func termsText(f *inspect.Findings, width int) string {
 	table, where := NewTable("", ">", ""), ""
 	if f.Peak != nil {
 		op := text.Shorten(f.Peak.Op, 24)
-		where = fmt.Sprintf("at %s %s, where these are live:", op, text.Shorten(f.Peak.Node, max(width-56-len(op), 20)))
+		where = fmt.Sprintf("at %s %s, where these are live:", op, text.Shorten(f.Peak.Label(), max(width-56-len(op), 20)))
 	}
+	table.Add("Multiply-adds", f.Work(), "")
 	table.Add("Weights", inspect.Size(f.Usage.Weights), "")
 	table.Add("All activations", inspect.Size(f.Usage.Total), "")
 	if f.Peak == nil || f.Usage.Peak == 0 {
@@ -96,12 +97,22 @@ func groupRows(groups []cost.Group, whole int64, ofWhat string, width int) strin
 		}
 		table.Add(fmt.Sprintf("  %*s x %-*s", countWidth, text.Number(g.Count), typeWidth, inspect.Type(g)), size, share, "")
 	}
-	if room := width - table.width() - 2; room >= 12 {
+	room := width - table.width() - 2
+	if room >= 12 {
 		for i, g := range groups {
 			table.rows[i+1][3] = inspect.Source(g, room)
 		}
 	}
 	return table.String()
+}
+
+// tailText gives the end nodes whole, one on a line, so that they can be copied.
+func tailText(f *inspect.Findings, width int) string {
+	out := wrap(f.TailSentence(), width)
+	for _, name := range f.TailEnds {
+		out += "  " + text.Safe(name) + "\n"
+	}
+	return out
 }
 
 func measuresText(f *inspect.Findings, width int) string {
