@@ -25,7 +25,9 @@ func samplePlan() *partition.Plan {
 			Name: "net_00", Inputs: tensors{x}, Outputs: tensors{tensor("q", 1024, nil), skip}, Blocks: []int{0, 1, 2},
 			StartNodes: []string{"/stem/Conv"}, EndNodes: []string{"/layer.2/attention/query/Transpose", "/layer.2/Add"},
 			WeightBytes: 40 * cost.MiB, PeakActivationBytes: 8 * cost.MiB, MemoryBytes: 48 * cost.MiB,
-			Cut: &partition.Cut{Level: partition.Safe, Bytes: 1536 * cost.KiB}, Commands: [][]string{{"hailo", "parser", "it's.onnx"}},
+			MACs: 4_090_000_000, InputBytes: cost.MiB, OutputBytes: 1536 * cost.KiB,
+			Cut: &partition.Cut{Level: partition.Safe, Bytes: 1536 * cost.KiB}, Commands: [][]string{{"hailo", "parser", "it's.onnx", "--start-node-names", "x"}, {"hailo", "compiler"}},
+			File: "net_00.onnx", CommandDirs: []string{".", "work/net_00"},
 		}, {
 			Name: "net_01", Runs: 8, Inputs: tensors{tensor("q", 128, new(1))}, Outputs: tensors{tensor("h", 128, new(1))}, Blocks: []int{2},
 			StartNodes: []string{"/layer.2/attention/MatMul"}, EndNodes: []string{"\x1b[31mred"},
@@ -44,6 +46,24 @@ func TestPlanTable(t *testing.T) {
 	require.NoError(t, Split(&narrow, samplePlan(), "out", 80))
 	assertGolden(t, "plan.txt", wide.String())
 	assertGolden(t, "split_narrow.txt", strings.ReplaceAll(narrow.String(), `'out\convert.sh'`, "out/convert.sh"))
+}
+
+func TestPlanTableWithAGridPassesAndAPipeline(t *testing.T) {
+	plan := samplePlan()
+	plan.MACs, plan.Estimated = 5_000_000_000, true
+	plan.Passes = []partition.AppliedPass{{Name: "simplify"}, {Name: "rotary", Changed: "made 2 rotations one MatMul each"}}
+	plan.Pipeline = &partition.Pipeline{
+		Speedup: 1.4, SamplesPerSecond: 2412.5, ComputeSeconds: []float64{0.0003146, 0.0001, 0}, LinkSeconds: []float64{0.0001, 0, 0},
+	}
+	tiled := &plan.Segments[1]
+	tiled.Grid, tiled.MACs = []int{2, 4}, 200_000_000
+	tiled.Inputs[0].Axis, tiled.Inputs[0].WholeShape = nil, []int64{1, 1024, 256}
+	tiled.Inputs[0].Windows = []partition.Window{{Axis: 1}, {Axis: 2, Along: 1}}
+
+	var out strings.Builder
+	require.NoError(t, Plan(&out, plan, 120))
+	assertGolden(t, "plan_grid.txt", out.String())
+	assert.Equal(t, cost.MiB, Wiring(plan)[1].Bytes)
 }
 
 func TestWiringCountsWholeTensorsAndFindsSkips(t *testing.T) {

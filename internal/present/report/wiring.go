@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -35,15 +36,10 @@ func Wiring(plan *partition.Plan) []Wire {
 			if _, ok := index[from]; !ok {
 				index[from], wires = len(wires), append(wires, Wire{From: from, To: to})
 			}
-			if t.Axis != nil {
-				t.Shape = slices.Clone(t.Shape)
-				t.Shape[*t.Axis] *= int64(runs)
-			}
+			whole := wholeTensor(t, runs)
 			wire := &wires[index[from]]
-			wire.Tensors = append(wire.Tensors, t)
-			if bytes, ok := dtype.Parse(t.DType).Bytes(t.Shape); ok && t.Shape != nil {
-				wire.Bytes += bytes
-			}
+			wire.Tensors = append(wire.Tensors, whole)
+			wire.Bytes += max(BytesOf(whole), 0)
 		}
 		slices.SortFunc(wires[first:], func(a, b Wire) int { return cmp.Compare(a.From, b.From) })
 	}
@@ -55,4 +51,24 @@ func Wiring(plan *partition.Plan) []Wire {
 	}
 	connect(Outside, 1, plan.Outputs)
 	return wires
+}
+
+// wholeTensor gives a tensor of a segment the shape that it has before it is divided among the runs.
+func wholeTensor(t partition.Tensor, runs int) partition.Tensor {
+	if t.WholeShape != nil {
+		t.Shape = t.WholeShape
+	} else if t.Axis != nil {
+		t.Shape = slices.Clone(t.Shape)
+		t.Shape[*t.Axis] *= int64(runs)
+	}
+	return t
+}
+
+// BytesOf is the size of a tensor, or cost.Unknown if it has no shape.
+func BytesOf(t partition.Tensor) int64 {
+	bytes, ok := dtype.Parse(t.DType).Bytes(t.Shape)
+	if !ok || t.Shape == nil {
+		return cost.Unknown
+	}
+	return bytes
 }
