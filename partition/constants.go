@@ -16,19 +16,25 @@ func (o *ordering) supplyConstants(spans []timeline.Span, caps limits) []timelin
 		made[v] = true
 	}
 	for _, span := range spans {
-		takes, makes := span.Fed, span.Exports
+		takes := span.Fed
+		makes := span.Exports
 		if o.isKept(span) {
 			takes, makes = o.keptConstants(span)
 		}
 		for _, v := range takes {
-			if !made[v] && !o.export(supplied, v, caps) {
-				own := timeline.Span{From: span.From, To: span.From, Exports: []ir.ValueID{v}}
-				if !o.fits(own, caps) {
-					return nil
-				}
-				supplied = append(supplied, own)
+			if made[v] {
+				continue
 			}
 			made[v] = true
+			exported := o.export(supplied, v, caps)
+			if exported {
+				continue
+			}
+			own := constantSpan(span.From, v)
+			if !o.fits(own, caps) {
+				return nil
+			}
+			supplied = append(supplied, own)
 		}
 		for _, v := range makes {
 			made[v] = true
@@ -38,7 +44,12 @@ func (o *ordering) supplyConstants(spans []timeline.Span, caps limits) []timelin
 	return supplied
 }
 
-// export adds v to the outputs of the last untiled span that then still fits.
+// constantSpan is a segment without steps, at a position, that makes the constant v.
+func constantSpan(position int, v ir.ValueID) timeline.Span {
+	return timeline.Span{From: position, To: position, Exports: []ir.ValueID{v}}
+}
+
+// export adds v to the outputs of the last untiled span that then still fits, and reports whether there is one.
 func (o *ordering) export(spans []timeline.Span, v ir.ValueID, caps limits) bool {
 	for i, span := range slices.Backward(spans) {
 		span.Exports = append(slices.Clip(span.Exports), v)

@@ -22,7 +22,8 @@ func (p *planner) smallestCap(r request) (int64, bool) {
 	if count := max(r.count, r.most); count > 0 && !r.tile {
 		for i, o := range p.orderings {
 			cuts := o.cutsAt(r.finest())
-			if best := o.problem(cuts, r.device).Exactly(min(count, len(cuts)-1), noCap); best != nil && (i == 0 || best.Largest < guess) {
+			best := o.problem(cuts, r.device).Exactly(min(count, len(cuts)-1), noCap)
+			if best != nil && (i == 0 || best.Largest < guess) {
 				guess = best.Largest
 			}
 		}
@@ -46,22 +47,22 @@ func (p *planner) smallestDeviceCap(r request) (int64, bool) {
 
 // threshold finds a positive cap that fits while the one below does not. A right guess takes two trials.
 func threshold(guess int64, fits func(int64) bool) (int64, bool) {
-	low, high := int64(0), max(guess, 1) // low never fits
+	low := int64(0) // it never fits
+	high := max(guess, 1)
 	switch {
 	case !fits(high):
 		if !fits(noCap) {
 			return 0, false
 		}
-		for ok := false; !ok; ok = high == noCap || fits(high) {
-			low, high = high, high+min(high, noCap-high)
-		}
+		low, high = doubleUntil(high, fits)
 	case high == 1 || !fits(high-1):
 		return high, true
 	default:
 		high--
 	}
 	for high-low > 1 {
-		if middle := low + (high-low)/2; fits(middle) {
+		middle := low + (high-low)/2
+		if fits(middle) {
 			high = middle
 		} else {
 			low = middle
@@ -70,11 +71,23 @@ func threshold(guess int64, fits func(int64) bool) (int64, bool) {
 	return high, true
 }
 
-// worstStretch finds the costliest stretch that r cannot divide, in the line where that is least costly.
+// doubleUntil doubles a cap that does not fit until it does, and returns the last two. noCap must fit.
+func doubleUntil(tooSmall int64, fits func(int64) bool) (low, high int64) {
+	for {
+		doubled := tooSmall + min(tooSmall, noCap-tooSmall)
+		if doubled == noCap || fits(doubled) {
+			return tooSmall, doubled
+		}
+		tooSmall = doubled
+	}
+}
+
+// worstStretch finds the costliest stretch that r cannot divide, in the ordering where that is least costly.
 func (p *planner) worstStretch(r request, onDevice bool) stretch {
 	var best stretch
 	for _, o := range p.orderings {
-		if worst := o.worstStretch(r, onDevice); best.ordering == nil || worst.need < best.need {
+		worst := o.worstStretch(r, onDevice)
+		if best.ordering == nil || worst.need < best.need {
 			best = worst
 		}
 	}
@@ -84,30 +97,31 @@ func (p *planner) worstStretch(r request, onDevice bool) stretch {
 func (o *ordering) worstStretch(r request, onDevice bool) stretch {
 	level := r.finest()
 	if r.tile {
-		level = min(level, structure.SafeLevel)
+		level = r.finestTiled()
 	}
 	cuts := o.cutsAt(level)
 	worst := stretch{ordering: o, span: timeline.Span{From: 0, To: cuts[1]}}
-	measure := func(span timeline.Span) int64 {
-		if onDevice {
-			return deviceBytes(o.device.Part(o.Part(span)))
-		}
-		return o.memoryBytes(o.memory.Part(o.Part(span)))
-	}
 	for i := range len(cuts) - 1 {
 		span := timeline.Span{From: cuts[i], To: cuts[i+1]}
 		if o.isExempt(span) || onDevice && o.isOnHost(span) {
 			continue
 		}
-		need := measure(span)
+		need := o.need(span, onDevice)
 		if r.tile && need > worst.need {
-			for _, finest := range o.finestTilings(span, true) {
-				need = min(need, measure(finest))
-			}
+			need = o.thinnestOf(span, r, onDevice).need
 		}
 		if need > worst.need {
-			worst.span, worst.need = span, need
+			worst.span = span
+			worst.need = need
 		}
 	}
 	return worst
+}
+
+// need is what the device cap, or else the memory cap, counts of a span.
+func (o *ordering) need(span timeline.Span, onDevice bool) int64 {
+	if onDevice {
+		return deviceBytes(o.device.Part(o.Part(span)))
+	}
+	return o.memoryBytes(o.memory.Part(o.Part(span)))
 }

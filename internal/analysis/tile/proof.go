@@ -4,7 +4,6 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
@@ -16,192 +15,219 @@ type Proof struct {
 	feedConstants bool
 
 	// Going back only ever adds to these, so they also serve the shorter spans.
-	axes     map[ir.ValueID]int
+	needs    map[ir.ValueID]need
 	rewrites map[ir.NodeID]*model.Rewrite
+	sliced   []slicedValue
+	links    []link // kept only for windows; a link comes before those that make its operand
 	fed      []ir.ValueID
 
-	current marks
-	history []marks // after each step, from the last one back
+	current progress
+	history []progress // after each step, from the last one back
 }
 
-type marks struct {
-	length   int64 // the number of runs must divide it
-	fed      int
-	repeated int64
+// need is how a proof needs a value: along an axis, or whole.
+type need struct {
+	axis  int
+	index int // in Proof.sliced, unless it is whole
+}
+
+type slicedValue struct {
+	id       ir.ValueID
+	axis     int
+	length   int64
+	isOutput bool // of the segment
+}
+
+// link joins a sliced operand of a node to a sliced result. Both are indexes into Proof.sliced.
+type link struct {
+	operand, result int
+	reach           *reach
+}
+
+// progress is the state of a proof after a step.
+type progress struct {
+	sliced, links, fed int   // the lengths of the proof's lists
+	commonLength       int64 // divides every sliced length
+	repeated           int64 // the bytes of the results that are computed whole
 }
 
 // From is the earliest start that is proved.
 func (p *Proof) From() int { return p.to - len(p.history) }
 
-// MostRuns is the number that the runs of the span starting at from must divide.
-func (p *Proof) MostRuns(from int) int64 { return p.history[p.to-from-1].length }
+func (p *Proof) at(from int) progress { return p.history[p.to-from-1] }
 
 // Repeated is the size of the results that every run of the span starting at from computes again.
-func (p *Proof) Repeated(from int) int64 { return p.history[p.to-from-1].repeated }
-
-// Span is the span starting at from, in so many runs.
-func (p *Proof) Span(from int, runs int64) timeline.Span {
-	return timeline.Span{
-		From: from, To: p.to, Fed: slices.Clip(p.fed[:p.history[p.to-from-1].fed]),
-		Tiling: &model.Tiling{
-			Runs: runs,
-			Axis: func(v ir.ValueID) (int, bool) {
-				axis, ok := p.axes[v]
-				return axis, ok && axis != whole
-			},
-			Rewrite: func(id ir.NodeID) (model.Rewrite, bool) {
-				if rewrite := p.rewrites[id]; rewrite != nil {
-					return *rewrite, true
-				}
-				return model.Rewrite{}, false
-			},
-		},
-	}
-}
+func (p *Proof) Repeated(from int) int64 { return p.at(from).repeated }
 
 func (p *Proof) clone() *Proof {
 	clone := *p
-	clone.axes, clone.rewrites = maps.Clone(p.axes), maps.Clone(p.rewrites)
-	clone.fed, clone.history = slices.Clip(p.fed), slices.Clip(p.history)
+	clone.needs = maps.Clone(p.needs)
+	clone.rewrites = maps.Clone(p.rewrites)
+	clone.sliced = slices.Clone(p.sliced)
+	// Clipped, so that the first append copies them.
+	clone.links = slices.Clip(p.links)
+	clone.fed = slices.Clip(p.fed)
+	clone.history = slices.Clip(p.history)
 	return &clone
 }
 
-// lanesFor gives the lanes of the next step back that agree with what the proof needs of its results.
-// A nil lane stands for running the step whole.
-func (p *Proof) lanesFor(id ir.NodeID) []*lane {
-	t := p.tiler
-	n := t.model.Node(id)
-	agrees := func(l *lane) bool {
-		for i, v := range n.Outputs {
-			if v == ir.None {
-				continue
-			}
-			axis, needed := p.axes[v]
-			if l == nil && (needed && axis != whole || t.timeline.Leaves(v, p.to)) || l != nil && needed && axis != l.out[i] {
-				return false
-			}
-		}
-		return true
+// waysThrough gives the passages of the next step back that agree with what the proof needs of its results.
+// A nil passage stands for running the step whole.
+func (p *Proof) waysThrough(id ir.NodeID) []*passage {
+	n := p.tiler.model.Node(id)
+	if p.mayRunWhole(n) && p.tiler.IsCheap(id) {
+		return []*passage{nil}
 	}
-	if agrees(nil) && isCheapToRepeat(t, n) {
-		return []*lane{nil}
-	}
-	var lanes []*lane
-	for i := range t.lanesOf(id) {
-		if l := &t.lanesOf(id)[i]; agrees(l) {
-			lanes = append(lanes, l)
+	var ways []*passage
+	for _, way := range p.tiler.passagesOf(id) {
+		if p.agrees(n, way) {
+			ways = append(ways, way)
 		}
 	}
-	return lanes
+	return ways
 }
 
-// isCheapToRepeat admits the rearranging and scaling of K and V, but not the products that make them.
-func isCheapToRepeat(t *Tiler, n *ir.Node) bool {
-	return n.Domain == "" && t.model.IR.Callee(n) == nil && cheapRules[n.Op] != nil && !model.IsRandom(n)
-}
-
-// step extends the proof back over a node, through a lane or whole.
-func (p *Proof) step(id ir.NodeID, l *lane) bool {
-	if l == nil {
-		for _, v := range p.tiler.model.Node(id).Outputs {
-			if v != ir.None {
-				p.current.repeated += p.tiler.model.Info(v).Bytes
-			}
+// mayRunWhole reports whether no result of n is needed in slices, as every output of the segment is.
+func (p *Proof) mayRunWhole(n *ir.Node) bool {
+	for _, v := range n.Outputs {
+		needed, known := p.needs[v]
+		if v != ir.None && (known && needed.axis != whole || p.tiler.timeline.Leaves(v, p.to)) {
+			return false
 		}
 	}
-	for pending := []passage{{id, l}}; len(pending) > 0; {
-		next, ok := p.pass(pending[len(pending)-1], pending[:len(pending)-1])
+	return true
+}
+
+func (p *Proof) agrees(n *ir.Node, way *passage) bool {
+	for i, v := range n.Outputs {
+		if needed, known := p.needs[v]; known && needed.axis != way.out[i] {
+			return false
+		}
+	}
+	return true
+}
+
+// visit is a node that a proof goes back over, through a passage or, if that is nil, whole.
+type visit struct {
+	node ir.NodeID
+	way  *passage
+}
+
+// extend takes the proof back over a step, and the attached nodes behind it. It reports whether the proof still holds.
+func (p *Proof) extend(step visit) bool {
+	results := p.tiler.model.Node(step.node).Outputs
+	pending := []visit{step}
+	for len(pending) > 0 {
+		last := len(pending) - 1
+		behind, ok := p.goOver(pending[last])
 		if !ok {
 			return false
 		}
-		pending = next
+		pending = append(pending[:last], behind...)
 	}
-	if p.current.length < 2 {
+	if p.current.commonLength == 0 || p.current.commonLength == 1 && !p.tiler.windows {
 		return false
 	}
+	for _, v := range results {
+		switch {
+		case v == ir.None:
+		case step.way == nil:
+			p.current.repeated += p.tiler.model.Info(v).Bytes
+		case p.tiler.timeline.Leaves(v, p.to):
+			p.sliced[p.needs[v].index].isOutput = true
+		}
+	}
+	p.current.sliced = len(p.sliced)
+	p.current.links = len(p.links)
 	p.current.fed = len(p.fed)
 	p.history = append(p.history, p.current)
 	return true
 }
 
-type passage struct {
-	node ir.NodeID
-	lane *lane
-}
-
-// pass settles the results and operands of one node, and adds the attached nodes behind it to pending.
-func (p *Proof) pass(through passage, pending []passage) (_ []passage, ok bool) {
-	n, l := p.tiler.model.Node(through.node), through.lane
-	for i, v := range n.Outputs {
-		axis := whole
-		if l != nil {
-			axis = l.out[i]
-		}
-		if _, ok := p.require(v, axis); !ok {
-			return nil, false
-		}
+// goOver settles the results and operands of one node, and returns the attached nodes that make its operands.
+func (p *Proof) goOver(at visit) (behind []visit, ok bool) {
+	n := p.tiler.model.Node(at.node)
+	way := at.way
+	operands := n.Inputs
+	if way == nil {
+		operands = n.Reads
+		way = &passage{in: slices.Repeat([]int{whole}, len(operands)), out: slices.Repeat([]int{whole}, len(n.Outputs))}
 	}
-	operands := n.Reads
-	if l != nil {
-		operands = n.Inputs
-		if l.rewrite != nil {
-			p.rewrites[through.node] = l.rewrite
+	if way.rewrite != nil {
+		p.rewrites[at.node] = way.rewrite
+	}
+	for i, v := range n.Outputs {
+		if v != ir.None && !p.require(v, way.out[i]) {
+			return nil, false
 		}
 	}
 	for i, v := range operands {
-		axis := whole
-		if l != nil {
-			if axis = l.in[i]; l.rewrite != nil && l.rewrite.Operand == i {
-				continue
-			}
+		if v == ir.None || way.rewrite != nil && way.rewrite.Operand == i {
+			continue
 		}
-		isNew, ok := p.require(v, axis)
-		if ok && isNew {
-			pending, ok = p.trace(v, axis, pending)
+		_, met := p.needs[v]
+		if !p.require(v, way.in[i]) {
+			return nil, false
 		}
+		if way.in[i] != whole && p.tiler.windows {
+			p.link(v, n.Outputs, &way.reach[i])
+		}
+		// A DequantizeLinear is gone over for each of its readers, which keeps the links in order.
+		if met && p.tiler.model.Static[v] {
+			continue
+		}
+		makers, ok := p.makersOf(v, way.in[i])
 		if !ok {
 			return nil, false
 		}
+		behind = append(behind, makers...)
 	}
-	return pending, true
+	return behind, true
 }
 
 // require notes that v is needed along axis, or whole, and fails if it is already needed otherwise.
-func (p *Proof) require(v ir.ValueID, axis int) (isNew, ok bool) {
-	if v == ir.None {
-		return false, true
+func (p *Proof) require(v ir.ValueID, axis int) bool {
+	if earlier, known := p.needs[v]; known {
+		return earlier.axis == axis
 	}
-	if earlier, known := p.axes[v]; known {
-		return false, earlier == axis
-	}
-	p.axes[v] = axis
+	p.needs[v] = need{axis: axis, index: len(p.sliced)}
 	if axis != whole {
-		p.current.length = gcd(p.current.length, p.tiler.model.Info(v).Dims[axis])
+		length := p.tiler.model.Info(v).Dims[axis]
+		p.sliced = append(p.sliced, slicedValue{id: v, axis: axis, length: length})
+		p.current.commonLength = gcd(p.current.commonLength, length)
 	}
-	return true, true
+	return true
 }
 
-// trace accounts for an operand that no step makes: a constant, or a dequantised tensor.
-func (p *Proof) trace(v ir.ValueID, axis int, pending []passage) ([]passage, bool) {
+func (p *Proof) link(operand ir.ValueID, results []ir.ValueID, r *reach) {
+	for _, result := range results {
+		if result != ir.None {
+			p.links = append(p.links, link{p.needs[operand].index, p.needs[result].index, r})
+		}
+	}
+}
+
+// makersOf accounts for an operand that no step makes: a constant, or a dequantised tensor. It returns the attached
+// node that the segment makes it with, if any.
+func (p *Proof) makersOf(v ir.ValueID, axis int) (makers []visit, ok bool) {
 	t := p.tiler
 	producer := t.timeline.AttachedProducer(v)
 	switch {
 	case axis != whole && t.model.Static[v] && !t.isUniform(v, axis, 0):
 		p.fed = append(p.fed, v)
-		value, maker := t.model.Value(v), t.model.Graph.Producer(v)
-		return pending, p.feedConstants && value.Sparse == nil && !value.IsOutput && (maker == nil || len(maker.Outputs) == 1)
+		return nil, p.feedConstants && t.canBeFed(v)
 	case producer == ir.None:
-		return pending, true
+		return nil, true
 	case axis == whole:
-		return append(pending, passage{producer, nil}), true
+		return []visit{{producer, nil}}, true
 	}
-	l := t.laneThrough(producer, v, axis)
-	return append(pending, passage{producer, l}), l != nil
+	way := t.passageThrough(producer, v, axis)
+	return []visit{{producer, way}}, way != nil
 }
 
-func gcd(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
+// canBeFed reports whether one segment can return a constant for another to take as an input.
+func (t *Tiler) canBeFed(v ir.ValueID) bool {
+	value := t.model.Value(v)
+	maker := t.model.Graph.Producer(v)
+	return value.Sparse == nil && !value.IsOutput && (maker == nil || len(maker.Outputs) == 1)
 }

@@ -28,54 +28,91 @@ func (t *Tiler) Prove(to int, feedConstants bool) *Prover {
 	if to < t.timeline.Len() || len(t.timeline.StaticOutputs) == 0 { // a constant output has no slices to join
 		prover.open = []*Proof{{
 			tiler: t, to: to, feedConstants: feedConstants,
-			axes: map[ir.ValueID]int{}, rewrites: map[ir.NodeID]*model.Rewrite{},
+			needs: map[ir.ValueID]need{}, rewrites: map[ir.NodeID]*model.Rewrite{},
 		}}
 	}
 	return prover
 }
 
-// BackTo extends the open proofs as far as the position from, and reports whether any got there.
-func (p *Prover) BackTo(from int) bool {
-	for ; p.position > from && len(p.open) > 0; p.position-- {
-		id := p.tiler.timeline.Steps[p.position-1]
-		var extended []*Proof
-		for _, proof := range p.open {
-			before, lanes := len(extended), proof.lanesFor(id)
-			if len(proof.axes) > largestBranching {
-				lanes = lanes[:min(len(lanes), 1)]
-			}
-			for _, l := range lanes {
-				branch := proof
-				if len(lanes) > 1 {
-					branch = proof.clone()
-				}
-				if branch.step(id, l) {
-					extended = append(extended, branch)
-				}
-			}
-			if len(extended) == before {
-				p.closed = append(p.closed, proof)
-			}
-		}
-		if len(extended) > mostProofs {
-			slices.SortStableFunc(extended, func(a, b *Proof) int { return cmp.Compare(b.current.length, a.current.length) })
-			extended = extended[:mostProofs]
-		}
-		p.open = extended
+// BackTo extends the open proofs as far as the position from. Those that do not get there are closed.
+func (p *Prover) BackTo(from int) {
+	for p.position > from && len(p.open) > 0 {
+		p.position--
+		p.extendOver(p.tiler.timeline.Steps[p.position])
 	}
-	return len(p.open) > 0
 }
 
-// Close stops extending the open proofs for which done is true, and reports whether any is still open.
-func (p *Prover) Close(done func(*Proof) bool) bool {
-	p.open = slices.DeleteFunc(p.open, func(proof *Proof) bool {
-		if !done(proof) {
-			return false
+// Position is that of the last step that was tried. If no proof is open, it is the step that ended the last ones.
+func (p *Prover) Position() int { return p.position }
+
+func (p *Prover) extendOver(id ir.NodeID) {
+	var extended []*Proof
+	for _, proof := range p.open {
+		before := len(extended)
+		ways := proof.waysThrough(id)
+		if len(proof.needs) > largestBranching {
+			ways = ways[:min(len(ways), 1)]
 		}
-		p.closed = append(p.closed, proof)
-		return true
-	})
-	return len(p.open) > 0
+		for _, way := range ways {
+			branch := proof
+			if len(ways) > 1 {
+				branch = proof.clone()
+			}
+			if branch.extend(visit{id, way}) {
+				extended = append(extended, branch)
+			}
+		}
+		if len(extended) == before {
+			p.closed = append(p.closed, proof)
+		}
+	}
+	if len(extended) > mostProofs {
+		slices.SortStableFunc(extended, p.byPromise)
+		extended = extended[:mostProofs]
+	}
+	p.open = extended
+}
+
+// byPromise puts the proofs first that are likeliest to go on, or to allow many runs.
+func (p *Prover) byPromise(a, b *Proof) int {
+	longer := cmp.Compare(b.current.commonLength, a.current.commonLength)
+	if !p.tiler.windows {
+		return longer
+	}
+	return cmp.Or(cmp.Compare(a.mismatches(), b.mismatches()), longer)
+}
+
+// mismatches counts how often one output of the segment is sliced along another axis, or another length, than the
+// next. A proof that takes the height of one output and the width of another ends where their branches meet.
+func (p *Proof) mismatches() int {
+	count := 0
+	var previous slicedValue
+	for _, v := range p.sliced {
+		if !v.isOutput {
+			continue
+		}
+		if v.axis != previous.axis {
+			count++
+		}
+		if v.length != previous.length {
+			count++
+		}
+		previous = v
+	}
+	return count
+}
+
+// Close stops extending the open proofs for which done is true.
+func (p *Prover) Close(done func(*Proof) bool) {
+	var open []*Proof
+	for _, proof := range p.open {
+		if done(proof) {
+			p.closed = append(p.closed, proof)
+		} else {
+			open = append(open, proof)
+		}
+	}
+	p.open = open
 }
 
 // Open lists the proofs that got as far as the last BackTo.
@@ -84,17 +121,4 @@ func (p *Prover) Open() []*Proof { return p.open }
 // All lists every proof that covers a step.
 func (p *Prover) All() []*Proof {
 	return slices.DeleteFunc(slices.Concat(p.open, p.closed), func(proof *Proof) bool { return len(proof.history) == 0 })
-}
-
-// Divisors lists the numbers of runs, from 2 up, that divide length.
-func Divisors(length int64) []int64 {
-	const mostTried = 1 << 20 // beyond it, only the cofactors of smaller divisors are found
-	divisors := []int64{length}
-	for d := int64(2); d <= min(length/d, mostTried); d++ {
-		if length%d == 0 {
-			divisors = append(divisors, d, length/d)
-		}
-	}
-	slices.Sort(divisors)
-	return slices.Compact(divisors)
 }

@@ -1,23 +1,14 @@
 package tile
 
-import (
-	"maps"
-	"strings"
-)
+import "github.com/onnxcut/onnxcut/internal/graph/op"
 
-// table spreads rules, each under a list of operators.
-func table(groups map[string]rule) map[string]rule {
-	rules := map[string]rule{}
-	for ops, r := range groups {
-		for op := range strings.FieldsSeq(ops) {
-			rules[op] = r
-		}
-	}
-	return rules
-}
+// rules has a rule for every operator that can be tiled.
+var rules = op.Rules[rule]{}.Add(op.Standard, cheapRules, costlyRules).Add(op.Microsoft, runtimeRules)
 
-// cheapRules are for operators that cost about as much as copying their result.
-var cheapRules = table(map[string]rule{
+// cheap holds the operators that cost about as much as copying their result, so that every run may repeat them.
+var cheap = op.Rules[rule]{}.Add(op.Standard, cheapRules)
+
+var cheapRules = map[string]rule{
 	`Abs Acos Acosh Add And Asin Asinh Atan Atanh BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast Ceil Celu Clip
 	 Cos Cosh Div Elu Equal Erf Exp Floor Gelu Greater GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu
 	 Less LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Round Selu Shrink Sigmoid Sign
@@ -40,9 +31,9 @@ var cheapRules = table(map[string]rule{
 	"Gather":            gather,
 	"GatherElements":    gatherElements,
 	"Trilu":             triangle,
-})
+}
 
-var standardRules = withCheapRules(table(map[string]rule{
+var costlyRules = map[string]rule{
 	`ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum
 	 ReduceSumSquare`: reduce,
 	"ArgMax ArgMin":              argExtreme,
@@ -50,7 +41,9 @@ var standardRules = withCheapRules(table(map[string]rule{
 	"LpNormalization TopK":       acrossOtherAxes,
 	"CumSum":                     cumulative,
 	"LayerNormalization RMSNormalization SimplifiedLayerNormalization": layerNorm,
-	"BatchNormalization": batchNorm,
+	"BatchNormalization":    batchNorm,
+	"InstanceNormalization": instanceNorm,
+	"GroupNormalization":    groupNorm,
 
 	"MatMul":        matMul(0, 1),
 	"MatMulInteger": quantizedMatMul(1, 3),
@@ -65,22 +58,35 @@ var standardRules = withCheapRules(table(map[string]rule{
 	"Resize Upsample":            resize,
 	"GridSample":                 batchOf(0, 1),
 	"RNN GRU LSTM":               recurrent,
-	"GlobalAveragePool GlobalMaxPool GlobalLpPool":                                         globalPool,
-	"ConvTranspose InstanceNormalization GroupNormalization LRN DepthToSpace SpaceToDepth": batchOf(0),
-}))
+	"ConvTranspose":              transposedConvolution,
+	"DepthToSpace SpaceToDepth":  pixelShuffle,
+	"LRN":                        localResponseNorm,
+
+	"GlobalAveragePool GlobalMaxPool GlobalLpPool": globalPool,
+}
 
 // runtimeRules are for ONNX Runtime's own operators.
-var runtimeRules = table(map[string]rule{
+var runtimeRules = map[string]rule{
 	"Gelu QuickGelu FastGelu BiasGelu": elementwise,
 	"QuantizeLinear DequantizeLinear":  quantize,
 	"MatMulNBits":                      rows,
 	"FusedMatMul":                      fusedMatMul,
 	"FusedGemm":                        gemm,
-	"FusedConv":                        batchOf(0, 3),
+	"FusedConv":                        fusedConvolution,
 	"SkipLayerNormalization SkipSimplifiedLayerNormalization": skipNorm,
-})
 
-func withCheapRules(rules map[string]rule) map[string]rule {
-	maps.Copy(rules, cheapRules)
-	return rules
+	"QLinearAdd QLinearMul QLinearLeakyRelu QLinearSigmoid": inWindows(elementwise),
+	"QLinearAveragePool":       inWindows(channelsFirst(pool)),
+	"QLinearGlobalAveragePool": inWindows(channelsFirst(globalPool)),
+	"QLinearConcat":            inWindows(quantizedConcat),
+}
+
+// inWindows limits a rule to grids, so that a plan of equal slices stays as it has been released.
+func inWindows(r rule) rule {
+	return func(q *question) bool { return q.windows && r(q) }
+}
+
+// channelsFirst declines a node that has its channels last.
+func channelsFirst(r rule) rule {
+	return func(q *question) bool { return q.node.Int("channels_last", 0) == 0 && r(q) }
 }

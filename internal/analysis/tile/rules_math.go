@@ -6,15 +6,14 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
-	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
-func elementwise(s *site) bool {
-	if s.model.Opset() < 7 && len(s.node.Reads) > 1 && s.node.Domain == "" { // broadcasting had other rules then
+func elementwise(q *question) bool {
+	if q.model.Opset() < 7 && len(q.node.Reads) > 1 && q.node.Domain == "" { // broadcasting had other rules then
 		return false
 	}
-	for operand := range s.in {
-		if !s.broadcast(operand) {
+	for operand := range q.in {
+		if !q.broadcast(operand) {
 			return false
 		}
 	}
@@ -22,135 +21,135 @@ func elementwise(s *site) bool {
 }
 
 // castLike looks only at the type of its second operand, but giving it whole could clash with its other readers.
-func castLike(s *site) bool {
-	if slices.Equal(s.dims(1), s.result()) && !s.isStatic(1) {
-		s.slice(1, s.axis)
+func castLike(q *question) bool {
+	if slices.Equal(q.dims(1), q.result()) && !q.isStatic(1) {
+		q.slice(1, q.axis)
 	}
-	return s.keep(0, s.axis)
+	return q.keep(0, q.axis)
 }
 
-func dropout(s *site) bool { return !model.IsRandom(s.node) && s.keep(0, s.axis) }
+func dropout(q *question) bool { return !q.node.IsRandom() && q.keep(0, q.axis) }
 
-func quantize(s *site) bool {
-	perAxis := s.node.Int("block_size", 0) == 0 && s.axis != s.axisAttribute(1)
-	return (s.isScalar(1) || perAxis) && s.keep(0, s.axis)
+func quantize(q *question) bool {
+	perAxis := q.node.Int("block_size", 0) == 0 && q.axis != q.axisAttribute(1)
+	return (q.isScalar(1) || perAxis) && q.keep(0, q.axis)
 }
 
-func (s *site) isScalar(operand int) bool {
-	count, _ := dtype.Elements(s.dims(operand))
+func (q *question) isScalar(operand int) bool {
+	count, _ := dtype.Elements(q.dims(operand))
 	return count == 1
 }
 
 // quantizedMatMul is matMul(0, b) where the scales and zero points do not vary along the axis. The operands in
 // perColumn may have a value for each column.
 func quantizedMatMul(b int, perColumn ...int) rule {
-	return func(s *site) bool {
-		for operand := 1; operand < len(s.in); operand++ {
-			columns := slices.Contains(perColumn, operand) && len(s.dims(operand)) == 1 && s.axis < s.rank()-1
-			if operand != b && !s.isScalar(operand) && !columns {
+	return func(q *question) bool {
+		for operand := 1; operand < len(q.in); operand++ {
+			columns := slices.Contains(perColumn, operand) && len(q.dims(operand)) == 1 && q.axis < q.rank()-1
+			if operand != b && !q.isScalar(operand) && !columns {
 				return false
 			}
 		}
-		return matMul(0, b)(s)
+		return matMul(0, b)(q)
 	}
 }
 
-func reduce(s *site) bool {
-	axes, known := s.axes(1, len(s.dims(0)))
-	return known && (len(axes) > 0 || s.node.Int("noop_with_empty_axes", 0) == 1) && s.passOutside(axes)
+func reduce(q *question) bool {
+	axes, known := q.axes(1, len(q.dims(0)))
+	return known && (len(axes) > 0 || q.node.Int("noop_with_empty_axes", 0) == 1) && q.passOutside(axes)
 }
 
-func argExtreme(s *site) bool { return s.passOutside([]int{s.axisAttribute(0)}) }
+func argExtreme(q *question) bool { return q.passOutside([]int{q.axisAttribute(0)}) }
 
 // passOutside slices the first operand of a reduction over axes.
-func (s *site) passOutside(axes []int) bool {
-	if s.rank() < len(s.dims(0)) {
-		return s.keep(0, nthOutside(s.axis, axes))
+func (q *question) passOutside(axes []int) bool {
+	if q.rank() < len(q.dims(0)) {
+		return q.keep(0, nthOutside(q.axis, axes))
 	}
-	return !slices.Contains(axes, s.axis) && s.keep(0, s.axis)
+	return !slices.Contains(axes, q.axis) && q.keep(0, q.axis)
 }
 
-func softmax(s *site) bool {
-	if s.model.Opset() < 13 { // it flattened everything from its axis on
-		return s.axis < s.axisAttribute(1) && s.keep(0, s.axis)
+func softmax(q *question) bool {
+	if q.model.Opset() < 13 { // it flattened everything from its axis on
+		return q.axis < q.axisAttribute(1) && q.keep(0, q.axis)
 	}
-	return acrossOtherAxes(s)
+	return acrossOtherAxes(q)
 }
 
-func acrossOtherAxes(s *site) bool { return s.axis != s.axisAttribute(-1) && s.keep(0, s.axis) }
+func acrossOtherAxes(q *question) bool { return q.axis != q.axisAttribute(-1) && q.keep(0, q.axis) }
 
-func cumulative(s *site) bool {
-	axes, known := s.axes(1, s.rank())
-	return known && len(axes) == 1 && s.axis != axes[0] && s.keep(0, s.axis)
+func cumulative(q *question) bool {
+	axes, known := q.axes(1, q.rank())
+	return known && len(axes) == 1 && q.axis != axes[0] && q.keep(0, q.axis)
 }
 
-func layerNorm(s *site) bool { return s.axis < s.axisAttribute(-1) && elementwise(s) }
+func layerNorm(q *question) bool { return q.axis < q.axisAttribute(-1) && elementwise(q) }
 
-func skipNorm(s *site) bool { return s.axis < s.rank()-1 && elementwise(s) }
+func skipNorm(q *question) bool { return q.axis < q.rank()-1 && elementwise(q) }
 
-func batchNorm(s *site) bool {
-	training := s.node.Int("training_mode", 0) != 0 || len(s.out) > 1
-	return !training && (s.axis == 0 || s.axis > 1 && len(s.dims(1)) == 1) && s.keep(0, s.axis)
+func batchNorm(q *question) bool {
+	training := q.node.Int("training_mode", 0) != 0 || len(q.out) > 1
+	return !training && (q.axis == 0 || q.axis > 1 && len(q.dims(1)) == 1) && q.keep(0, q.axis)
 }
 
 // matMul is the rule for a product of the operands a and b.
 func matMul(a, b int) rule {
-	return func(s *site) bool {
-		rankA, rankB := len(s.dims(a)), len(s.dims(b))
+	return func(q *question) bool {
+		rankA, rankB := len(q.dims(a)), len(q.dims(b))
 		switch {
 		case rankB == 1:
-			return s.keep(a, s.axis)
+			return q.keep(a, q.axis)
 		case rankA < 2 || rankB < 2:
 			return false
-		case s.axis == s.rank()-1:
-			return !s.isStatic(b) && s.keep(b, rankB-1)
-		case s.axis == s.rank()-2:
-			return !s.isStatic(a) && s.keep(a, rankA-2)
+		case q.axis == q.rank()-1:
+			return !q.isStatic(b) && q.keep(b, rankB-1)
+		case q.axis == q.rank()-2:
+			return !q.isStatic(a) && q.keep(a, rankA-2)
 		}
-		return s.broadcast(a) && s.broadcast(b)
+		return q.broadcast(a) && q.broadcast(b)
 	}
 }
 
-func fusedMatMul(s *site) bool {
-	rankA, rankB := len(s.dims(0)), len(s.dims(1))
+func fusedMatMul(q *question) bool {
+	rankA, rankB := len(q.dims(0)), len(q.dims(1))
 	switch {
-	case s.node.Int("transBatchA", 0) != 0 || s.node.Int("transBatchB", 0) != 0 || rankA < 2 || rankB < 2:
+	case q.node.Int("transBatchA", 0) != 0 || q.node.Int("transBatchB", 0) != 0 || rankA < 2 || rankB < 2:
 		return false
-	case s.axis == s.rank()-1:
-		return !s.isStatic(1) && s.keep(1, rankB-1-s.flag("transB"))
-	case s.axis == s.rank()-2:
-		return !s.isStatic(0) && s.keep(0, rankA-2+s.flag("transA"))
+	case q.axis == q.rank()-1:
+		return !q.isStatic(1) && q.keep(1, rankB-1-q.flag("transB"))
+	case q.axis == q.rank()-2:
+		return !q.isStatic(0) && q.keep(0, rankA-2+q.flag("transA"))
 	}
-	return s.broadcast(0) && s.broadcast(1)
+	return q.broadcast(0) && q.broadcast(1)
 }
 
-func gemm(s *site) bool { return fusedMatMul(s) && s.broadcast(2) }
+func gemm(q *question) bool { return fusedMatMul(q) && q.broadcast(2) }
 
-func (s *site) flag(attribute string) int {
-	if s.node.Int(attribute, 0) != 0 {
+func (q *question) flag(attribute string) int {
+	if q.node.Int(attribute, 0) != 0 {
 		return 1
 	}
 	return 0
 }
 
 // rows is for a product with packed weights.
-func rows(s *site) bool { return s.axis < s.rank()-1 && s.keep(0, s.axis) }
+func rows(q *question) bool { return q.axis < q.rank()-1 && q.keep(0, q.axis) }
 
 // einsum passes a label of the result to every operand that has it. An ellipsis counts as labels of its own.
-func einsum(s *site) bool {
-	operands, result, explicit := strings.Cut(strings.ReplaceAll(s.text("equation", ""), " ", ""), "->")
+func einsum(q *question) bool {
+	operands, result, explicit := strings.Cut(strings.ReplaceAll(q.node.Text("equation", ""), " ", ""), "->")
 	terms := strings.Split(operands, ",")
-	labels := expandEllipsis(result, s.rank())
-	if !explicit || len(terms) != len(s.in) || len(labels) != s.rank() {
+	labels := expandEllipsis(result, q.rank())
+	if !explicit || len(terms) != len(q.in) || len(labels) != q.rank() {
 		return false
 	}
 	for operand, term := range terms {
-		own := expandEllipsis(term, len(s.dims(operand)))
-		axis := slices.Index(own, labels[s.axis])
+		own := expandEllipsis(term, len(q.dims(operand)))
+		axis := slices.Index(own, labels[q.axis])
 		switch {
-		case len(own) != len(s.dims(operand)) || axis >= 0 && slices.Contains(own[axis+1:], own[axis]):
+		case len(own) != len(q.dims(operand)) || axis >= 0 && slices.Contains(own[axis+1:], own[axis]):
 			return false
-		case axis >= 0 && s.dims(operand)[axis] > 1 && !s.keep(operand, axis):
+		case axis >= 0 && q.dims(operand)[axis] > 1 && !q.keep(operand, axis):
 			return false
 		}
 	}
@@ -167,21 +166,69 @@ func expandEllipsis(term string, rank int) []rune {
 	return append(labels, []rune(after)...)
 }
 
-// attention is the standard operator without a cache: independent for each sample and, unless causal, each query.
-func attention(s *site) bool {
-	if slices.ContainsFunc(s.node.Outputs[1:], func(v ir.ValueID) bool { return v != ir.None }) || s.has(4) || s.has(5) || s.has(6) {
+// instanceNorm passes the batch and, in windows, the channels with their scales and biases.
+func instanceNorm(q *question) bool {
+	if q.windows && q.axis == 1 {
+		return q.keep(0, 1) && q.keep(1, 0) && q.keep(2, 0)
+	}
+	return batchOf(0)(q)
+}
+
+// groupNorm passes the batch and, in windows, whole groups of channels.
+func groupNorm(q *question) bool {
+	groups := q.node.Int("num_groups", 0)
+	if q.axis != 1 || groups < 2 || q.length()%groups != 0 {
+		return batchOf(0)(q)
+	}
+	size := q.length() / groups
+	q.rewrite = q.lengthsOf([]int{1})
+	q.rewrite.Attribute = "num_groups"
+	q.rewrite.Unit = size
+	// The scale and the bias have one value for each channel or, before opset 21, for each group.
+	return q.slide(0, reach{in: size, out: size, mixesGroup: true}) && q.slice(1, 0) && q.slice(2, 0)
+}
+
+// attention is the standard operator without a cache: independent for each sample, each head and, unless causal, each query.
+func attention(q *question) bool {
+	if slices.ContainsFunc(q.node.Outputs[1:], func(v ir.ValueID) bool { return v != ir.None }) || q.has(4) || q.has(5) || q.has(6) {
 		return false
 	}
-	maskAxis := len(s.dims(3)) - 4
+	maskAxis := len(q.dims(3)) - 4
 	switch {
-	case s.axis == 0:
-		if !s.keep(1, 0) || !s.keep(2, 0) {
+	case q.axis == 0:
+		if !q.keep(1, 0) || !q.keep(2, 0) {
 			return false
 		}
-	case s.axis == s.rank()-2 && s.node.Int("is_causal", 0) == 0:
+	case q.axis == 1 && q.rank() == 4:
+		if !q.windows || !q.attentionHeads() {
+			return false
+		}
+		maskAxis++
+	case q.axis == q.rank()-2 && q.node.Int("is_causal", 0) == 0:
 		maskAxis += 2
 	default:
 		return false
 	}
-	return s.keep(0, s.axis) && (maskAxis < 0 || s.dims(3)[maskAxis] == 1 || s.keep(3, maskAxis))
+	return q.keep(0, q.axis) && (maskAxis < 0 || q.dims(3)[maskAxis] == 1 || q.keep(3, maskAxis))
+}
+
+// attentionHeads slices K and V with the heads of Q, several of which may share one of theirs.
+func (q *question) attentionHeads() bool {
+	if q.node.Attribute("q_num_heads") != nil || len(q.dims(1)) != 4 || len(q.dims(2)) != 4 {
+		return false
+	}
+	return q.dims(1)[1] == 1 || q.slice(1, 1) && q.slice(2, 1)
+}
+
+// recurrent passes the batch of an RNN, GRU or LSTM.
+func recurrent(q *question) bool {
+	inSequence, inStates := 2, 1
+	if q.node.Int("layout", 0) != 0 {
+		inSequence, inStates = 0, 0
+	}
+	for result := 1; result < len(q.out); result++ {
+		q.out[result] = inStates
+	}
+	return q.axis == inSequence && q.keep(0, inStates) && (!q.has(4) || q.keep(4, 0)) &&
+		(!q.has(5) || q.keep(5, inStates)) && (!q.has(6) || q.keep(6, inStates))
 }

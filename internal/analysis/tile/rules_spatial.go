@@ -1,114 +1,144 @@
 package tile
 
 import (
-	"encoding/binary"
-	"math"
 	"slices"
+	"strings"
 
-	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
-	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
 // batchOf is the rule for an operator that treats each sample of the given operands on its own.
 func batchOf(operands ...int) rule {
-	return func(s *site) bool {
-		return s.axis == 0 && !slices.ContainsFunc(operands, func(operand int) bool { return s.has(operand) && !s.keep(operand, 0) })
-	}
-}
-
-// convolution is the rule for one whose kernel is the given operand.
-func convolution(kernel int) rule {
-	return func(s *site) bool {
-		if s.axis < 2 {
-			return s.axis == 0 && s.keep(0, 0)
+	return func(q *question) bool {
+		if q.axis != 0 {
+			return false
 		}
-		return len(s.dims(kernel)) == s.rank() && s.patches(s.dims(kernel)[2:])
+		for _, operand := range operands {
+			if q.has(operand) && !q.keep(operand, 0) {
+				return false
+			}
+		}
+		return true
 	}
 }
 
-func pool(s *site) bool {
-	if s.node.Output(1) != ir.None { // indices count through the whole tensor
+// convolution is the rule for one whose filters are the given operand.
+func convolution(filters int) rule {
+	return func(q *question) bool {
+		if q.axis < 2 {
+			return batchOf(0)(q)
+		}
+		return len(q.dims(filters)) == q.rank() && q.slideKernel(q.dims(filters)[2:])
+	}
+}
+
+// fusedConvolution may add its fourth operand to the result.
+func fusedConvolution(q *question) bool {
+	return (q.axis == 0 || q.windows) && convolution(1)(q) && (!q.has(3) || q.keep(3, q.axis))
+}
+
+func pool(q *question) bool {
+	if q.node.Output(1) != ir.None { // indices count through the whole tensor
 		return false
 	}
-	if s.axis < 2 {
-		return s.keep(0, s.axis)
+	if q.axis < 2 {
+		return q.keep(0, q.axis)
 	}
-	return s.patches(s.node.Attribute("kernel_shape").GetInts())
+	return q.slideKernel(q.node.Attribute("kernel_shape").GetInts())
 }
 
-func globalPool(s *site) bool { return s.axis < 2 && s.keep(0, s.axis) }
+func globalPool(q *question) bool { return q.axis < 2 && q.keep(0, q.axis) }
 
-// patches passes a spatial axis along which the windows neither overlap nor leave gaps, as in a patch embedding or a
-// 1x1 convolution.
-func (s *site) patches(kernel []int64) bool {
-	spatial := s.axis - 2
-	at := func(attribute string, index int, fallback int64) int64 {
-		if values := s.node.Attribute(attribute).GetInts(); index < len(values) {
-			return values[index]
-		}
-		return fallback
+// localResponseNorm works across neighbouring channels, at each place on its own.
+func localResponseNorm(q *question) bool {
+	return (q.axis == 0 || q.windows && q.axis > 1) && q.keep(0, q.axis)
+}
+
+// pixelShuffle is DepthToSpace or SpaceToDepth, which scale the height and the width by the size of a block.
+func pixelShuffle(q *question) bool {
+	return (q.axis == 0 || q.windows && q.axis > 1) && q.slice(0, q.axis)
+}
+
+// kernel is the geometry of a convolution or pool along one axis.
+type kernel struct {
+	stride int64
+	extent int64 // how many elements it spans, dilation included
+	// The padding before the first element lies between these two. They differ where runtimes do.
+	leastPad, mostPad int64
+}
+
+// kernelAlong reads the geometry along the axis, with the explicit padding. sizes has the kernel's size on each spatial axis.
+func (q *question) kernelAlong(sizes []int64) (k kernel, ok bool) {
+	if len(sizes) != q.rank()-2 || len(q.dims(0)) != q.rank() {
+		return k, false
 	}
-	if len(kernel) != s.rank()-2 || len(s.dims(0)) != s.rank() {
+	spatial := q.axis - 2
+	dilation := q.listed("dilations", spatial, 1)
+	k.stride = q.listed("strides", spatial, 1)
+	k.extent = (sizes[spatial]-1)*dilation + 1
+	if q.autoPad() != "VALID" {
+		k.leastPad = q.listed("pads", spatial, 0)
+		k.mostPad = k.leastPad
+	}
+	return k, min(sizes[spatial], dilation, k.stride) > 0 && max(sizes[spatial], dilation, k.stride) <= largestReach
+}
+
+func (q *question) autoPad() string { return q.node.Text("auto_pad", "NOTSET") }
+
+// slideKernel passes a spatial axis of a convolution or pool.
+func (q *question) slideKernel(sizes []int64) bool {
+	k, ok := q.kernelAlong(sizes)
+	if !ok {
 		return false
 	}
-	size := kernel[spatial]
-	return size == at("strides", spatial, 1) && (size == 1 || at("dilations", spatial, 1) == 1) &&
-		at("pads", spatial, 0) == 0 && at("pads", spatial+len(kernel), 0) == 0 &&
-		s.dims(0)[s.axis] == size*s.length() && s.slice(0, s.axis)
+	length := q.dims(0)[q.axis]
+	if q.takesPatches(k, sizes) {
+		return q.slice(0, q.axis)
+	}
+	if strings.HasPrefix(q.autoPad(), "SAME") {
+		total := (q.length()-1)*k.stride + k.extent - length
+		switch {
+		case total < 0: // the stride skips the last elements, and a runtime may centre the rest
+			k.leastPad, k.mostPad = total/2, 0
+		case q.autoPad() == "SAME_UPPER":
+			k.leastPad, k.mostPad = total/2, total/2
+		default:
+			k.leastPad, k.mostPad = total-total/2, total-total/2
+		}
+	}
+	return q.slide(0, reach{in: k.stride, out: 1, first: -k.mostPad, last: k.extent - 1 - k.leastPad})
 }
 
-// resize passes the batch and the channels if it does not scale them.
-func resize(s *site) bool {
-	mode := s.text("coordinate_transformation_mode", "half_pixel")
-	if s.axis > 1 || mode == "tf_crop_and_resize" || mode == "tf_half_pixel_for_nn" || !s.keep(0, s.axis) {
+// takesPatches reports whether the kernel's places neither overlap nor leave gaps, as in a patch embedding or a 1x1
+// convolution. Equal slices then pass.
+func (q *question) takesPatches(k kernel, sizes []int64) bool {
+	spatial := q.axis - 2
+	unpadded := q.listed("pads", spatial, 0) == 0 && q.listed("pads", spatial+len(sizes), 0) == 0
+	return unpadded && k.extent == sizes[spatial] && k.extent == k.stride && q.dims(0)[q.axis] == k.stride*q.length()
+}
+
+// transposedConvolution spreads each element of its operand over a kernel's extent of the result.
+func transposedConvolution(q *question) bool {
+	if q.axis < 2 || len(q.dims(1)) != q.rank() {
+		return batchOf(0)(q)
+	}
+	k, ok := q.kernelAlong(q.dims(1)[2:])
+	if !ok {
 		return false
 	}
-	if a := s.node.Attribute("axes"); a != nil {
-		return !slices.ContainsFunc(a.GetInts(), func(axis int64) bool { return fromFront(axis, s.rank()) == s.axis })
-	}
-	if len(s.dims(3)) == 1 && s.dims(3)[0] > 0 {
-		return s.text("keep_aspect_ratio_policy", "stretch") == "stretch" && s.spellShape(3)
-	}
-	scales := s.node.Attribute("scales").GetFloats()
-	if operand := min(len(s.in)-1, 2); operand > 0 && s.has(operand) {
-		scales = leadingFloats(s.model, s.node.Inputs[operand])
-	}
-	return s.axis < len(scales) && scales[s.axis] == 1
-}
-
-// leadingFloats reads a short stored float32 list, or the start of one that is put together by Concat.
-func leadingFloats(m *model.Model, v ir.ValueID) []float32 {
-	if maker := m.Graph.Producer(v); maker != nil && maker.Op == "Concat" && maker.Input(0) != ir.None {
-		v = maker.Inputs[0]
-	}
-	stored := m.Value(v).Dense
-	if maker := m.Graph.Producer(v); maker != nil && maker.IsConstant() {
-		if listed := maker.Attribute("value_floats"); listed != nil {
-			return listed.GetFloats()
+	outputShape := q.node.Attribute("output_shape").GetInts()
+	if len(outputShape) > 0 {
+		spatialAxes := axesFrom(2, q.rank())
+		q.rewrite = q.lengthsOf(spatialAxes)
+		q.rewrite.Attribute = "output_shape"
+		if !slices.Equal(q.rewrite.Values, outputShape) {
+			return false
 		}
-		stored = maker.Attribute("value").GetT()
 	}
-	if stored == nil || m.Info(v).DType != dtype.Float32 || m.Info(v).Bytes > 4*ir.MaxRank {
-		return nil
+	if len(outputShape) > 0 || strings.HasPrefix(q.autoPad(), "SAME") {
+		// The end that gets an odd element of the padding has changed from one opset to another, so allow for both.
+		total := (q.dims(0)[q.axis]-1)*k.stride + k.extent + q.listed("output_padding", q.axis-2, 0) - q.length()
+		k.leastPad, k.mostPad = floorDiv(total, 2), max(ceilDiv(total, 2), 0)
 	}
-	raw, _ := m.File.Read(stored) // what cannot be read is not proved
-	var values []float32
-	for ; len(raw) >= 4; raw = raw[4:] {
-		values = append(values, math.Float32frombits(binary.LittleEndian.Uint32(raw)))
-	}
-	return values
-}
-
-// recurrent passes the batch of an RNN, GRU or LSTM.
-func recurrent(s *site) bool {
-	inSequence, inStates := 2, 1
-	if s.node.Int("layout", 0) != 0 {
-		inSequence, inStates = 0, 0
-	}
-	for result := 1; result < len(s.out); result++ {
-		s.out[result] = inStates
-	}
-	return s.axis == inSequence && s.keep(0, inStates) && (!s.has(4) || s.keep(4, 0)) &&
-		(!s.has(5) || s.keep(5, inStates)) && (!s.has(6) || s.keep(6, inStates))
+	return q.slide(0, reach{in: 1, out: k.stride, first: k.leastPad - k.extent + k.stride, last: k.mostPad})
 }

@@ -47,7 +47,7 @@ func (t trial) run(part *model.Part, values map[ir.ValueID]*tensor.Tensor) map[i
 	session, runs, results := t.load(part), 1, map[ir.ValueID]*tensor.Tensor{}
 	defer session.Close()
 	if part.Tiling != nil {
-		runs = int(part.Tiling.Runs)
+		runs = int(part.Tiling.Runs())
 	}
 	for run := range runs {
 		var inputs, outputs []ort.Value

@@ -1,8 +1,10 @@
-// Package tile proves along which axes a run of steps can be computed slice by slice.
+// Package tile proves along which axes a span of steps can be computed slice by slice.
 //
-// A rule for each operator says how an axis of its result passes to its operands. A proof starts from the last step
+// A rule for each operator says how an axis of its result passes to its operands. A [Proof] starts from the last step
 // of a segment and works back, giving every value an axis or requiring it whole. It ends where a value would have to be
 // both, or where an operator has no rule for the axis. Whatever is not proved is not tiled.
+//
+// A proof gives equal slices, or a direction in which overlapping windows can move. Several directions make a [Grid].
 package tile
 
 import (
@@ -20,8 +22,11 @@ const whole = -1
 type Tiler struct {
 	timeline *timeline.Timeline
 	model    *model.Model
-	lanes    map[ir.NodeID][]lane
+	windows  bool
+	passages map[ir.NodeID][]*passage
 	uniform  map[valueAxis]bool
+
+	forWindows *Tiler // made when first needed
 }
 
 type valueAxis struct {
@@ -29,62 +34,80 @@ type valueAxis struct {
 	axis  int
 }
 
-// New returns a Tiler for t.
+// New returns a Tiler whose proofs give equal slices, through Proof.Span.
 func New(t *timeline.Timeline) *Tiler {
-	return &Tiler{timeline: t, model: t.Model, lanes: map[ir.NodeID][]lane{}, uniform: map[valueAxis]bool{}}
+	return &Tiler{timeline: t, model: t.Model, passages: map[ir.NodeID][]*passage{}, uniform: map[valueAxis]bool{}}
 }
 
-// lane is one way for slices to pass through a node: slice k of each result depends only on slice k of the sliced
+// ForWindows returns the Tiler of the same timeline whose proofs give overlapping windows, through Prover.Grids.
+func (t *Tiler) ForWindows() *Tiler {
+	if t.forWindows == nil {
+		t.forWindows = New(t.timeline)
+		t.forWindows.windows = true
+	}
+	return t.forWindows
+}
+
+// passage is one way for slices to pass through a node: a slice of each result depends only on a slice of the sliced
 // operands, and on the whole ones.
-type lane struct {
-	in, out []int // an axis, or whole, by position
-	rewrite *model.Rewrite
+type passage struct {
+	in, out  []int   // an axis, or whole, by position
+	reach    []reach // by operand, for those that are sliced
+	overlaps bool    // equal slices would not pass
+	rewrite  *model.Rewrite
 }
 
-// lanesOf lists the lanes of a node, at most one for each axis of its first result.
-func (t *Tiler) lanesOf(id ir.NodeID) []lane {
-	lanes, known := t.lanes[id]
+// passagesOf lists the passages of a node, at most one for each axis of its first result.
+func (t *Tiler) passagesOf(id ir.NodeID) []*passage {
+	passages, known := t.passages[id]
 	if known {
-		return lanes
+		return passages
 	}
 	n := t.model.Node(id)
 	if rule := t.ruleFor(n); rule != nil {
 		for axis := range t.model.Info(n.Outputs[0]).Dims {
-			s := &site{model: t.model, node: n, axis: axis, lane: lane{
-				in: slices.Repeat([]int{whole}, len(n.Inputs)), out: slices.Repeat([]int{axis}, len(n.Outputs)),
-			}}
-			if rule(s) && s.isDivisible() {
-				lanes = append(lanes, s.lane)
+			q := &question{model: t.model, node: n, axis: axis, windows: t.windows}
+			q.in = slices.Repeat([]int{whole}, len(n.Inputs))
+			q.out = slices.Repeat([]int{axis}, len(n.Outputs))
+			q.reach = make([]reach, len(n.Inputs))
+			if rule(q) && q.isDivisible() {
+				passages = append(passages, &q.passage)
 			}
 		}
 	}
-	t.lanes[id] = lanes
-	return lanes
+	t.passages[id] = passages
+	return passages
 }
 
 func (t *Tiler) ruleFor(n *ir.Node) rule {
 	if n.Output(0) == ir.None || len(n.Bodies) > 0 || t.model.IR.Callee(n) != nil {
 		return nil
 	}
-	if slices.ContainsFunc(slices.Concat(n.Reads, n.Outputs), func(v ir.ValueID) bool {
-		return v != ir.None && (t.model.Info(v).Container || t.model.Info(v).Bounded)
-	}) {
-		return nil
+	for _, v := range slices.Concat(n.Reads, n.Outputs) {
+		if v != ir.None && (t.model.Info(v).Container || t.model.Info(v).Bounded) {
+			return nil
+		}
 	}
-	switch n.Domain {
-	case "":
-		return standardRules[n.Op]
-	case "com.microsoft":
-		return runtimeRules[n.Op]
-	}
-	return nil
+	return rules[n.OpName()]
 }
 
-// laneThrough finds the lane of a node that slices its result v along axis.
-func (t *Tiler) laneThrough(id ir.NodeID, v ir.ValueID, axis int) *lane {
-	position, lanes := slices.Index(t.model.Node(id).Outputs, v), t.lanesOf(id)
-	if i := slices.IndexFunc(lanes, func(l lane) bool { return l.out[position] == axis }); i >= 0 {
-		return &lanes[i]
+// CanSlice reports whether any axis passes through a node.
+func (t *Tiler) CanSlice(id ir.NodeID) bool { return len(t.passagesOf(id)) > 0 }
+
+// IsCheap reports whether a node costs about as much as copying its result. Every run may repeat such a node: the
+// rearranging and scaling of K and V, but not the products that make them.
+func (t *Tiler) IsCheap(id ir.NodeID) bool {
+	n := t.model.Node(id)
+	return cheap[n.OpName()] != nil && t.model.IR.Callee(n) == nil && !n.IsRandom()
+}
+
+// passageThrough finds the passage of a node that slices its result v along axis, or returns nil.
+func (t *Tiler) passageThrough(id ir.NodeID, v ir.ValueID, axis int) *passage {
+	position := slices.Index(t.model.Node(id).Outputs, v)
+	for _, p := range t.passagesOf(id) {
+		if p.out[position] == axis {
+			return p
+		}
 	}
 	return nil
 }
@@ -100,10 +123,10 @@ func (t *Tiler) isUniform(v ir.ValueID, axis, depth int) bool {
 		return uniform
 	}
 	if id := t.timeline.AttachedProducer(v); id != ir.None && depth < deepestUniform {
-		if l := t.laneThrough(id, v, axis); l != nil {
+		if p := t.passageThrough(id, v, axis); p != nil && !p.overlaps {
 			uniform = true
 			for i, operand := range t.model.Node(id).Inputs {
-				uniform = uniform && (l.in[i] == whole || t.isUniform(operand, l.in[i], depth+1))
+				uniform = uniform && (p.in[i] == whole || t.isUniform(operand, p.in[i], depth+1))
 			}
 		}
 	}

@@ -147,8 +147,11 @@ func TestOnlyIndependentAxesAreProved(t *testing.T) {
 			graph := line.Model.Graph
 			for _, proof := range proofs(line, 0, false) {
 				tiling := proof.Span(0, 2).Tiling
-				result, _ := tiling.Axis(graph.Outputs[0])
-				got[result], _ = tiling.Axis(graph.Inputs[0])
+				result, _ := tiling.SlicedAlong(graph.Outputs[0])
+				got[result] = -1
+				if axis, sliced := tiling.SlicedAlong(graph.Inputs[0]); sliced {
+					got[result] = axis
+				}
 			}
 			assert.Equal(t, r.axes, got)
 		})

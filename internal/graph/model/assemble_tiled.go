@@ -6,38 +6,84 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // tiledNode returns the message of a node as one run of the part needs it, and stores any new constant that it reads.
-// It must not change the message that it is given.
+// It does not change the message that it is given.
 func (a *assembler) tiledNode(id ir.NodeID, node *onnxpb.Node) *onnxpb.Node {
-	rewrite, rewritten := a.part.Tiling.Rewritten(id)
-	if !rewritten {
+	rewrite := a.part.Tiling.rewriteOf(id)
+	if rewrite == nil {
 		return node
 	}
-	values := slices.Clone(rewrite.Values)
-	values[rewrite.Index] /= a.part.Tiling.Runs
+	values := a.rewrittenValues(rewrite, a.part.Tiling)
+	node = onnxpb.ShallowCopy(node)
+	if rewrite.Operand == NoOperand {
+		node.Attribute = withIntegers(node.GetAttribute(), rewrite.Attribute, values)
+		return node
+	}
 	name := a.FreshName(a.Value(a.Node(id).Outputs[0]).Name + "_slice_shape")
 	a.addInitializer(integerTensor(name, dtype.Int64, []int64{int64(len(values))}, values))
-
-	node = onnxpb.ShallowCopy(node)
 	node.Input = slices.Clone(node.GetInput())
 	node.Input[rewrite.Operand] = name
 	return node
 }
 
+func (m *Model) rewrittenValues(rewrite *Rewrite, tiling *Tiling) []int64 {
+	whole := m.Info(rewrite.Follows).Dims
+	window := m.DimsIn(rewrite.Follows, tiling)
+	values := slices.Clone(rewrite.Values)
+	for i, axis := range rewrite.Axes {
+		if axis >= 0 {
+			values[i] -= whole[axis] - window[axis]
+		}
+		values[i] /= max(rewrite.Unit, 1)
+	}
+	return values
+}
+
+// withIntegers copies a list of attributes, with new values for one that is an integer or a list of them.
+func withIntegers(attributes []*onnxpb.Attribute, name string, values []int64) []*onnxpb.Attribute {
+	attributes = slices.Clone(attributes)
+	for i, attribute := range attributes {
+		if attribute.GetName() != name {
+			continue
+		}
+		attributes[i] = onnxpb.ShallowCopy(attribute)
+		if attribute.I != nil {
+			attributes[i].I = &values[0]
+		} else {
+			attributes[i].Ints = values
+		}
+	}
+	return attributes
+}
+
 // TilingWeights is the bytes of the constants that tiledNode stores for a node.
 func (m *Model) TilingWeights(id ir.NodeID, tiling *Tiling) int64 {
-	rewrite, _ := tiling.Rewritten(id)
+	rewrite := tiling.rewriteOf(id)
+	if rewrite == nil || rewrite.Operand == NoOperand {
+		return 0
+	}
 	return 8 * int64(len(rewrite.Values))
 }
 
-// ElementsIn is the number of elements of v in one run, and false if that run takes v whole.
-// The meter calls it for every tensor of every candidate segment, so it should not allocate.
-func (m *Model) ElementsIn(v ir.ValueID, tiling *Tiling) (count int64, sliced bool) {
-	if _, sliced := tiling.SlicedAlong(v); !sliced {
-		return 0, false
+// spelledLengths says where each operator that tiling may rewrite spells out lengths.
+var spelledLengths = op.Rules[Rewrite]{}.Add(op.Standard, map[string]Rewrite{
+	"Reshape Expand":     {Operand: 1},
+	"ConstantOfShape":    {Operand: 0},
+	"Resize":             {Operand: 3},
+	"Slice":              {Operand: 2, Attribute: "ends"},
+	"ConvTranspose":      {Operand: NoOperand, Attribute: "output_shape"},
+	"GroupNormalization": {Operand: NoOperand, Attribute: "num_groups"},
+})
+
+// TilingMayChange gives the operand and the attribute in which a tiled segment's node may differ from the original's.
+// They are NoOperand and "" where there is none.
+func TilingMayChange(n *onnxpb.Node) (operand int, attribute string) {
+	spelled, ok := spelledLengths[op.Name{Domain: ir.Domain(n.GetDomain()), Op: n.GetOpType()}]
+	if !ok {
+		return NoOperand, ""
 	}
-	count, _ = dtype.Elements(m.Info(v).Dims)
-	return count / tiling.Runs, true
+	return spelled.Operand, spelled.Attribute
 }

@@ -1,0 +1,144 @@
+package search
+
+import (
+	"cmp"
+	"iter"
+	"slices"
+)
+
+// Price is what a segment that may run many times costs, beside its memory. Prices add up.
+type Price struct {
+	Extra    float64 // the multiply-adds beyond those of the model itself
+	Runs     float64
+	Repeated float64 // the bytes that runs compute again
+	Penalty  Penalty
+}
+
+func (a Price) plus(b Price) Price {
+	return Price{a.Extra + b.Extra, a.Runs + b.Runs, a.Repeated + b.Repeated, a.Penalty.Plus(b.Penalty)}
+}
+
+func (a Price) breakTie(b Price) int {
+	return cmp.Or(cmp.Compare(a.Repeated, b.Repeated), a.Penalty.Compare(b.Penalty))
+}
+
+// Offer is one way to make a segment that ends at a given cut.
+type Offer struct {
+	From  int // the cut at which it starts
+	Price Price
+	Tag   int // the caller's own
+}
+
+// Itinerary is a list of offers that leads from a cut to the end.
+type Itinerary struct {
+	First Offer
+	Rest  *Itinerary // nil after the last segment
+	Total Price
+}
+
+// Offers lists the itinerary's offers, in order.
+func (i *Itinerary) Offers() []Offer {
+	var offers []Offer
+	for ; i != nil; i = i.Rest {
+		offers = append(offers, i.First)
+	}
+	return offers
+}
+
+// Budgeted is a choice of segments whose extra work should stay within a budget. Its cuts are numbered from 0 to End.
+type Budgeted struct {
+	End    int
+	Budget float64
+	// Offers lists the segments that end at a cut. It is called at most once for each.
+	Offers func(to int) []Offer
+	// EveryCount asks for an itinerary of each length, even one that has no less extra work than a shorter one.
+	EveryCount bool
+}
+
+// ByCount yields, for 1, 2, 3 ... segments, the best itinerary from cut 0: that with the fewest runs within the budget
+// or, if there is none, that with the least extra work.
+func (b Budgeted) ByCount() iter.Seq2[int, *Itinerary] {
+	return func(yield func(int, *Itinerary) bool) {
+		offers := make([][]Offer, b.End+1)
+		asked := make([]bool, b.End+1)
+		shorter := make([]*Itinerary, b.End+1) // by cut: that with the least extra work among those with fewer segments
+		reached := make([][]*Itinerary, b.End+1)
+		reached[b.End] = []*Itinerary{nil}
+		for count := 1; count <= b.End; count++ {
+			further := make([][]*Itinerary, b.End+1)
+			goesOn := false
+			for to := 1; to <= b.End; to++ {
+				if len(reached[to]) > 0 && !asked[to] {
+					offers[to] = b.Offers(to)
+					asked[to] = true
+				}
+				for _, rest := range reached[to] {
+					b.prepend(further, offers[to], rest, shorter)
+				}
+			}
+			for cut, kept := range further {
+				if len(kept) > 0 {
+					goesOn = true
+					shorter[cut] = kept[0]
+				}
+			}
+			if complete := further[0]; len(complete) > 0 && !yield(count, complete[len(complete)-1]) {
+				return
+			}
+			if !goesOn {
+				return
+			}
+			reached = further
+		}
+	}
+}
+
+// prepend puts each offer before rest, and enters the result at the cut where the offer starts.
+func (b Budgeted) prepend(byCut [][]*Itinerary, offers []Offer, rest *Itinerary, shorter []*Itinerary) {
+	for _, offer := range offers {
+		total := offer.Price
+		if rest != nil {
+			total = total.plus(rest.Total)
+		}
+		if rival := shorter[offer.From]; !b.EveryCount && rival != nil && rival.Total.Extra <= total.Extra {
+			continue
+		}
+		kept := byCut[offer.From]
+		if !slices.ContainsFunc(kept, func(other *Itinerary) bool { return b.outdoes(other.Total, total) }) {
+			byCut[offer.From] = b.enter(kept, &Itinerary{offer, rest, total})
+		}
+	}
+}
+
+// outdoes reports whether an itinerary with the price x leaves no use for one, from the same cut, with the price y.
+func (b Budgeted) outdoes(x, y Price) bool {
+	switch {
+	case x.Extra == y.Extra && x.Runs == y.Runs:
+		return x.breakTie(y) <= 0
+	case y.Extra > b.Budget && x.Extra < y.Extra:
+		return true
+	}
+	return x.Extra <= y.Extra && x.Runs <= y.Runs
+}
+
+// mostKept bounds how many trades of extra work for runs are kept at one cut.
+const mostKept = 8
+
+// enter adds an itinerary to a list in which extra work rises and runs fall.
+func (b Budgeted) enter(kept []*Itinerary, entry *Itinerary) []*Itinerary {
+	kept = slices.DeleteFunc(kept, func(other *Itinerary) bool { return b.outdoes(entry.Total, other.Total) })
+	at, _ := slices.BinarySearchFunc(kept, entry, func(x, y *Itinerary) int { return cmp.Compare(x.Total.Extra, y.Total.Extra) })
+	kept = slices.Insert(kept, at, entry)
+	if len(kept) <= mostKept {
+		return kept
+	}
+	// Drop the one that is most like its neighbours. The two ends stay, so the least extra work is never lost.
+	gap := func(i int) float64 { return kept[i+1].Total.Extra - kept[i-1].Total.Extra }
+	drop := 1
+	for i := 2; i < mostKept; i++ {
+		if gap(i) < gap(drop) {
+			drop = i
+		}
+	}
+	return slices.Delete(kept, drop, drop+1)
+}

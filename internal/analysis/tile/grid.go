@@ -1,0 +1,131 @@
+package tile
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+)
+
+const (
+	mostDirections = 4 // in one grid: a batch, and three spatial axes
+	mostGrids      = 6 // for one span
+)
+
+// Grid is a set of directions in which windows can move through one span at once. The number of windows in each is
+// still open.
+type Grid struct {
+	tiler      *Tiler
+	directions []*direction                     // those that slice the most come first
+	parts      [1 << mostDirections]*model.Part // by the set of directions that are divided
+}
+
+// Grids lists the grids of the span from the last BackTo on. The prover must come from Tiler.ForWindows.
+// A direction along which a constant varies is used only if canFeed is true of that constant.
+func (p *Prover) Grids(canFeed func(ir.ValueID) bool) []*Grid {
+	cannotFeed := func(v ir.ValueID) bool { return !canFeed(v) }
+	var directions []*direction
+	for _, proof := range p.open {
+		if d := proof.direction(p.position); d != nil && !slices.ContainsFunc(d.fed(), cannotFeed) {
+			directions = append(directions, d)
+		}
+	}
+	slices.SortStableFunc(directions, func(a, b *direction) int { return cmp.Compare(b.slicedBytes, a.slicedBytes) })
+
+	var grids []*Grid
+	used := map[*direction]bool{}
+	for _, first := range directions {
+		if used[first] || len(grids) == mostGrids {
+			continue
+		}
+		members := crossing(first, directions)
+		for _, d := range members {
+			used[d] = true
+		}
+		grids = append(grids, &Grid{tiler: p.tiler, directions: members})
+	}
+	return grids
+}
+
+// crossing picks first and as many of the others as cross it and each other, and keeps their order.
+func crossing(first *direction, all []*direction) []*direction {
+	picked := []*direction{first}
+	for _, d := range all {
+		clashes := slices.ContainsFunc(picked, func(other *direction) bool { return !d.crosses(other) })
+		if !clashes && len(picked) < mostDirections {
+			picked = append(picked, d)
+		}
+	}
+	return slices.DeleteFunc(slices.Clone(all), func(d *direction) bool { return !slices.Contains(picked, d) })
+}
+
+// counts is the number of windows in each direction of a grid. It is 1 for a direction that is not divided.
+type counts [mostDirections]int64
+
+var undivided = counts{1, 1, 1, 1}
+
+func (c counts) runs() int64 { return c[0] * c[1] * c[2] * c[3] }
+
+// Layout is a span with a number of windows in each direction of a grid.
+type Layout struct {
+	Span timeline.Span
+	Part *model.Part
+	// Repeated is the size of the results that a run computes although an earlier one has.
+	Repeated int64
+}
+
+// Finest is the layout with the smallest windows.
+func (g *Grid) Finest() Layout { return g.layOut(g.finestCounts()) }
+
+func (g *Grid) finestCounts() counts {
+	finest := undivided
+	for i, d := range g.directions {
+		finest[i] = d.most
+	}
+	return finest
+}
+
+func (g *Grid) layOut(c counts) Layout {
+	first := g.directions[0]
+	layout := Layout{Span: timeline.Span{From: first.from, To: first.proof.to}}
+	var divisions []model.Division
+	divided := 0
+	for i, d := range g.directions {
+		if c[i] > 1 {
+			divided |= 1 << i
+			divisions = append(divisions, d.divide(c[i]))
+			layout.Span.Fed = append(layout.Span.Fed, d.fed()...)
+			layout.Repeated += d.proof.Repeated(d.from)
+		}
+	}
+	if divided != 0 {
+		layout.Span.Tiling = &model.Tiling{Divisions: divisions}
+	}
+	slices.Sort(layout.Span.Fed)
+	layout.Span.Fed = slices.Compact(layout.Span.Fed)
+
+	if g.parts[divided] == nil { // the nodes do not depend on how many windows there are
+		g.parts[divided] = g.tiler.timeline.Part(layout.Span)
+	}
+	part := *g.parts[divided]
+	part.Tiling = layout.Span.Tiling
+	layout.Part = &part
+	return layout
+}
+
+// InOrder is the layout's span with the dimensions of its grid in the order of the first output's axes.
+func (l Layout) InOrder() timeline.Span {
+	if l.Span.Tiling == nil || len(l.Part.Outputs) == 0 {
+		return l.Span
+	}
+	axisOf := func(d model.Division) int {
+		axis, _, _ := d.Window(l.Part.Outputs[0])
+		return axis
+	}
+	divisions := slices.Clone(l.Span.Tiling.Divisions)
+	slices.SortFunc(divisions, func(a, b model.Division) int { return cmp.Compare(axisOf(a), axisOf(b)) })
+	l.Span.Tiling = &model.Tiling{Divisions: divisions}
+	return l.Span
+}

@@ -1,0 +1,60 @@
+package tile
+
+// reach says which elements of an operand each element of a result needs, along one axis.
+// Element o needs those from floor((o*in + first) / out) to floor((o*in + last) / out). What lies outside the operand
+// is padding. Moving the result by out elements moves the operand by in, and changes nothing else.
+//
+// A convolution with kernel 3, stride 2 and padding 1 has in 2, out 1, first -1 and last 1.
+type reach struct {
+	in, out     int64
+	first, last int64
+	// edge is how many elements at an end of the operand must be right for the padding there to be, as for a mirror.
+	edge int64
+	// mixesGroup means that an element also needs the rest of its group of out elements.
+	mixesGroup bool
+}
+
+// proportional is the reach of an operator that spreads an operand of one length evenly over a result of another.
+func proportional(operand, result int64) reach {
+	common := max(gcd(operand, result), 1)
+	return reach{in: operand / common, out: result / common, last: operand/common - 1}
+}
+
+// largestReach keeps products of a length and a term of a reach far from overflow.
+const largestReach = 1 << 20
+
+func (r reach) isSane() bool {
+	return r.in > 0 && r.out > 0 && max(r.in, r.out, r.first, -r.first, r.last, -r.last, r.edge) <= largestReach
+}
+
+// rim counts the wrong elements at the two ends of a window, where that end lies inside the whole tensor: the segment
+// pads there, where the model has neighbours.
+type rim struct{ before, after int64 }
+
+// rimOf gives the rim of a result from that of an operand. The lengths are those of the whole tensors; a window is
+// shorter by whole strides, which leaves the answer the same.
+func (r reach) rimOf(operand rim, operandLength, resultLength int64) rim {
+	firstRight := ceilDiv(operand.before*r.out-r.first, r.in)
+	lastRight := floorDiv((operandLength-operand.after)*r.out-1-r.last, r.in)
+	result := rim{max(firstRight, 0), max(resultLength-1-lastRight, 0)}
+	if r.mixesGroup {
+		result = rim{ceilDiv(result.before, r.out) * r.out, ceilDiv(result.after, r.out) * r.out}
+	}
+	return result
+}
+
+func floorDiv(a, b int64) int64 {
+	if a%b < 0 {
+		return a/b - 1
+	}
+	return a / b
+}
+
+func ceilDiv(a, b int64) int64 { return -floorDiv(-a, b) }
+
+func gcd(a, b int64) int64 {
+	for b != 0 {
+		a, b = b, a%b
+	}
+	return a
+}

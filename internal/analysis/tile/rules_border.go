@@ -1,0 +1,100 @@
+package tile
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+)
+
+// indexAmong is the place of the question's axis in a list of axes, or -1. A list that is absent stands for all.
+func (q *question) indexAmong(axes []int) int {
+	if axes == nil {
+		return q.axis
+	}
+	return slices.Index(axes, q.axis)
+}
+
+// slice passes an axis that it leaves alone. One that it takes all of, forwards, is clamped to a slice just as well.
+// Windows also pass a crop, and a step forwards.
+func slice(q *question) bool {
+	axes, knownAxes := q.axes(3, q.rank())
+	steps, knownSteps := q.ints("steps", 4)
+	if !knownAxes || !knownSteps {
+		return false
+	}
+	index := q.indexAmong(axes)
+	step := int64(1)
+	if index >= 0 && index < len(steps) {
+		step = steps[index]
+	}
+	if step == 1 && q.keep(0, q.axis) {
+		return true
+	}
+	starts, knownStarts := q.ints("starts", 1)
+	ends, knownEnds := q.ints("ends", 2)
+	if !knownStarts || !knownEnds || index < 0 || index >= min(len(starts), len(ends)) || starts[index] < 0 {
+		return false
+	}
+	if !q.slide(0, reach{in: step, out: 1, first: starts[index], last: starts[index]}) {
+		return false
+	}
+	if ends[index] < 0 || ends[index] >= q.dims(0)[q.axis] { // it already counts from the end
+		return true
+	}
+	return q.rewriteEnds(ends, axes, steps)
+}
+
+// rewriteEnds keeps each end of a Slice as far from the end of a window as it is from the end of the whole operand.
+func (q *question) rewriteEnds(ends []int64, axes []int, steps []int64) bool {
+	if axes == nil {
+		axes = axesFrom(0, len(ends))
+	}
+	if len(axes) != len(ends) || slices.Min(axes) < 0 || slices.Max(axes) >= q.rank() {
+		return false
+	}
+	q.rewrite = &model.Rewrite{Operand: 2, Follows: q.node.Inputs[0], Values: slices.Clone(ends), Axes: slices.Clone(axes)}
+	for i, axis := range axes {
+		if ends[i] < 0 || i < len(steps) && steps[i] < 0 {
+			q.rewrite.Axes[i] = whole
+		} else {
+			q.rewrite.Values[i] = min(ends[i], q.dims(0)[axis])
+		}
+	}
+	if !q.has(2) {
+		q.rewrite.Operand = model.NoOperand
+		q.rewrite.Attribute = "ends"
+		return true
+	}
+	return q.model.Info(q.node.Inputs[2]).DType == dtype.Int64 // the starts must keep the type of the ends
+}
+
+// pad passes an axis that it leaves alone and, in windows, one that it pads from near by. Wrapping needs the far end.
+func pad(q *question) bool {
+	pads, knownPads := q.ints("pads", 1)
+	axes, knownAxes := q.axes(3, q.rank())
+	index := q.indexAmong(axes)
+	if !knownPads || !knownAxes || index >= len(pads)/2 {
+		return false
+	}
+	if index < 0 {
+		return q.keep(0, q.axis)
+	}
+	before := pads[index]
+	after := pads[index+len(pads)/2]
+	if before == 0 && after == 0 {
+		return q.keep(0, q.axis)
+	}
+	r := reach{in: 1, out: 1, first: -before, last: -before}
+	cropped := max(-before, 0) + max(-after, 0)
+	switch q.node.Text("mode", "constant") {
+	case "constant":
+	case "edge":
+		r.edge = cropped + 1
+	case "reflect":
+		r.edge = cropped + max(before, after, 0) + 1
+	default:
+		return false
+	}
+	return q.slide(0, r)
+}

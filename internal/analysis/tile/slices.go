@@ -1,0 +1,62 @@
+package tile
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+)
+
+// MostRuns is the number that the runs of the span starting at from must divide, for equal slices.
+func (p *Proof) MostRuns(from int) int64 { return p.at(from).commonLength }
+
+// PossibleRuns lists the numbers of runs on equal slices that the span starting at from can have, from the fewest up.
+func (p *Proof) PossibleRuns(from int) []int64 { return Divisors(p.MostRuns(from)) }
+
+// Span is the span starting at from, in so many runs on equal slices.
+func (p *Proof) Span(from int, runs int64) timeline.Span {
+	return timeline.Span{
+		From: from, To: p.to, Fed: slices.Clip(p.fed[:p.at(from).fed]),
+		Tiling: &model.Tiling{Divisions: []model.Division{equalSlices{p, runs}}},
+	}
+}
+
+// equalSlices divides every value that a proof slices into the same number of slices.
+type equalSlices struct {
+	proof *Proof
+	runs  int64
+}
+
+func (e equalSlices) Count() int64                        { return e.runs }
+func (e equalSlices) Rewrite(id ir.NodeID) *model.Rewrite { return e.proof.rewrites[id] }
+
+func (e equalSlices) Window(v ir.ValueID) (axis int, length int64, sliced bool) {
+	needed, known := e.proof.needs[v]
+	if !known || needed.axis == whole {
+		return 0, 0, false
+	}
+	return needed.axis, e.proof.sliced[needed.index].length / e.runs, true
+}
+
+func (e equalSlices) Places(v ir.ValueID) (starts []int64, keep [][2]int64) {
+	_, length, _ := e.Window(v)
+	for run := range e.runs {
+		starts = append(starts, run*length)
+		keep = append(keep, [2]int64{0, length})
+	}
+	return starts, keep
+}
+
+// Divisors lists the numbers of runs, from 2 up, that divide length.
+func Divisors(length int64) []int64 {
+	const mostTried = 1 << 20 // beyond it, only the cofactors of smaller divisors are found
+	divisors := []int64{length}
+	for d := int64(2); d <= min(length/d, mostTried); d++ {
+		if length%d == 0 {
+			divisors = append(divisors, d, length/d)
+		}
+	}
+	slices.Sort(divisors)
+	return slices.Compact(divisors)
+}

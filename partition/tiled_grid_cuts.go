@@ -1,0 +1,121 @@
+package partition
+
+import (
+	"math"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+)
+
+// Pricing a segment on a grid takes a dozen measurements of it. This file keeps the number of segments that are priced
+// near-linear in a large graph. In a small one, every segment is.
+
+// narrowCuts drops the cuts that are least likely to be of use, and ranks the rest.
+func (s *gridSearch) narrowCuts() {
+	const fewCuts = 200
+	if len(s.cuts) > fewCuts {
+		if thinned := s.thinnedCuts(); len(thinned) > s.exactCount {
+			s.cuts = thinned
+		}
+	}
+	s.rankCuts()
+}
+
+// thinnedCuts keeps three of the cuts that only cheap steps separate, such as those inside a rotary embedding: the
+// first, the last and the best. The others stay only where the stretch would not fit without them.
+func (s *gridSearch) thinnedCuts() []int {
+	kept := make([]bool, len(s.cuts))
+	first := 0
+	for i, cut := range s.cuts {
+		if i+1 < len(s.cuts) && !s.forced[cut] && !s.forced[s.cuts[i+1]] && s.isCheap(s.between(i, i+1)) {
+			continue
+		}
+		kept[first] = true
+		kept[s.bestOfCuts(first, i)] = true
+		kept[i] = true
+		first = i + 1
+	}
+	thinned := []int{0}
+	previous := 0
+	for i := 1; i < len(s.cuts); i++ {
+		if !kept[i] {
+			continue
+		}
+		if i > previous+1 && !s.canFit(s.between(previous, i)) {
+			thinned = append(thinned, s.cuts[previous+1:i]...)
+		}
+		thinned = append(thinned, s.cuts[i])
+		previous = i
+	}
+	return thinned
+}
+
+func (s *gridSearch) isCheap(span timeline.Span) bool {
+	for _, id := range s.Steps[span.From:span.To] {
+		if !s.tilerFor(true).IsCheap(id) {
+			return false
+		}
+	}
+	return true
+}
+
+// bestOfCuts is the index, from first to last, of the cut with the least penalty.
+func (s *gridSearch) bestOfCuts(first, last int) int {
+	best := first
+	for i := first + 1; i <= last; i++ {
+		if s.isBetterCut(i, best) {
+			best = i
+		}
+	}
+	return best
+}
+
+func (s *gridSearch) isBetterCut(i, other int) bool {
+	return s.penalty(s.cuts[i]).Compare(s.penalty(s.cuts[other])) < 0
+}
+
+// topRank is that of a forced cut, and beyond what any number of cuts can give.
+const topRank = 30
+
+// rankCuts holds a knock-out tournament among neighbouring cuts. A cut's rank is the number of rounds that it wins, so
+// about one cut in 2^n has a rank of n or more.
+func (s *gridSearch) rankCuts() {
+	s.ranks = make([]int, len(s.cuts))
+	var left []int
+	for i, cut := range s.cuts {
+		if s.forced[cut] {
+			s.ranks[i] = topRank
+		} else {
+			left = append(left, i)
+		}
+	}
+	for len(left) > 1 {
+		var winners []int
+		for pair := range slices.Chunk(left, 2) {
+			winner := pair[0]
+			if s.isBetterCut(pair[len(pair)-1], winner) {
+				winner = pair[1]
+			}
+			s.ranks[winner]++
+			winners = append(winners, winner)
+		}
+		left = winners
+	}
+}
+
+// startsFor lists the cuts, nearest first, at which a segment that ends at the cut with the index to may start.
+// A short segment may lie between any two cuts. Each time its length doubles, both its ends need one more rank.
+func (s *gridSearch) startsFor(to int) []int {
+	const effort = 1 << 21 // about how many steps the short segments have in all
+	short := max(int64(math.Sqrt(effort/float64(s.Len()))), 16)
+	var starts []int
+	for from := to - 1; from >= 0 && int64(to-from) <= short<<s.ranks[to]; from-- {
+		if int64(to-from) <= short<<s.ranks[from] {
+			starts = append(starts, from)
+		}
+		if s.forced[s.cuts[from]] {
+			break
+		}
+	}
+	return starts
+}

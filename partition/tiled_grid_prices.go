@@ -1,0 +1,158 @@
+package partition
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/analysis/search"
+	"github.com/onnxcut/onnxcut/internal/analysis/tile"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+)
+
+func (s *gridSearch) layoutFits(layout tile.Layout) bool {
+	return s.partFits(layout.Span, layout.Part, s.caps) && (layout.Span.Tiling == nil || hasSlicedInput(layout.Part))
+}
+
+// canFeed reports whether a segment that makes only this constant would fit.
+func (s *gridSearch) canFeed(v ir.ValueID) bool {
+	if _, known := s.feedable[v]; !known {
+		s.feedable[v] = s.fits(constantSpan(0, v))
+	}
+	return s.feedable[v]
+}
+
+// fittingGrids lists those grids of a proved span whose smallest windows fit.
+func (s *gridSearch) fittingGrids(prover *tile.Prover) []*tile.Grid {
+	return slices.DeleteFunc(prover.Grids(s.canFeed), func(grid *tile.Grid) bool { return !s.layoutFits(grid.Finest()) })
+}
+
+// canFit reports whether a span fits, as it is or on some grid.
+func (s *gridSearch) canFit(span timeline.Span) bool {
+	return s.fits(span) || len(s.fittingGrids(s.prove(span, true, s.feedConstants))) > 0
+}
+
+// untiled is the layout of a span that runs once, and whether it fits.
+func (s *gridSearch) untiled(span timeline.Span) (layout tile.Layout, fits bool) {
+	layout = tile.Layout{Span: span, Part: s.Part(span)}
+	return layout, s.isExempt(span) || s.layoutFits(layout)
+}
+
+func (s *gridSearch) priceOf(layout tile.Layout) search.Price {
+	span := layout.Span
+	runs := float64(span.Tiling.Runs())
+	work := runs * float64(s.model.PartMACs(layout.Part))
+	return search.Price{
+		Extra:    max(work-(s.workBefore[span.To]-s.workBefore[span.From]), 0),
+		Runs:     runs,
+		Repeated: (runs - 1) * float64(layout.Repeated),
+		Penalty:  s.penalty(span.From),
+	}
+}
+
+// quickOffers prices the segments that end at the cut with the index to. It goes back until none fits.
+func (s *gridSearch) quickOffers(to int) []search.Offer {
+	var offers []search.Offer
+	prover := s.tilerFor(true).Prove(s.cuts[to], s.feedConstants)
+	mayFitUntiled := true
+	for _, from := range s.startsFor(to) {
+		span := s.between(from, to)
+		if mayFitUntiled {
+			layout, fits := s.untiled(span)
+			mayFitUntiled = fits
+			if fits {
+				offers = append(offers, search.Offer{From: from, Price: s.quickPrice(layout)})
+				continue
+			}
+		}
+		prover.BackTo(span.From)
+		prices := s.quickPrices(s.fittingGrids(prover))
+		for _, price := range prices {
+			offers = append(offers, search.Offer{From: from, Price: price})
+		}
+		if len(prices) == 0 || s.isHopeless(to-from, prices) || s.ctx.Err() != nil {
+			break
+		}
+	}
+	return offers
+}
+
+func (s *gridSearch) quickPrice(layout tile.Layout) search.Price {
+	if s.anyLayout {
+		return search.Price{}
+	}
+	return s.priceOf(layout)
+}
+
+// quickPrices prices a few good layouts on each grid, and leaves out one that an earlier one outdoes.
+func (s *gridSearch) quickPrices(grids []*tile.Grid) []search.Price {
+	if s.anyLayout {
+		return make([]search.Price, min(len(grids), 1))
+	}
+	var prices []search.Price
+	for _, grid := range grids {
+		for _, layout := range grid.Quick(s.layoutFits) {
+			price := s.priceOf(layout)
+			outdoes := func(other search.Price) bool { return other.Extra <= price.Extra && other.Runs < price.Runs }
+			if !slices.ContainsFunc(prices, outdoes) {
+				prices = append(prices, price)
+			}
+		}
+	}
+	return prices
+}
+
+// isHopeless reports whether a segment of so many stretches alone is well over the budget, so that a longer one is of
+// no use unless the number of segments is limited.
+func (s *gridSearch) isHopeless(stretches int, prices []search.Price) bool {
+	const alwaysTried = 8 // the plan with the least work may need these, whatever the budget
+	isNear := func(price search.Price) bool { return price.Extra <= nearMiss*s.budget }
+	return s.mostSegments == 0 && stretches >= alwaysTried && !slices.ContainsFunc(prices, isNear)
+}
+
+// planAlong keeps the cuts of an itinerary, and looks thoroughly for the best windows between them.
+// It returns nil if the itinerary is nil, or if a constant cannot be supplied.
+func (s *gridSearch) planAlong(itinerary *search.Itinerary) *gridPlan {
+	if itinerary == nil {
+		return nil
+	}
+	var cuts []int
+	for _, offer := range itinerary.Offers() {
+		cuts = append(cuts, offer.From)
+	}
+	cuts = append(cuts, len(s.cuts)-1)
+
+	var layouts []tile.Layout // an offer's tag is its index here
+	problem := search.Budgeted{End: len(cuts) - 1, Budget: s.budget, Offers: func(to int) []search.Offer {
+		var offers []search.Offer
+		for _, layout := range s.thoroughLayouts(s.between(cuts[to-1], cuts[to])) {
+			offers = append(offers, search.Offer{From: to - 1, Price: s.priceOf(layout), Tag: len(layouts)})
+			layouts = append(layouts, layout)
+		}
+		return offers
+	}}
+	plan := &gridPlan{search: s}
+	for _, best := range problem.ByCount() { // there is only one count
+		plan.price = best.Total
+		for _, offer := range best.Offers() {
+			span := layouts[offer.Tag].InOrder()
+			plan.spans = append(plan.spans, span)
+			plan.feeds = plan.feeds || len(span.Fed) > 0
+		}
+	}
+	plan.spans = s.supplyConstants(plan.spans, s.caps)
+	if plan.spans == nil {
+		return nil
+	}
+	return plan
+}
+
+func (s *gridSearch) thoroughLayouts(span timeline.Span) []tile.Layout {
+	if layout, fits := s.untiled(span); fits {
+		return []tile.Layout{layout}
+	}
+	var layouts []tile.Layout
+	for _, grid := range s.fittingGrids(s.prove(span, true, s.feedConstants)) {
+		layouts = append(layouts, grid.Thorough(s.layoutFits)...)
+	}
+	return layouts
+}
