@@ -1,4 +1,4 @@
-// Package hailo says how Hailo's tools read the axes of a tensor.
+// Package hailo holds what is publicly known of Hailo's tools: how they read a tensor's axes, and what they refuse.
 //
 // Inside those tools every tensor is a batch of frames, and a frame is height x width x features. The parser has to
 // know which axis of an ONNX tensor is which, and calibration sets and the runtime's streams are given as frames.
@@ -52,6 +52,10 @@ func NeedsFormat(t partition.Tensor) bool {
 	}
 	return !IsDefault(nameAxes(t, batch))
 }
+
+// Format spells axes as the parser is told them. Hailo's model zoo has no letter for depth, so that goes as groups,
+// which give the same frames.
+func Format(axes string) string { return strings.ReplaceAll(axes, "D", "G") }
 
 // IsDefault reports whether axes are what the parser assumes for their rank.
 func IsDefault(axes string) bool { return axes != "" && axes == defaultAxes[len(axes)] }
@@ -122,10 +126,18 @@ func findChannels(t partition.Tensor) int {
 	if t.ChannelAxis != nil {
 		return *t.ChannelAxis
 	}
-	if axes, known := defaultAxes[len(t.Shape)]; known && t.HeadAxis == nil {
+	if t.HeadAxis != nil {
+		return len(t.Shape) - 1
+	}
+	return defaultChannels(len(t.Shape))
+}
+
+// defaultChannels is the axis that the parser takes for the channels or, at a rank that it has no default for, the last.
+func defaultChannels(rank int) int {
+	if axes, known := defaultAxes[rank]; known {
 		return strings.IndexByte(axes, channelAxis)
 	}
-	return len(t.Shape) - 1
+	return rank - 1
 }
 
 // findBatch returns the batch axis among those without a letter, or -1. PyTorch's own attention has it second.

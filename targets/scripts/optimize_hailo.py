@@ -1,12 +1,20 @@
-"""Optimize a Hailo archive that has several inputs: optimize_hailo.py IN.har SET.npz OUT.har. Written by onnxcut."""
+"""Optimize as `hailo optimize` does, for an archive that has several inputs. Written by onnxcut."""
 
-import sys
+import argparse
 
 import numpy as np
 from hailo_sdk_client import ClientRunner  # type: ignore[import-not-found,unused-ignore]
 
-archive, calibration, optimized = sys.argv[1:]
-runner = ClientRunner(har=archive)
-with np.load(calibration) as arrays:  # keyed NET/input_layer1, NET/input_layer2, ...
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("archive")
+parser.add_argument("calibration", help="an .npz file keyed NET/input_layer1, NET/input_layer2, ...")
+parser.add_argument("optimized")
+parser.add_argument("--model-script")
+arguments = parser.parse_args()
+
+runner = ClientRunner(har=arguments.archive)
+if arguments.model_script:
+    runner.load_model_script(arguments.model_script)
+with np.load(arguments.calibration) as arrays:
     runner.optimize(dict(arrays))
-runner.save_har(optimized)
+runner.save_har(arguments.optimized)

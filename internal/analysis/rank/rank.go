@@ -23,7 +23,8 @@ func High(m *model.Model, n *ir.Node) []ir.ValueID {
 }
 
 // Ordinary reports, by node ID, which nodes lie in an ordinary region. A region is a set of steps that tensors above
-// rank 4 connect. It is ordinary if it has a 3-D convolution, or if all its nodes only regroup tokens.
+// rank 4 connect. It is ordinary if it has a 3-D convolution, or if all its nodes only regroup tokens inside the
+// model.
 func Ordinary(m *model.Model) []bool {
 	ordinary, seen := make([]bool, len(m.Graph.Nodes)), make([]bool, len(m.Graph.Nodes))
 	for id := range m.Graph.Nodes {
@@ -70,7 +71,8 @@ func regroups(m *model.Model, n *ir.Node) bool {
 			activations++
 		}
 	}
-	if activations != 1 {
+	atAnEnd := func(v ir.ValueID) bool { return m.Value(v).Origin == ir.Input || m.Value(v).IsOutput }
+	if activations != 1 || slices.ContainsFunc(High(m, n), atAnEnd) {
 		return false
 	}
 	switch {

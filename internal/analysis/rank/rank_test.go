@@ -54,3 +54,10 @@ func TestAThreeDimensionalNetworkIsOrdinary(t *testing.T) {
 	ordinary, other := count(t, b.Save(t))
 	assert.Equal(t, []int{3, 0}, []int{ordinary, other})
 }
+
+func TestReshapingAnInputOfRankFiveIsNotOrdinary(t *testing.T) {
+	b := onnxtest.New(17)
+	b.Output(b.Op("Reshape", b.Input("x", dtype.Float32, 1, 3, 4, 4, 4), b.Ints(1, 3, 16, 4)))
+	ordinary, other := count(t, b.Save(t))
+	assert.Equal(t, []int{0, 1}, []int{ordinary, other})
+}

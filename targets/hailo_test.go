@@ -1,0 +1,70 @@
+package targets_test
+
+import (
+	"os"
+	"path/filepath"
+	"strings"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets"
+)
+
+func TestHailoGetsAFormatOnlyWhereItsDefaultWouldMisread(t *testing.T) {
+	b := onnxtest.New(17)
+	sound := b.Op("Conv", b.Input("x", dtype.Float32, 1, 80, 300), b.Weight(32, 80, 1))
+	tokens := b.Op("Transpose", sound, onnxtest.Attr("perm", []int64{0, 2, 1}), onnxtest.Results{"tokens"}, onnxtest.Name("end"))
+	b.Output(b.Op("MatMul", tokens, b.Weight(32, 32)))
+	plan := split(t, b.Save(t), "hailo10p", partition.Options{CutAt: []string{"tokens"}})
+
+	assert.Equal(t, "python3 parse_hailo.py model_00.onnx --hw-arch hailo10p --net-name model_00 --har-path model_00.har "+
+		"--start-node-names x --end-node-names end --input-format=x=NCW", strings.Join(plan.Segments[0].Commands[0], " "))
+	assert.Equal(t, []string{"hailo", "parser", "onnx"}, plan.Segments[1].Commands[0][:3])
+	assert.Equal(t, "NWC", plan.Segments[0].Outputs[0].Layout)
+}
+
+func TestModelScripts(t *testing.T) {
+	plan := split(t, chain(17, "x", "a", "b", "c").Save(t), "hailo12l", partition.Options{Segments: 3})
+	for i := range plan.Segments {
+		plan.Segments[i].Calibration = "calibration/set.npy"
+	}
+	folder, err := plan.WriteFolder(t.Context(), filepath.Join(t.TempDir(), "out"), nil)
+	require.NoError(t, err)
+	defer folder.Close()
+	script := func(content string) string {
+		path := filepath.Join(t.TempDir(), "my vit.alls")
+		require.NoError(t, os.WriteFile(path, []byte(content), 0o644))
+		return path
+	}
+	// apply returns what each segment's optimizer would read.
+	apply := func(scripts targets.ModelScripts) (contents []string) {
+		require.NoError(t, scripts.Apply(folder, nil))
+		saved, err := partition.ReadPlan(folder.Dir())
+		require.NoError(t, err)
+		for _, s := range saved.Segments {
+			_, path, _ := strings.Cut(strings.Join(s.Commands[1], " "), " --model-script ")
+			content, _ := os.ReadFile(filepath.Join(folder.Dir(), path))
+			contents = append(contents, string(content))
+		}
+		return contents
+	}
+	assert.Equal(t, []string{"all", "own", "all"}, apply(targets.ModelScripts{"": script("\ufeffall"), "1": script("own")}))
+	assert.Equal(t, []string{"new", "own", "new"}, apply(targets.ModelScripts{"": script("new")}))
+	assert.Equal(t, []string{"new", "new", "new"}, apply(targets.ModelScripts{"model_01": ""}))
+	assert.Equal(t, []string{"", "", ""}, apply(targets.ModelScripts{"": ""}))
+
+	for want, scripts := range map[string]targets.ModelScripts{
+		"a number from 0 to 2": {"3": script("")},
+		"two model scripts":    {"1": script("a"), "model_01": script("b")},
+		"an .alls file":        {"": "absent.alls"},
+		"not a model script":   {"": script("\x08\x07\x00\x00\x00\x00")},
+	} {
+		assert.ErrorContains(t, scripts.Apply(folder, nil), want)
+	}
+	assert.ErrorContains(t, targets.ModelScripts{"": script("")}.Check(&partition.Plan{Target: "rknn"}), "only Hailo's")
+}
