@@ -1,45 +1,48 @@
 package partition
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/onnxcut/onnxcut/internal/analysis/placement"
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
-// plan words a choice.
+// plan turns the chosen spans into the Plan that callers see: it names each segment, measures it and lists its ends.
 func (c *choice) plan() *Plan {
 	o, m := c.ordering, c.ordering.model
 	plan := &Plan{
 		Model: m.File.Path, Dims: maps.Clone(m.Dims), Shapes: maps.Clone(m.GivenShapes),
 		Measure: o.opts.Measure, MaxMemory: o.opts.MaxMemory, Estimated: o.opts.Estimate != nil, Options: o.opts,
+		MACs:   m.PartMACs(o.Part(timeline.Span{To: o.Len()})),
 		Inputs: describeTensors(m, m.Graph.Inputs, nil), Outputs: describeTensors(m, m.Graph.Outputs, nil),
-		source: &source{model: m, parts: map[string]*model.Part{}},
+		Segments: o.keptWithoutSteps(),
+		source:   &source{model: m, parts: map[string]*model.Part{}},
 	}
-	plan.MACs = m.PartMACs(o.Part(timeline.Span{To: o.Len()}))
-	for _, kept := range o.opts.Keep {
-		if kept.Span == nil { // it has no inputs, so it can run first
-			plan.Segments = append(plan.Segments, kept)
-		}
-	}
-	name := namer(m.File.Path, len(plan.Segments)+len(c.spans), o.opts.Keep)
+	name := namer(m.File.Path, len(plan.Segments)+len(c.spans), o.isNameOfKept)
+	caps := o.request.segmentCaps()
 	for i, span := range c.spans {
-		if kept := o.kept[span.From]; kept != nil && span.From < span.To {
+		if kept := o.keptSegment(span); kept != nil {
 			plan.Segments = append(plan.Segments, *kept)
 			continue
 		}
 		part := o.Part(span)
+		sortAsNamed(part.Inputs, o.demands.inputRank)
+		sortAsNamed(part.Outputs, o.demands.outputRank)
 		segment := o.segment(name(len(plan.Segments)), span, part)
-		if i < len(o.request.caps) {
-			segment.MaxMemory = o.request.segmentCaps()[i]
+		if i < len(caps) && !o.isExempt(span) {
+			segment.MaxMemory = caps[i]
 		}
 		plan.source.parts[segment.Name] = part
 		plan.Segments = append(plan.Segments, segment)
@@ -49,21 +52,26 @@ func (c *choice) plan() *Plan {
 	return plan
 }
 
+// sortAsNamed puts the values that the user has named first, in the user's order.
+func sortAsNamed(values []ir.ValueID, ranks map[ir.ValueID]int) {
+	slices.SortStableFunc(values, func(a, b ir.ValueID) int {
+		return cmp.Compare(cmp.Or(ranks[a], math.MaxInt), cmp.Or(ranks[b], math.MaxInt))
+	})
+}
+
 // namer names segments after the model's file, in letters that any shell, file system and vendor tool accepts.
-func namer(path string, count int, kept []Segment) func(index int) string {
+func namer(path string, count int, isTaken func(string) bool) func(index int) string {
 	stem := strings.Map(func(r rune) rune {
 		if r >= 'a' && r <= 'z' || r >= 'A' && r <= 'Z' || r >= '0' && r <= '9' {
 			return r
 		}
 		return '_'
 	}, strings.TrimSuffix(filepath.Base(path), filepath.Ext(path)))
-	if stem = strings.Trim(stem[:min(len(stem), 64)], "_"); stem == "" {
-		stem = "model"
-	}
+	stem = cmp.Or(strings.Trim(stem[:min(len(stem), 64)], "_"), "model")
 	digits := max(2, len(strconv.Itoa(count-1)))
 	return func(index int) string {
 		name := fmt.Sprintf("%s_%0*d", stem, digits, index)
-		for slices.ContainsFunc(kept, func(s Segment) bool { return s.Name == name }) {
+		for isTaken(name) {
 			name += "b"
 		}
 		return name
@@ -71,36 +79,46 @@ func namer(path string, count int, kept []Segment) func(index int) string {
 }
 
 func (o *ordering) segment(name string, span timeline.Span, part *model.Part) Segment {
-	m, usage := o.model, o.memory.Part(part)
+	m := o.model
+	usage := o.memory.Part(part)
 	s := Segment{
-		Name: name, File: name + ".onnx", Nodes: len(part.Nodes), Commands: [][]string{},
+		Name: name, File: name + ".onnx", Host: o.isOnHost(span), Nodes: len(part.Nodes), Commands: [][]string{},
 		Inputs: describeTensors(m, part.Inputs, part.Tiling), Outputs: describeTensors(m, part.Outputs, part.Tiling),
 		StartNodes: m.StartNodeNames(part), EndNodes: m.EndNodeNames(part),
 		WeightBytes: usage.Weights, PeakActivationBytes: usage.Peak, TotalActivationBytes: usage.Total,
-		MemoryBytes: o.memoryBytes(usage),
+		MemoryBytes: o.memoryBytes(usage), Unsized: !m.IsSized(part), MACs: m.PartMACs(part),
+		InputBytes: bytesOf(m, part.Inputs, part.Tiling), OutputBytes: bytesOf(m, part.Outputs, part.Tiling),
 	}
+	describeTiling(m, part, &s)
 	if usage.Weights > onnxfile.InlineLimit {
 		s.DataFile = s.File + model.DataSuffix // Write settles the cases near the limit
 	}
 	if o.device != nil {
 		s.DeviceBytes = deviceBytes(o.device.Part(part))
 	}
-	describeTiling(m, part, &s)
-	s.MACs = m.PartMACs(part)
 	if span.To < o.Len() {
 		s.Cut = &Cut{Level: Level(o.levels[span.To].String()), Bytes: o.crossing[span.To]}
 	}
-	if span.From == span.To {
-		s.Host = true // it computes constants from no input, which is no work for a vendor's chip
-		return s
-	}
-	s.Host = o.isHost(o.Steps[span.From])
-	s.Span = &Span{Order: o.order, FirstNode: o.Step(span.From).Name, LastNode: o.Step(span.To - 1).Name}
-	first, _ := slices.BinarySearchFunc(o.blocks, span.From+1, func(b structure.Block, cut int) int { return b.To - cut })
-	for i := first; i < len(o.blocks) && o.blocks[i].From < span.To; i++ {
-		s.Blocks = append(s.Blocks, i)
+	if steps := o.Steps[span.From:span.To]; len(steps) > 0 {
+		s.Span = &Span{Order: o.order, FirstNode: o.Step(span.From).Name, LastNode: o.Step(span.To - 1).Name}
+		s.Blocks = o.numbering.Touched(steps)
+		// A cap or a named cut can leave such a segment, too.
+		s.Host = s.Host || len(o.opts.CutsFrom) == 0 && placement.OnlyMoveData(m, steps) && o.hasHostWork()
 	}
 	return s
+}
+
+// bytesOf is the size of some values in one run.
+func bytesOf(m *model.Model, values []ir.ValueID, tiling *model.Tiling) int64 {
+	var total int64
+	for _, v := range values {
+		size := m.Info(v).Bytes
+		if tiling != nil && placement.CanCross(m, v) {
+			size, _ = m.Info(v).DType.Bytes(m.DimsIn(v, tiling))
+		}
+		total = op.Plus(total, size)
+	}
+	return total
 }
 
 func describeTensors(m *model.Model, values []ir.ValueID, tiling *model.Tiling) []Tensor {
@@ -112,10 +130,27 @@ func describeTensors(m *model.Model, values []ir.ValueID, tiling *model.Tiling) 
 }
 
 func describeTensor(m *model.Model, v ir.ValueID, tiling *model.Tiling) Tensor {
+	t := describeLayout(m, v)
+	if t.Shape != nil {
+		t.Shape = m.DimsIn(v, tiling)
+	}
+	return t
+}
+
+// describeLayout gives the type, whole shape and axes of a value.
+func describeLayout(m *model.Model, v ir.ValueID) Tensor {
 	info := m.Info(v)
 	t := Tensor{Name: m.Value(v).Name, DType: info.DType.String(), Bounded: info.Bounded}
-	if !info.Container && info.Gap == nil {
-		t.Shape = m.DimsIn(v, tiling)
+	if info.Container || info.Gap != nil {
+		return t
+	}
+	t.Shape = m.DimsIn(v, nil)
+	axes := structure.AxesOf(m, v)
+	if axes.Channel != structure.NoAxis {
+		t.ChannelAxis = &axes.Channel
+	}
+	if axes.Head != structure.NoAxis {
+		t.HeadAxis = &axes.Head
 	}
 	return t
 }

@@ -105,7 +105,7 @@ func requireEnds(t *testing.T, planned []Tensor, actual []onnxio.Tensor) {
 
 func requireAllUsed(t *testing.T, m *onnxio.Model) {
 	t.Helper()
-	for _, v := range model.Of((*model.Handle)(m)).Graph.Values {
+	for _, v := range model.Of(m).Graph.Values {
 		require.True(t, v.Origin == ir.Computed || len(v.Readers) > 0 || v.IsOutput, "%s is unused", v.Name)
 	}
 }

@@ -64,6 +64,8 @@ type Options struct {
 	// Adapt rewrites the model first, with the Target's passes or else the general ones. What the Target is known to
 	// refuse after that goes to the host, and a weight that alone exceeds a cap is divided.
 	Adapt bool `json:"adapt,omitempty"`
+	// Passes are run on the model before it is cut. With Adapt, they run beside the others.
+	Passes []onnxio.Pass `json:"-"`
 	// SetInputs makes constants of inputs. A value is written as on the command line, such as "false" or "16000".
 	SetInputs map[string]string `json:"set_inputs,omitempty"`
 
@@ -73,14 +75,6 @@ type Options struct {
 	// and host nodes. The caps apply to the others, and Write leaves the files of these alone. Unless Keep is nil, the
 	// segments of CutsFrom may be divided further.
 	Keep []Segment `json:"-"`
-}
-
-// Outline is what it takes to find one segment of a plan again, in the same model at other sizes or in its sibling.
-type Outline struct {
-	Host    bool     `json:"host,omitempty"`
-	Outputs []string `json:"outputs"`
-	// EndsBlock is the number of the repeated block that the segment ends with, or nil if it ends elsewhere.
-	EndsBlock *int `json:"ends_block,omitempty"`
 }
 
 // Balance says what Options.Segments evens out.

@@ -90,6 +90,8 @@ func (o Options) checkBalance() error {
 		return invalid("Options.DeviceTOPS and Options.LinkSpeed must be positive")
 	case o.Balance != BalanceCompute && (len(o.DeviceTOPS) > 0 || o.LinkSpeed > 0):
 		return invalid("Options.DeviceTOPS and Options.LinkSpeed count only with Options.Balance compute; add that")
+	case o.LinkSpeed > 0 && len(o.DeviceTOPS) == 0:
+		return invalid("Options.LinkSpeed needs Options.DeviceTOPS, to weigh traffic against compute; add that")
 	}
 	return nil
 }

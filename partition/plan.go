@@ -48,12 +48,7 @@ type Plan struct {
 }
 
 // AppliedPass records one pass, so that it can be run again on the original.
-type AppliedPass struct {
-	Name      string            `json:"name"`
-	Arguments map[string]string `json:"arguments,omitempty"`
-	// Changed says what the pass did. It is empty if the pass found nothing to do.
-	Changed string `json:"changed,omitempty"`
-}
+type AppliedPass = onnxio.AppliedPass
 
 // source is what it takes to write a plan's segments.
 type source struct {
@@ -91,6 +86,8 @@ type Segment struct {
 	WeightBytes          int64 `json:"weight_bytes"`
 	PeakActivationBytes  int64 `json:"peak_activation_bytes"`
 	TotalActivationBytes int64 `json:"total_activation_bytes"`
+	// Unsized marks a host segment that holds maps or strings, which the figures leave out.
+	Unsized bool `json:"unsized,omitempty"`
 	// MACs is the number of multiply-adds.
 	MACs int64 `json:"macs"`
 	// InputBytes and OutputBytes are the sizes of Inputs and Outputs, which a chip moves over its link.
@@ -177,25 +174,6 @@ type File struct {
 	Name       string
 	Content    []byte
 	Executable bool
-}
-
-// Outlines describes the plan's segments for Options.CutsFrom.
-func (p *Plan) Outlines() []Outline {
-	var outlines []Outline
-	for _, s := range p.Segments {
-		if s.Span == nil {
-			continue
-		}
-		outline := Outline{Host: s.Host, Outputs: []string{}}
-		for _, t := range s.Outputs {
-			outline.Outputs = append(outline.Outputs, t.Name)
-		}
-		if len(s.Blocks) > 0 && s.Cut != nil && s.Cut.Level == Block {
-			outline.EndsBlock = new(s.Blocks[len(s.Blocks)-1])
-		}
-		outlines = append(outlines, outline)
-	}
-	return outlines
 }
 
 // Part returns the sub-model of the segment at an index. It is nil if the plan was read from a folder, and for a

@@ -10,45 +10,101 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 )
 
-// solve finds the best untiled choice, or returns nil.
+// solve finds the best untiled choice among the coarsest cuts that have one, or returns nil.
 func (o *ordering) solve(r request) *choice {
-	for cuts := range o.cutsToTry(r) {
-		problem := o.problem(cuts, r.device)
-		var solution *search.Solution
-		switch {
-		case len(r.caps) > 0 && r.count > 0:
-			solution = problem.Each(r.segmentCaps()[:r.count])
-		case len(r.caps) > 0:
-			solution = problem.Within(r.segmentCaps())
-		case r.count > 0:
-			solution = problem.Exactly(r.count, r.memory)
-		default:
-			solution = problem.Fewest(r.memory)
-		}
-		if solution != nil {
-			c := &choice{ordering: o, largest: solution.Largest, penalty: solution.Penalty}
-			for i := 1; i < len(solution.Cuts); i++ {
-				c.spans = append(c.spans, timeline.Span{From: cuts[solution.Cuts[i-1]], To: cuts[solution.Cuts[i]]})
-			}
-			c.spans = o.supplyConstants(c.spans, r.limits())
-			if c.spans != nil {
-				return c
-			}
+	if r.level != Auto {
+		return o.solveAmong(o.cutsAt(levels[r.level]), r)
+	}
+	for level := structure.BlockLevel; level <= r.lastStartingLevel(); level++ {
+		if c := o.solveFrom(level, r); c != nil {
+			return c
 		}
 	}
 	return nil
 }
 
-func (o *ordering) isFeasible(r request) bool {
-	if len(r.caps) > 0 || r.count > 0 || len(o.kept) > 0 && r.most == 0 {
-		return o.solve(r) != nil
+// lastStartingLevel is the finest level that Auto tries throughout. Finer cuts between stretches that fit can only
+// help to meet a number of segments.
+func (r request) lastStartingLevel() structure.Level {
+	if r.count > 0 || len(r.caps) > 0 || r.most > 0 {
+		return structure.SafeLevel
 	}
-	for cuts := range o.cutsToTry(r) {
-		if count := o.problem(cuts, r.device).Count(r.memory); count > 0 && (r.most == 0 || count <= r.most) {
-			return true
+	return structure.BlockLevel
+}
+
+// solveFrom is solve for the cuts of one level, with finer ones inside the stretches that alone exceed a cap.
+func (o *ordering) solveFrom(level structure.Level, r request) *choice {
+	thresholds := []int64{r.memory}
+	if len(r.caps) > 0 { // a stretch need not fit the smallest device, unless nothing else works
+		thresholds = slices.Compact(slices.Sorted(slices.Values(r.segmentCaps())))
+	}
+	var tried []int
+	for _, threshold := range slices.Backward(thresholds) {
+		cuts := o.openOversized(level, limits{threshold, r.device})
+		if slices.Equal(cuts, tried) {
+			continue
+		}
+		tried = cuts
+		if c := o.solveAmong(cuts, r); c != nil {
+			return c
 		}
 	}
-	return false
+	return nil
+}
+
+// solveAmong finds the best untiled choice among some cuts, which include the start and the end, or returns nil.
+func (o *ordering) solveAmong(cuts []int, r request) *choice {
+	problem := o.problem(cuts, r.device)
+	solution := r.solve(problem)
+	if solution != nil && o.opts.Balance == BalanceCompute && !r.isTrial && !o.isCuttingAgain() {
+		solution = balanceCompute(o.Timeline, o.opts, o.isHost, cuts, problem, r.capsOf(len(solution.Cuts)-1))
+	}
+	if solution == nil {
+		return nil
+	}
+	var spans []timeline.Span
+	for i := 1; i < len(solution.Cuts); i++ {
+		spans = append(spans, timeline.Span{From: cuts[solution.Cuts[i-1]], To: cuts[solution.Cuts[i]]})
+	}
+	spans = o.supplyConstants(spans, r.limits()) // a kept segment may be tiled, and need some
+	if spans == nil {
+		return nil
+	}
+	return &choice{ordering: o, spans: spans, largest: solution.Largest, penalty: solution.Penalty}
+}
+
+func (r request) solve(problem *search.Problem) *search.Solution {
+	switch {
+	case len(r.caps) > 0 && r.count > 0:
+		return problem.Each(r.capsOf(r.count))
+	case len(r.caps) > 0:
+		return problem.Within(r.segmentCaps())
+	case r.count > 0:
+		return problem.Exactly(r.count, r.memory)
+	}
+	return problem.Fewest(r.memory)
+}
+
+// isFeasible is solve(r) != nil, but quicker.
+func (o *ordering) isFeasible(r request) bool {
+	r.isTrial = true
+	if len(r.caps) > 0 || r.count > 0 || o.isCuttingAgain() && r.most == 0 {
+		return o.solve(r) != nil
+	}
+	cuts := o.cutsAt(r.finest())
+	if r.level == Auto && r.most == 0 {
+		cuts = o.openOversized(structure.BlockLevel, r.limits())
+	}
+	count := o.problem(cuts, r.device).Count(r.memory)
+	return count > 0 && (r.most == 0 || count <= r.most)
+}
+
+// capsOf gives the memory cap of each of so many segments.
+func (r request) capsOf(count int) []int64 {
+	if len(r.caps) > 0 {
+		return r.segmentCaps()[:count]
+	}
+	return slices.Repeat([]int64{r.memory}, count)
 }
 
 // segmentCaps are the caps of the segments, none above the common one.
@@ -60,31 +116,7 @@ func (r request) segmentCaps() []int64 {
 	return caps
 }
 
-// cutsToTry yields ever finer sets of allowed cuts, each with the start and the end. The first that works is used.
-func (o *ordering) cutsToTry(r request) iter.Seq[[]int] {
-	return func(yield func([]int) bool) {
-		if r.level != Auto {
-			yield(o.cutsAt(levels[r.level]))
-			return
-		}
-		thresholds := []int64{r.memory}
-		if len(r.caps) > 0 { // a stretch need not fit the smallest device, unless nothing else works
-			thresholds = slices.Compact(slices.Sorted(slices.Values(r.segmentCaps())))
-		}
-		finest := structure.BlockLevel
-		if r.count > 0 || len(r.caps) > 0 || r.most > 0 {
-			finest = structure.SafeLevel
-		}
-		for level := structure.BlockLevel; level <= finest; level++ {
-			for _, threshold := range slices.Backward(thresholds) {
-				if !yield(o.openOversized(level, limits{threshold, r.device})) {
-					return
-				}
-			}
-		}
-	}
-}
-
+// cutsAt lists the cuts that a level allows and the forced ones, with the start and the end.
 func (o *ordering) cutsAt(level structure.Level) []int {
 	return append(o.appendCuts(nil, 0, o.Len(), level), o.Len())
 }
@@ -100,19 +132,18 @@ func (o *ordering) appendCuts(cuts []int, from, to int, level structure.Level) [
 
 // openOversized starts from the cuts of a level, and opens finer levels inside the stretches that alone exceed a cap.
 func (o *ordering) openOversized(level structure.Level, caps limits) []int {
-	memory, device := caps.memory, caps.device
 	cuts := o.cutsAt(level)
-	if memory == search.NoCap && device == search.NoCap {
+	if caps.memory == search.NoCap && caps.device == search.NoCap {
 		return cuts
 	}
-	for level++; level <= structure.SafeLevel; level++ {
-		problem := o.problem(cuts, device)
+	for finer := level + 1; finer <= structure.SafeLevel; finer++ {
+		problem := o.problem(cuts, caps.device)
 		var opened []int
 		for i := range len(cuts) - 1 {
-			if need := problem.Cost(i, i+1); need <= memory && need != search.NoCap {
+			if need := problem.Cost(i, i+1); need <= caps.memory && need != search.NoCap {
 				opened = append(opened, cuts[i])
 			} else {
-				opened = o.appendCuts(opened, cuts[i], cuts[i+1], level)
+				opened = o.appendCuts(opened, cuts[i], cuts[i+1], finer)
 			}
 		}
 		opened = append(opened, o.Len())
@@ -132,13 +163,9 @@ func (o *ordering) problem(cuts []int, device int64) *search.Problem {
 	return problem
 }
 
-func (o *ordering) penalty(cut int) search.Penalty {
-	return search.Penalty{Bytes: o.crossing[cut], Fineness: int64(o.levels[cut])}
-}
-
 type sweepFunc func(from int, meters ...*meter.Meter) iter.Seq[int]
 
-// costs yields the memory of the segments from a stop, as far as a forced cut or the device cap.
+// costs yields the memory of the segments from a cut, as far as a forced cut or the device cap.
 func (o *ordering) costs(cuts []int, device int64, sweep sweepFunc) func(int) iter.Seq[int64] {
 	return func(from int) iter.Seq[int64] {
 		return func(yield func(int64) bool) {
@@ -150,17 +177,21 @@ func (o *ordering) costs(cuts []int, device int64, sweep sweepFunc) func(int) it
 				yield(0)
 				return
 			}
-			meters, onDevice := []*meter.Meter{o.memory, o.device}, device != search.NoCap && !o.isOnHost(first)
-			if !onDevice {
-				meters = meters[:1]
+			meters := []*meter.Meter{o.memory}
+			onDevice := device != search.NoCap && !o.isOnHost(first)
+			if onDevice {
+				meters = append(meters, o.device)
 			}
 			next := from + 1
 			for end := range sweep(cuts[from], meters...) {
 				if end < cuts[next] {
 					continue
 				}
-				if onDevice && deviceBytes(o.device.Usage()) > device ||
-					!yield(o.memoryBytes(o.memory.Usage())) || o.forced[end] {
+				if onDevice && deviceBytes(o.device.Usage()) > device {
+					return
+				}
+				wantsMore := yield(o.memoryBytes(o.memory.Usage()))
+				if !wantsMore || o.forced[end] {
 					return
 				}
 				next++

@@ -4,14 +4,18 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/analysis/meter"
+	naming "github.com/onnxcut/onnxcut/internal/analysis/names"
 	"github.com/onnxcut/onnxcut/internal/analysis/search"
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
-	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
@@ -35,18 +39,23 @@ func Split(ctx context.Context, m *onnxio.Model, opts Options) (*Plan, error) {
 		return nil, err
 	}
 	plan := best.plan()
+	plan.Pipeline, err = describePipeline(plan)
+	if err != nil {
+		return nil, err
+	}
 	if opts.Target != nil {
 		for _, file := range opts.Target.Equip(plan) {
 			plan.Files = append(plan.Files, file.Name)
 		}
-		plan.Warnings = append(plan.Warnings, opts.Target.Warnings(m, plan)...)
+		plan.Warnings = append(plan.Warnings, opts.Target.Warnings(p.public, plan)...)
 	}
 	return plan, nil
 }
 
 // SmallestCap is the MaxMemory with which Split succeeds, and with one byte less fails, given the other options.
 func SmallestCap(ctx context.Context, m *onnxio.Model, opts Options) (int64, error) {
-	opts.MaxMemory, opts.SegmentCaps = 0, nil
+	opts.MaxMemory = 0
+	opts.SegmentCaps = nil
 	if err := opts.checkValues(); err != nil {
 		return 0, err
 	}
@@ -63,12 +72,17 @@ func SmallestCap(ctx context.Context, m *onnxio.Model, opts Options) (int64, err
 
 // planner holds what every trial of one call to Split shares.
 type planner struct {
-	ctx       context.Context // once it is done every trial fails, and Split returns its error
-	public    *onnxio.Model
-	model     *model.Model
-	opts      Options
-	request   request
+	ctx     context.Context // once it is done every trial fails, and Split returns its error
+	public  *onnxio.Model
+	model   *model.Model
+	opts    Options
+	request request
+
+	steps     []ir.NodeID // as the graph lists them
 	units     []structure.Unit
+	numbering *structure.Numbering
+	names     *naming.Finder
+	demands   demands
 	orderings []*ordering
 
 	memory   *meter.Meter
@@ -84,81 +98,85 @@ type request struct {
 	most           int // with neither count nor caps: the most segments allowed, or 0
 	level          Level
 	tile, grid     bool // grid implies tile
+	isTrial        bool // it only matters whether there is a plan
 }
 
 func newPlanner(ctx context.Context, m *onnxio.Model, opts Options) (*planner, error) {
-	if err := m.CheckSizes(); err != nil {
-		return nil, err
-	}
 	opts.Measure = cmp.Or(opts.Measure, cost.Peak)
-	core := model.Of((*model.Handle)(m))
-	p := &planner{
-		ctx: ctx, public: m, model: core, opts: opts, units: structure.Units(core),
-		memory: meter.New(core, 0), estimate: opts.Estimate,
-		request: request{
-			memory: cmp.Or(opts.MaxMemory, search.NoCap), device: cmp.Or(opts.MaxDeviceMemory, search.NoCap),
-			count: opts.Segments, caps: opts.SegmentCaps, level: cmp.Or(opts.Cuts, Auto), tile: opts.Tile || opts.TileGrid, grid: opts.TileGrid,
-		},
+	p := &planner{ctx: ctx, public: m, model: model.Of(m), opts: opts, request: requestOf(opts)}
+	for id, role := range p.model.Roles {
+		if role == model.Step {
+			p.steps = append(p.steps, ir.NodeID(id))
+		}
 	}
-	if p.estimate == nil {
-		p.estimate = opts.Measure.Bytes
-	} else {
-		p.memory = meter.NewDetailed(core)
+	sizeErr := m.CheckSizes()
+	if sizeErr != nil && !p.lacksOnlySizesOfMapsAndStrings() {
+		return nil, sizeErr
 	}
-	if opts.MaxDeviceMemory > 0 {
-		p.device = meter.New(core, opts.DeviceBits)
-	}
-	if !slices.Contains(core.Roles, model.Step) {
+	if len(p.steps) == 0 {
 		return nil, errors.New("no node of the model contributes to an output, so there is nothing to cut; check the export")
 	}
-	return p, p.layOutOrderings()
-}
-
-// choice is a way to cut one line.
-type choice struct {
-	ordering *ordering
-	spans    []timeline.Span
-	largest  int64
-	penalty  search.Penalty
-}
-
-// choose finds the best choice over all lines, or returns nil. It tiles only if nothing else fits.
-func (p *planner) choose(r request) *choice {
-	best := p.bestOf(func(o *ordering) *choice { return o.solve(r) })
-	if best == nil && r.tile {
-		best = p.chooseTiled(r)
+	p.units = structure.Units(p.model)
+	p.numbering = structure.Number(p.model, p.units)
+	p.makeMeters()
+	if err := p.readDemands(); err != nil {
+		return nil, err
 	}
-	return best
+	if err := p.layOutOrderings(); err != nil {
+		return nil, err
+	}
+	if sizeErr != nil {
+		return p, p.checkUnsizedIsOnHost(sizeErr)
+	}
+	return p, nil
 }
 
-// bestOf leaves the first line for a later one only if that is strictly better, and not through finer cuts.
-func (p *planner) bestOf(solve func(*ordering) *choice) *choice {
-	var best *choice
-	for _, o := range p.orderings {
-		c := solve(o)
-		if c != nil && (best == nil || c.finest() <= best.finest() && cmp.Or(
-			cmp.Compare(len(c.spans), len(best.spans)),
-			cmp.Compare(c.largest, best.largest),
-			cmp.Compare(c.penalty.Bytes, best.penalty.Bytes)) < 0) {
-			best = c
+func requestOf(opts Options) request {
+	return request{
+		memory: cmp.Or(opts.MaxMemory, search.NoCap), device: cmp.Or(opts.MaxDeviceMemory, search.NoCap),
+		count: opts.Segments, caps: opts.SegmentCaps, level: cmp.Or(opts.Cuts, Auto),
+		tile: opts.Tile || opts.TileGrid, grid: opts.TileGrid,
+	}
+}
+
+func (p *planner) makeMeters() {
+	if p.opts.Estimate == nil {
+		p.estimate = p.opts.Measure.Bytes
+		p.memory = meter.New(p.model, 0)
+	} else {
+		p.estimate = p.opts.Estimate
+		p.memory = meter.NewDetailed(p.model)
+	}
+	if p.opts.MaxDeviceMemory > 0 {
+		p.device = meter.New(p.model, p.opts.DeviceBits)
+	}
+}
+
+func (p *planner) isStep(id ir.NodeID) bool { return id != ir.None && p.model.Roles[id] == model.Step }
+
+func (p *planner) stepsWhere(holds func(ir.NodeID) bool) []ir.NodeID {
+	return slices.DeleteFunc(slices.Clone(p.steps), func(id ir.NodeID) bool { return !holds(id) })
+}
+
+func (p *planner) isUnsized(id ir.NodeID) bool { return p.model.GapAt(id) != nil }
+
+// lacksOnlySizesOfMapsAndStrings reports whether every unknown size is one that no bound could give.
+func (p *planner) lacksOnlySizesOfMapsAndStrings() bool {
+	for id, role := range p.model.Roles {
+		gap := p.model.GapAt(ir.NodeID(id))
+		if gap != nil && gap.Cause != shape.Unsized && (role == model.Step || role == model.Attached) {
+			return false
 		}
 	}
-	return best
+	return slices.ContainsFunc(p.steps, p.isUnsized)
 }
 
-// isFeasible is choose(r) != nil, but quicker.
-func (p *planner) isFeasible(r request) bool {
-	return slices.ContainsFunc(p.orderings, func(o *ordering) bool { return o.isFeasible(r) }) ||
-		r.tile && p.isFeasibleTiled(r)
-}
-
-// finest is the finest level among the cuts that were free to choose.
-func (c *choice) finest() structure.Level {
-	finest := structure.BlockLevel
-	for _, s := range c.spans {
-		if !c.ordering.forced[s.From] {
-			finest = max(finest, c.ordering.levels[s.From])
+// checkUnsizedIsOnHost passes on sizeErr unless the host has all the maps and strings.
+func (p *planner) checkUnsizedIsOnHost(sizeErr error) error {
+	for _, id := range p.stepsWhere(p.isUnsized) {
+		if !p.orderings[0].isHost(id) {
+			return fmt.Errorf("%w, or leave that node to the host with Options.HostOps %s", sizeErr, text.ShellWord(p.model.Node(id).Op))
 		}
 	}
-	return finest
+	return nil
 }

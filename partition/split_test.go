@@ -3,6 +3,7 @@ package partition
 import (
 	"context"
 	"fmt"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -67,7 +68,7 @@ func TestSmallModelsAreWrittenAsPlanned(t *testing.T) {
 }
 
 func TestKVCachesEnterAndLeaveAtTheirOwnLayer(t *testing.T) {
-	plan := mustSplit(t, openStored(t, "llama_small"), Options{Segments: 6})
+	plan := mustSplit(t, openStored(t, "llama_small"), Options{Segments: 6, Cuts: Block})
 	for _, s := range plan.Segments[1:5] {
 		assert.Len(t, s.Outputs, 3, "the hidden state, K and V")
 		assert.Equal(t, plan.Segments[0].Cut.Bytes, s.Cut.Bytes)
@@ -85,20 +86,34 @@ func TestAutoOpensOnlyTheStretchThatIsTooLarge(t *testing.T) {
 	assert.ErrorContains(t, refusal, "Options.Cuts safe reaches")
 }
 
-func TestSegmentsUsesTheCoarsestLevelThatGivesSoMany(t *testing.T) {
-	m := openStored(t, "vit_small")
-	for count, want := range map[int]Level{10: Block, 14: Sublayer, 40: Safe} {
-		finest := Block
-		for _, s := range mustSplit(t, m, Options{Segments: count}).Segments[:count-1] {
-			if levels[s.Cut.Level] > levels[finest] {
-				finest = s.Cut.Level
+func TestAutoTakesTheCoarsestLevelThatIsNearlyAsEven(t *testing.T) {
+	taken := map[Level]bool{}
+	for _, name := range []string{"vit_small", "yolo_small"} {
+		m := openStored(t, name)
+		for _, count := range []int{2, 3, 4, 9, 17} {
+			opts := Options{Segments: count, Measure: cost.Total}
+			auto := mustSplit(t, m, opts)
+			var plans []*Plan
+			for _, level := range []Level{Block, Sublayer, Safe, Any} {
+				opts.Cuts = level
+				if plan, err := Split(t.Context(), m, opts); err == nil {
+					plans = append(plans, plan)
+				}
 			}
+			assert.True(t, slices.IsSortedFunc(plans, func(a, b *Plan) int { return int(largest(b) - largest(a)) }), "a finer level is never worse")
+			safe := plans[len(plans)-2]
+			want := plans[slices.IndexFunc(plans, func(plan *Plan) bool { return 10*largest(plan) <= 12*largest(safe) })]
+			assert.Equal(t, want.Segments, auto.Segments, "%s in %d", name, count)
+			taken[want.Options.Cuts] = true
 		}
-		assert.Equal(t, want, finest, "%d segments", count)
 	}
+	assert.True(t, taken[Block] && taken[Safe], "the cases must cover both ends of the rule")
+}
+
+func TestTooManySegments(t *testing.T) {
 	refusal := mustRefuse(t, open(t, chain("MatMul", "Add").Save(t), nil), Options{Segments: 2})
 	assert.Equal(t, []string{"A", "B"}, refusal.Nodes)
-	assert.ErrorContains(t, refusal, "--cuts any gives 2")
+	assert.ErrorContains(t, refusal, "Options.Cuts any gives 2")
 }
 
 func TestDeviceCap(t *testing.T) {
@@ -157,13 +172,13 @@ func TestCutAtAndKeepTogether(t *testing.T) {
 	plan = mustSplit(t, m, Options{Segments: 2, KeepTogether: []string{"^[AD]$"}})
 	assert.Equal(t, []string{"D"}, plan.Segments[0].EndNodes)
 
-	assert.ErrorContains(t, mustRefuse(t, m, Options{CutAt: []string{"b"}, KeepTogether: []string{"[BC]"}}), "--keep-together")
+	assert.ErrorContains(t, mustRefuse(t, m, Options{CutAt: []string{"b"}, KeepTogether: []string{"[BC]"}}), "Options.KeepTogether")
 	assert.ErrorContains(t, mustRefuse(t, m, Options{CutAt: []string{"a", "b"}, Segments: 2}), "already make 3 segments")
 	for message, opts := range map[string]Options{
-		"is a node's name":         {CutAt: []string{"B"}},
-		"is an input of the model": {CutAt: []string{"x"}},
-		"is made by the last node": {CutAt: []string{"e"}},
-		"matches no node":          {Segments: 2, KeepTogether: []string{"attention"}},
+		"no tensor, node, module or block": {CutAt: []string{"nothing"}},
+		"is an input of the model":         {CutAt: []string{"x"}},
+		"is made by the last node":         {CutAt: []string{"e"}},
+		"matches no node":                  {Segments: 2, KeepTogether: []string{"attention"}},
 	} {
 		_, err := Split(t.Context(), m, opts)
 		assert.ErrorContains(t, err, message)

@@ -2,7 +2,6 @@ package partition
 
 import (
 	"fmt"
-	"maps"
 	"slices"
 	"unicode/utf8"
 
@@ -18,15 +17,23 @@ func (c *choice) warnings(plan *Plan) []string {
 		warn("the model has %s with an empty or repeated name; in the segments they have new names, which differ from the original's",
 			text.Count(m.Graph.Renamed, "node"))
 	}
-	for _, op := range o.opts.HostOps {
-		if !slices.ContainsFunc(o.Steps, func(id ir.NodeID) bool { return m.Node(id).Op == op }) {
-			warn("--host-op %s has no effect: no node of that type works on the model's inputs%s", text.Quote(op), o.similarOps(op))
-		}
+	warnings = append(warnings, o.demands.warnings...)
+	isOnChip := func(s Segment) bool { return !s.Host }
+	if !slices.ContainsFunc(plan.Segments, isOnChip) && slices.ContainsFunc(o.steps, func(id ir.NodeID) bool { return !o.demands.Host[id] }) {
+		warn("nothing is left for the chip: all other nodes only move data, or cannot be parted from the host's at this level of --cuts")
+	}
+	if added := len(plan.Outlines()) - len(o.opts.CutsFrom); len(o.opts.CutsFrom) > 0 && added > 0 {
+		warn("the plan has %s more than --cuts-from gives", text.Count(added, "segment"))
 	}
 	var inUnit, unwritable []string
-	for _, s := range plan.Segments {
-		if s.Cut != nil && s.Cut.Level == Any {
+	for i, s := range plan.Segments {
+		// A detector's last Conv is meant to be parted from the Sigmoid that decodes it.
+		endsAtTail := o.opts.HostTail && i == len(plan.Segments)-2 && plan.Segments[i+1].Host
+		if s.Cut != nil && s.Cut.Level == Any && !endsAtTail {
 			inUnit = append(inUnit, s.Name)
+		}
+		if s.Unsized {
+			warn("%s holds maps or strings, whose size its figures leave out", s.Name)
 		}
 		names := slices.Concat(s.StartNodes, s.EndNodes)
 		for _, t := range slices.Concat(s.Inputs, s.Outputs) {
@@ -47,15 +54,4 @@ func (c *choice) warnings(plan *Plan) []string {
 		}
 	}
 	return warnings
-}
-
-func (o *ordering) similarOps(op string) string {
-	used := map[string]bool{}
-	for p := range o.Steps {
-		used[o.Step(p).Op] = true
-	}
-	if nearest := text.Nearest(op, slices.Sorted(maps.Keys(used)), 3); len(nearest) > 0 {
-		return "; the model has " + text.List(nearest, 3)
-	}
-	return ""
 }

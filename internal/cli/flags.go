@@ -90,6 +90,9 @@ func (f *planFlags) addHostFlags(cmd *cobra.Command) {
 
 func (f *planFlags) resolve() (partition.Options, error) {
 	options := f.options
+	if err := f.readFiles(&options); err != nil {
+		return options, err
+	}
 	if f.target.Name != "" {
 		options = f.target.Options(options)
 	}

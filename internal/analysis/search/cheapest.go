@@ -9,12 +9,12 @@ import (
 
 // Plus is the sum of two penalties. It cuts at the largest number.
 func (p Penalty) Plus(q Penalty) Penalty {
-	return Penalty{p.Bytes + min(q.Bytes, math.MaxInt64-p.Bytes), p.Fineness + q.Fineness}
+	return Penalty{p.Bytes + min(q.Bytes, math.MaxInt64-p.Bytes), p.Formats + q.Formats, p.Fineness + q.Fineness}
 }
 
 // Compare orders penalties, the lower first.
 func (p Penalty) Compare(q Penalty) int {
-	return cmp.Or(cmp.Compare(p.Bytes, q.Bytes), cmp.Compare(p.Fineness, q.Fineness))
+	return cmp.Or(cmp.Compare(p.Bytes, q.Bytes), cmp.Compare(p.Formats, q.Formats), cmp.Compare(p.Fineness, q.Fineness))
 }
 
 // route is the cheapest way to a stop in a given number of segments.

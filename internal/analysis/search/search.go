@@ -24,8 +24,9 @@ type Problem struct {
 
 // Penalty is the price of a cut. Penalties add up, and compare field by field.
 type Penalty struct {
-	Bytes    int64
-	Fineness int64
+	Bytes    int64 // that cross the cut
+	Formats  int64 // tensors among them whose layout a vendor's tool must be told
+	Fineness int64 // the level of the cut
 }
 
 // Solution is a choice of cuts.

@@ -1,0 +1,97 @@
+package partition
+
+import (
+	"fmt"
+	"maps"
+	"slices"
+	"strconv"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// extractRemedy is for a cut that only a size which depends on data prevents, as in a vocoder. Taken out as a model of
+// its own, the part after the node that decides the size has inputs whose shape can be fixed.
+func (o *ordering) extractRemedy(cut int) []string {
+	if o.levels[cut] != structure.Uncuttable || o.whyUncuttable(cut) != unfixedWouldCross {
+		return nil
+	}
+	from, ok := o.bestPlaceToExtract(cut)
+	if !ok {
+		return nil
+	}
+	m := o.model
+	part := o.Part(timeline.Span{From: from, To: o.Len()})
+	extract := []string{"onnxcut", "extract", m.File.Path, "-o", "rest.onnx"}
+	split := []string{"onnxcut", "split", "rest.onnx", "-o", "rest"}
+	for _, name := range slices.Sorted(maps.Keys(m.Dims)) {
+		extract = append(extract, "--dim", fmt.Sprint(name, "=", m.Dims[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(m.GivenShapes)) {
+		extract = append(extract, "--shape", name+"="+shapeFlag(m.GivenShapes[name]))
+	}
+	for _, v := range part.Inputs {
+		extract = append(extract, "--inputs", m.Value(v).Name)
+		if m.Info(v).Bounded {
+			split = append(split, "--shape", m.Value(v).Name+"="+shapeFlag(m.Info(v).Dims))
+		}
+	}
+	for _, v := range part.Outputs {
+		extract = append(extract, "--outputs", m.Value(v).Name)
+	}
+	return []string{"take out the part after the size is decided, and split it at a fixed size, to which the host pads its inputs:" +
+		"\n      " + text.ShellLine(extract) + "\n      " + text.ShellLine(split) + " ..."}
+}
+
+func shapeFlag(dims []int64) string {
+	if len(dims) == 0 {
+		return "[]"
+	}
+	words := make([]string, len(dims))
+	for i, d := range dims {
+		words[i] = strconv.FormatInt(d, 10)
+	}
+	return strings.Join(words, "x")
+}
+
+// bestPlaceToExtract looks at the steps around a cut that no other cut parts from it. It picks the place that the fewest
+// tensors cross, after the last step that decides a size and before half of the work that follows is done.
+func (o *ordering) bestPlaceToExtract(cut int) (int, bool) {
+	end := cut
+	for o.levels[end] == structure.Uncuttable {
+		end++
+	}
+	start := end
+	for start > 0 && !o.decidesSize(start-1) {
+		start--
+	}
+	if start == 0 || start == end {
+		return 0, false
+	}
+	workBefore := make([]int64, end-start+1)
+	for p := start; p < end; p++ {
+		workBefore[p-start+1] = op.Plus(workBefore[p-start], op.Plus(o.model.MACs(o.Steps[p], nil), 1))
+	}
+	tensors := o.Across(func(ir.ValueID) int64 { return 1 })
+	containers := o.countAcross(func(v ir.ValueID) bool { return o.model.Info(v).Container })
+	best := 0
+	for p := start; p < end && workBefore[p-start] <= workBefore[end-start]/2; p++ {
+		if containers[p] == 0 && (best == 0 || tensors[p] < tensors[best]) {
+			best = p
+		}
+	}
+	return best, best > 0
+}
+
+// decidesSize reports whether the size of a step's result depends on the values that it reads.
+func (o *ordering) decidesSize(position int) bool {
+	n := o.Step(position)
+	isBounded := func(v ir.ValueID) bool { return v != ir.None && o.model.Info(v).Bounded }
+	isGiven := func(v ir.ValueID) bool { return isBounded(v) && o.model.GivenShapes[o.model.Value(v).Name] != nil }
+	return slices.ContainsFunc(n.Outputs, isGiven) ||
+		slices.ContainsFunc(n.Outputs, isBounded) && (n.Is(op.SizeFromData) || !slices.ContainsFunc(n.Reads, isBounded))
+}
