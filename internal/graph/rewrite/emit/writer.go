@@ -1,0 +1,143 @@
+// Package emit writes nodes for the passes that change how tensors are laid out. It knows the shape of what it makes and
+// the spelling of the model's opset, and it puts off each Reshape and Transpose until a node needs the result.
+package emit
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+)
+
+// MaxRank is the highest rank that NPU compilers take. No Transpose that a Writer adds is above it.
+const MaxRank = 4
+
+// Writer collects new nodes, and hands them to the editor on Flush.
+type Writer struct {
+	Editor *rewrite.Editor
+	Model  *model.Model
+
+	at        ir.NodeID
+	nodes     []newNode
+	finalName map[string]string     // for each result of a new node: its own name, or the old one that it takes over
+	rewired   [][2]string           // old tensors, and the equal ones that replace them
+	known     map[ir.ValueID]Tensor // old tensors that new nodes make too
+	lowered   map[string]source     // sources above MaxRank, and the Reshape that brought each down
+}
+
+type newNode struct {
+	at              ir.NodeID
+	op, domain      string
+	inputs, outputs []string
+	attributes      []*onnxpb.Attribute
+}
+
+// New starts writing for the editor's present model.
+func New(e *rewrite.Editor) *Writer {
+	return &Writer{
+		Editor: e, Model: e.Model(),
+		finalName: map[string]string{}, known: map[ir.ValueID]Tensor{}, lowered: map[string]source{},
+	}
+}
+
+// At puts the nodes that follow where an old node stands, and names them after it.
+func (w *Writer) At(id ir.NodeID) { w.at = id }
+
+// Dims is the shape of an old tensor.
+func (w *Writer) Dims(v ir.ValueID) []int64 { return w.Model.Info(v).Dims }
+
+// Tensor is an old tensor: as new nodes make it if Remember was told, and else as it is.
+func (w *Writer) Tensor(v ir.ValueID) Tensor {
+	if x, ok := w.known[v]; ok {
+		return x
+	}
+	x := Named(w.Editor.Name(v), w.Dims(v))
+	x.source.stored, _ = w.Editor.Stored(v)
+	return x
+}
+
+// NameOf makes an old tensor in its own shape. It is "" for an omitted operand.
+func (w *Writer) NameOf(v ir.ValueID) string {
+	if v == ir.None {
+		return ""
+	}
+	return w.Name(w.Tensor(v))
+}
+
+// Remember notes that x holds the elements of the old tensor v.
+func (w *Writer) Remember(v ir.ValueID, x Tensor) { w.known[v] = x.Reshape(w.Dims(v)...) }
+
+// Remembers reports whether Remember was told of v.
+func (w *Writer) Remembers(v ir.ValueID) bool {
+	_, ok := w.known[v]
+	return ok
+}
+
+// Define has the old tensor v made from x, which holds its elements. Its old nodes go, if nothing else needs them.
+func (w *Writer) Define(v ir.ValueID, x Tensor) {
+	old := w.Editor.Name(v)
+	name := w.Name(x.Reshape(w.Dims(v)...))
+	if w.finalName[name] == name {
+		w.finalName[name] = old
+	} else {
+		w.rewired = append(w.rewired, [2]string{old, name})
+	}
+}
+
+// Op adds a standard operator whose result has the given shape.
+func (w *Writer) Op(op string, inputs []string, dims []int64, attributes ...*onnxpb.Attribute) Tensor {
+	return Named(w.add(newNode{op: op, inputs: inputs, attributes: attributes}, 1)[0], dims)
+}
+
+// Like adds a node with the operator of n, and returns the names of as many results as n has.
+func (w *Writer) Like(n *ir.Node, inputs []string, attributes ...*onnxpb.Attribute) []string {
+	return w.add(newNode{op: n.Op, domain: n.Domain, inputs: inputs, attributes: attributes}, len(n.Outputs))
+}
+
+// Repeat adds a copy of n that reads other operands, and returns the name of its first result.
+func (w *Writer) Repeat(n *ir.Node, inputs []string) string {
+	return w.Like(n, inputs, n.Proto.GetAttribute()...)[0]
+}
+
+// Operands names the operands of n, with first in place of its own first.
+func (w *Writer) Operands(n *ir.Node, first Tensor) []string {
+	names := []string{w.Name(first)}
+	for _, v := range n.Inputs[1:] {
+		names = append(names, w.NameOf(v))
+	}
+	return names
+}
+
+func (w *Writer) add(n newNode, results int) []string {
+	n.at = w.at
+	for range results {
+		name := w.Editor.Fresh(w.Model.Node(w.at).Name + "_" + n.op + "_output")
+		w.finalName[name] = name
+		n.outputs = append(n.outputs, name)
+	}
+	w.nodes = append(w.nodes, n)
+	return slices.Clone(n.outputs)
+}
+
+// Flush hands over the nodes. The Writer is of no use afterwards.
+func (w *Writer) Flush() {
+	final := func(names []string) []string {
+		renamed := make([]string, len(names))
+		for i, name := range names {
+			renamed[i] = cmp.Or(w.finalName[name], name)
+		}
+		return renamed
+	}
+	for _, n := range w.nodes {
+		added := w.Editor.At(n.at).Node(n.op, final(n.inputs), final(n.outputs), n.attributes...)
+		if n.domain != "" {
+			added.Domain = &n.domain
+		}
+	}
+	for _, pair := range w.rewired {
+		w.Editor.Rewire(pair[0], final(pair[1:])[0])
+	}
+}

@@ -1,0 +1,123 @@
+package rank4
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+)
+
+// grouping joins neighbouring axes. It lists the first axis of each group; a group may be empty, and then has length 1.
+type grouping []int
+
+// apply gives the shape after joining.
+func (g grouping) apply(dims []int64) []int64 {
+	joined := make([]int64, len(g))
+	for i, first := range g {
+		end := len(dims)
+		if i+1 < len(g) {
+			end = g[i+1]
+		}
+		joined[i] = emit.Count(dims[first:end])
+	}
+	return joined
+}
+
+// reshape gives x in the joined shape.
+func (g grouping) reshape(x emit.Tensor) emit.Tensor { return x.Reshape(g.apply(x.Dims)...) }
+
+// find is the group that holds an axis.
+func (g grouping) find(axis int) int {
+	after, _ := slices.BinarySearch(g, axis+1)
+	return after - 1
+}
+
+// groupAxes joins the axes of dims into at most limit groups, never two of different kinds. Axes of length 1 join any
+// group. It joins what is already joined in the shape present, which saves a Reshape, and then the shortest axes first,
+// which leaves the long ones for tiling. It fails if there are too many kinds.
+func groupAxes(dims []int64, kinds []int, present []int64, limit int) (grouping, bool) {
+	var g grouping
+	var groupKinds []int
+	for axis, length := range dims {
+		if length == 1 {
+			continue
+		}
+		if len(g) == 0 || kinds[axis] != groupKinds[len(g)-1] || startsAxis(present, emit.Count(dims[:axis])) {
+			g = append(g, axis)
+			groupKinds = append(groupKinds, kinds[axis])
+		}
+	}
+	for len(g) > limit {
+		lengths := g.apply(dims)
+		best := 0
+		for i := 1; i < len(g); i++ {
+			if groupKinds[i] == groupKinds[i-1] && (best == 0 || lengths[i-1]*lengths[i] < lengths[best-1]*lengths[best]) {
+				best = i
+			}
+		}
+		if best == 0 {
+			return nil, false
+		}
+		g = slices.Delete(g, best, best+1)
+		groupKinds = slices.Delete(groupKinds, best, best+1)
+	}
+	if len(g) == 0 || len(g) < limit && present[0] == 1 {
+		g = slices.Insert(g, 0, 0) // keep a batch of 1
+	}
+	return g, true
+}
+
+// startsAxis reports whether some leading axes of dims hold just so many elements.
+func startsAxis(dims []int64, elements int64) bool {
+	for axis := range dims {
+		if emit.Count(dims[:axis+1]) == elements {
+			return true
+		}
+	}
+	return false
+}
+
+// presentShape is the shape in which x exists, or its own if it is still to be made.
+func presentShape(x emit.Tensor) []int64 {
+	if source := x.Source().Dims; x.InOrder() && len(source) > 0 {
+		return source
+	}
+	return emit.Padded(x.Dims, 1)
+}
+
+// around groups the axes of x for a node that works along one, and returns that one's group.
+// With blocks set, the group may take in the axes that follow; a position along the axis is then a block of elements.
+func around(x emit.Tensor, axis int, blocks bool) (g grouping, group int) {
+	dims := emit.With(x.Dims, axis, max(x.Dims[axis], 2)) // the axis needs a group even if its length is 1
+	present := presentShape(x)
+	if x.Dims[axis] == 1 {
+		present = dims
+	}
+	kinds := make([]int, len(dims))
+	for i := axis; i < len(dims); i++ {
+		kinds[i] = 1
+		if i > axis && !blocks {
+			kinds[i] = 2
+		}
+	}
+	g, _ = groupAxes(dims, kinds, present, emit.MaxRank) // three kinds always fit
+	return g, g.find(axis)
+}
+
+// broadcastKinds gives one kind to the axes along which the same operands are repeated.
+func broadcastKinds(result []int64, operands ...[]int64) []int {
+	kinds := make([]int, len(result))
+	numbers := map[string]int{}
+	for axis := range result {
+		repeated := make([]byte, len(operands))
+		for i, dims := range operands {
+			if emit.Padded(dims, len(result))[axis] != result[axis] {
+				repeated[i] = 1
+			}
+		}
+		if _, known := numbers[string(repeated)]; !known {
+			numbers[string(repeated)] = len(numbers)
+		}
+		kinds[axis] = numbers[string(repeated)]
+	}
+	return kinds
+}

@@ -1,0 +1,167 @@
+package rotary
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+)
+
+// maxGrowth bounds a formula, as a multiple of the root's width.
+const maxGrowth = 4
+
+// tracer finds the formulas of the tensors that come from one root. It looks at one row, whatever their number.
+type tracer struct {
+	e        *rewrite.Editor
+	m        *model.Model
+	root     ir.ValueID
+	leading  []int64 // the root's axes but the last
+	width    int64
+	formulas map[ir.ValueID]formula
+}
+
+func newTracer(e *rewrite.Editor, root ir.ValueID) *tracer {
+	dims := e.Model().Info(root).Dims
+	width := dims[len(dims)-1]
+	return &tracer{
+		e: e, m: e.Model(), root: root, leading: dims[:len(dims)-1], width: width,
+		formulas: map[ir.ValueID]formula{root: identity(width)},
+	}
+}
+
+func (t *tracer) dims(v ir.ValueID) []int64 { return t.m.Info(v).Dims }
+
+// rowAxes is how many leading axes of v number the root's rows. The others lie within a row.
+func (t *tracer) rowAxes(v ir.ValueID) (int, bool) {
+	dims := t.dims(v)
+	for axes := range len(dims) + 1 {
+		if emit.Count(dims[:axes]) == emit.Count(t.leading) {
+			return axes, emit.Count(dims[axes:]) <= maxGrowth*t.width
+		}
+	}
+	return 0, false
+}
+
+// isWholeRow reports whether the last axis of v is a row again, as the root's is.
+func (t *tracer) isWholeRow(v ir.ValueID) bool {
+	dims := t.dims(v)
+	return int64(len(t.formulas[v])) == t.width && dims[len(dims)-1] == t.width
+}
+
+// follow works out the formulas of n's results, and returns those results. It returns none if n does anything else than
+// move, negate, scale and add within rows.
+func (t *tracer) follow(n *ir.Node) []ir.ValueID {
+	if !emit.AllSized(t.m, n) || slices.Contains(n.Outputs, ir.None) {
+		return nil
+	}
+	rowAxes, ok := t.rowAxes(n.Output(0))
+	if !ok {
+		return nil
+	}
+	var results []formula
+	switch {
+	case n.IsOp("Mul"):
+		results = t.multiply(n, rowAxes)
+	case n.IsOp("Add"), n.IsOp("Sub"):
+		results = t.add(n, rowAxes)
+	case !t.canMove(n):
+	case n.Is(op.View), n.Is(op.Cast) && t.m.Info(n.Output(0)).DType == t.m.Info(t.root).DType:
+		results = []formula{t.formulas[n.Input(0)]}
+	case n.IsOp("Neg"):
+		results = []formula{t.formulas[n.Input(0)].negated()}
+	default:
+		results = t.move(n, rowAxes)
+	}
+	for i, f := range results {
+		t.formulas[n.Output(i)] = f
+	}
+	return n.Outputs[:len(results)]
+}
+
+// canMove reports whether the first operand has a formula, and is no better root itself. It is one if it is still the
+// root's row, such as after a normalisation's scale.
+func (t *tracer) canMove(n *ir.Node) bool {
+	v := n.Input(0)
+	f := t.formulas[v]
+	return f != nil && (v == t.root || n.Is(op.Cast) || !t.isWholeRow(v) || !f.keepsPlaces())
+}
+
+// broadcast gives the formula of an operand at the shape of a result. It fails if the operand's rows are repeated.
+func (t *tracer) broadcast(v, result ir.ValueID, rowAxes int) formula {
+	to := t.dims(result)
+	from := emit.Padded(t.dims(v), len(to))
+	if t.formulas[v] == nil || !slices.Equal(from[:rowAxes], to[:rowAxes]) {
+		return nil
+	}
+	return t.formulas[v].pick(broadcastPlaces(from[rowAxes:], to[rowAxes:]))
+}
+
+func (t *tracer) add(n *ir.Node, rowAxes int) []formula {
+	sum := t.broadcast(n.Input(0), n.Output(0), rowAxes)
+	other := t.broadcast(n.Input(1), n.Output(0), rowAxes)
+	if sum == nil || other == nil {
+		return nil
+	}
+	if n.IsOp("Sub") {
+		other = other.negated()
+	}
+	for i := range sum {
+		if sum[i].count > 1 || other[i].count > 1 {
+			return nil
+		}
+		sum[i].terms[1] = other[i].terms[0]
+		sum[i].count = 2
+	}
+	return []formula{sum}
+}
+
+func (t *tracer) multiply(n *ir.Node, rowAxes int) []formula {
+	x, factor := n.Input(0), n.Input(1)
+	if t.formulas[x] == nil {
+		x, factor = factor, x
+	}
+	scaled := t.broadcast(x, n.Output(0), rowAxes)
+	if scaled == nil || t.formulas[factor] != nil {
+		return nil
+	}
+	to := t.dims(n.Output(0))
+	from := emit.Padded(t.dims(factor), len(to))
+	leading, ok := t.againstRoot(from[:rowAxes], to[:rowAxes])
+	if !ok {
+		return nil
+	}
+	factors := &table{value: factor, dims: append(leading, emit.Count(from[rowAxes:]))}
+	for i, column := range broadcastPlaces(from[rowAxes:], to[rowAxes:]) {
+		only := &scaled[i].terms[0]
+		if scaled[i].count > 1 || only.table != nil {
+			return nil
+		}
+		only.table = factors
+		only.column = column
+	}
+	return []formula{scaled}
+}
+
+// againstRoot carries a table's leading axes from a tensor's row axes over to the root's. It fails if the two number
+// their rows by other axes.
+func (t *tracer) againstRoot(tableDims, rowDims []int64) ([]int64, bool) {
+	leading := emit.Padded(nil, len(t.leading))
+	next := 0
+	for axis, length := range t.leading {
+		if length == 1 {
+			continue
+		}
+		for rowDims[next] == 1 {
+			next++
+		}
+		if rowDims[next] != length {
+			return nil, false
+		}
+		leading[axis] = tableDims[next]
+		next++
+	}
+	return leading, true
+}

@@ -1,0 +1,134 @@
+package rotary
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+)
+
+// formula gives each element that a tensor holds for one row of the root. It is the same for every row.
+type formula []element
+
+// element is the sum of one or two terms.
+type element struct {
+	terms [2]term
+	count int
+}
+
+// term is one element of the root's row, perhaps negated, perhaps times one element of a table's row.
+type term struct {
+	position int32
+	negated  bool
+	table    *table // nil for none
+	column   int32
+}
+
+// table is any tensor that multiplies the rows, such as the cosines. It may be a constant or an activation.
+type table struct {
+	value ir.ValueID
+	dims  []int64 // how it lies against the root: an entry for each leading axis, then the number of its columns
+}
+
+// width is the number of columns. No table counts as one column of ones.
+func (t *table) width() int64 {
+	if t == nil {
+		return 1
+	}
+	return t.dims[len(t.dims)-1]
+}
+
+func (t *table) equals(other *table) bool {
+	if t == nil || other == nil {
+		return t == other
+	}
+	return t.value == other.value && slices.Equal(t.dims, other.dims)
+}
+
+func identity(width int64) formula {
+	f := make(formula, width)
+	for i := range f {
+		f[i].terms[0].position = int32(i)
+		f[i].count = 1
+	}
+	return f
+}
+
+func (f formula) negated() formula {
+	f = slices.Clone(f)
+	for i := range f {
+		for k := range f[i].count {
+			f[i].terms[k].negated = !f[i].terms[k].negated
+		}
+	}
+	return f
+}
+
+// pick lists the elements at the given places.
+func (f formula) pick(places []int32) formula {
+	picked := make(formula, len(places))
+	for i, place := range places {
+		picked[i] = f[place]
+	}
+	return picked
+}
+
+// keepsPlaces reports whether each element comes from the root's at the same position, and no other.
+func (f formula) keepsPlaces() bool {
+	for i, e := range f {
+		if e.count > 1 || int(e.terms[0].position) != i {
+			return false
+		}
+	}
+	return true
+}
+
+// permutes reports whether f only reorders and negates, and does reorder.
+func (f formula) permutes() bool {
+	used := make([]bool, len(f))
+	for _, e := range f {
+		only := e.terms[0]
+		if e.count > 1 || only.table != nil || used[only.position] {
+			return false
+		}
+		used[only.position] = true
+	}
+	return !f.keepsPlaces()
+}
+
+// rotates reports whether f mixes pairs of elements by tables, and passes any others as they are.
+func (f formula) rotates() bool {
+	mixes := false
+	for _, e := range f {
+		first, second := e.terms[0], e.terms[1]
+		switch {
+		case e.count == 1 && first.table == nil:
+		case e.count == 2 && first.table != nil && second.table != nil && first.position != second.position:
+			mixes = true
+		default:
+			return false
+		}
+	}
+	return mixes
+}
+
+// product is a row times a matrix with at most one entry in each column, and then times a row of factors.
+// It has a term for each column, or nil where it adds nothing.
+type product []*term
+
+// products writes f as a sum of two. The terms that stay in place go into the first, which then needs no matrix.
+func (f formula) products() (first, second product) {
+	first = make(product, len(f))
+	second = make(product, len(f))
+	for i := range f {
+		terms := &f[i].terms
+		switch {
+		case f[i].count == 1:
+			first[i] = &terms[0]
+		case int(terms[1].position) == i:
+			first[i], second[i] = &terms[1], &terms[0]
+		default:
+			first[i], second[i] = &terms[0], &terms[1]
+		}
+	}
+	return first, second
+}

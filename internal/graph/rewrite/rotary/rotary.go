@@ -1,0 +1,160 @@
+// Package rotary replaces the nodes that shuffle and negate the last axis of a tensor by one MatMul.
+//
+// It matches no spelling. From a tensor x, the root, it pushes the positions of one row through the nodes that follow,
+// and so learns each later tensor as a formula in that row (formula.go, follow.go). Where the formula is a permutation
+// with signs, the region becomes x@P. Where it is a rotation by tables, it becomes x*C + (x@P)*S (write.go).
+package rotary
+
+import (
+	"cmp"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+)
+
+// MaxWidth is the longest last axis that is rewritten. The MatMul's work grows with its square, and no attention head
+// is wider.
+const MaxWidth = 512
+
+// maxRegionNodes ends the search from one root, so that a long chain of nodes takes linear time.
+const maxRegionNodes = 256
+
+// Counts says how many regions of each kind there are.
+type Counts struct{ Rotations, Permutations int }
+
+// Count looks for what Run would rewrite. It edits nothing.
+func Count(e *rewrite.Editor) Counts { return count(find(e)) }
+
+func count(regions []region) Counts {
+	var counts Counts
+	for _, r := range regions {
+		if r.formula.rotates() {
+			counts.Rotations++
+		} else {
+			counts.Permutations++
+		}
+	}
+	return counts
+}
+
+// Run rewrites every region. Tables that are constants are left as nodes on constants, to be folded.
+func Run(e *rewrite.Editor) Counts {
+	regions := find(e)
+	w := newWriter(e)
+	for _, r := range regions {
+		w.replace(r)
+	}
+	w.Flush()
+	return count(regions)
+}
+
+// region is the nodes between a root and an exit, which nothing else reads into.
+type region struct {
+	root, exit ir.ValueID
+	formula    formula
+	nodes      []ir.NodeID
+	working    int // how many of the nodes do more than reshape
+}
+
+// find returns regions that share no node, in the order of their exits. A larger region wins over those inside it.
+func find(e *rewrite.Editor) []region {
+	m := e.Model()
+	if m.Opset() < 7 {
+		return nil
+	}
+	var all []region
+	for v := range m.Graph.Values {
+		if canBeRoot(m, ir.ValueID(v)) {
+			all = append(all, regionsFrom(e, ir.ValueID(v))...)
+		}
+	}
+	slices.SortStableFunc(all, func(a, b region) int {
+		return cmp.Or(b.working-a.working, len(a.formula)-len(b.formula), len(a.nodes)-len(b.nodes))
+	})
+	var chosen []region
+	taken := make([]bool, len(m.Graph.Nodes))
+	for _, r := range all {
+		if slices.ContainsFunc(r.nodes, func(id ir.NodeID) bool { return taken[id] }) {
+			continue
+		}
+		for _, id := range r.nodes {
+			taken[id] = true
+		}
+		chosen = append(chosen, r)
+	}
+	slices.SortFunc(chosen, func(a, b region) int { return cmp.Compare(m.Value(a.exit).Producer, m.Value(b.exit).Producer) })
+	return chosen
+}
+
+func canBeRoot(m *model.Model, v ir.ValueID) bool {
+	info := m.Info(v)
+	if m.Static[v] || !emit.Sized(m, v) || len(info.Dims) == 0 {
+		return false
+	}
+	width := info.Dims[len(info.Dims)-1]
+	multipliable := info.DType == dtype.Float32 || info.DType == dtype.Float16 || info.DType == dtype.Float64
+	return multipliable && width >= 2 && width <= MaxWidth &&
+		slices.ContainsFunc(m.Value(v).Readers, func(id ir.NodeID) bool { return m.Node(id).Is(op.MovesData) })
+}
+
+// regionsFrom follows a root, and returns a region for each tensor that can be an exit.
+func regionsFrom(e *rewrite.Editor, root ir.ValueID) []region {
+	m := e.Model()
+	t := newTracer(e, root)
+	var regions []region
+	waiting := slices.Clone(m.Value(root).Readers) // ascending, so that a node comes after those that it reads
+	for visits := 0; len(waiting) > 0 && visits < maxRegionNodes; visits++ {
+		id := waiting[0]
+		waiting = waiting[1:]
+		if m.Roles[id] != model.Step {
+			continue
+		}
+		for _, v := range t.follow(m.Node(id)) {
+			if r, ok := t.regionEndingAt(v); ok {
+				regions = append(regions, r)
+			}
+			waiting = slices.Concat(waiting, m.Value(v).Readers)
+			slices.Sort(waiting)
+			waiting = slices.Compact(waiting)
+		}
+	}
+	return regions
+}
+
+func (t *tracer) regionEndingAt(exit ir.ValueID) (region, bool) {
+	f := t.formulas[exit]
+	if !t.isWholeRow(exit) || !f.permutes() && !f.rotates() {
+		return region{}, false
+	}
+	r := region{root: t.root, exit: exit, formula: f, nodes: []ir.NodeID{t.m.Value(exit).Producer}}
+	for next := 0; next < len(r.nodes); next++ {
+		n := t.m.Node(r.nodes[next])
+		if !n.Is(op.View) {
+			r.working++
+		}
+		for _, v := range n.Inputs {
+			if v != t.root && t.formulas[v] != nil && !slices.Contains(r.nodes, t.m.Value(v).Producer) {
+				r.nodes = append(r.nodes, t.m.Value(v).Producer)
+			}
+		}
+	}
+	return r, r.isClosed(t.m)
+}
+
+// isClosed reports whether the old nodes can all go: only they read what they make, the exit aside.
+func (r region) isClosed(m *model.Model) bool {
+	readsFromOutside := func(id ir.NodeID) bool { return m.Roles[id] == model.Step && !slices.Contains(r.nodes, id) }
+	for _, id := range r.nodes {
+		for _, v := range m.Node(id).Outputs {
+			if v != ir.None && v != r.exit && (m.Value(v).IsOutput || slices.ContainsFunc(m.Value(v).Readers, readsFromOutside)) {
+				return false
+			}
+		}
+	}
+	return true
+}

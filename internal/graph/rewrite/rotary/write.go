@@ -1,0 +1,191 @@
+package rotary
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+)
+
+// writer adds the new nodes. Every layer reads the same tables, so it builds each row of factors once.
+type writer struct {
+	*emit.Writer
+	built       map[string]emit.Tensor
+	elementType dtype.Type // of the region at hand
+}
+
+func newWriter(e *rewrite.Editor) *writer {
+	return &writer{Writer: emit.New(e), built: map[string]emit.Tensor{}}
+}
+
+func (w *writer) replace(r region) {
+	w.At(w.Model.Value(r.exit).Producer)
+	w.elementType = w.Model.Info(r.root).DType
+	x := w.Tensor(r.root)
+	first, second := r.formula.products()
+	if !r.formula.rotates() {
+		w.Define(r.exit, w.shuffle(x, first))
+		return
+	}
+	// The tables come first, so that the four nodes on x stand together.
+	firstFactors, secondFactors := w.factors(first), w.factors(second)
+	left := w.Op("Mul", w.Names(w.shuffle(x, first), firstFactors), x.Dims)
+	right := w.Op("Mul", w.Names(w.shuffle(x, second), secondFactors), x.Dims)
+	w.Define(r.exit, w.Op("Add", w.Names(left, right), x.Dims))
+}
+
+// shuffle brings each term's element to its column, with its sign.
+func (w *writer) shuffle(x emit.Tensor, p product) emit.Tensor {
+	matrix := make([]float64, len(p)*len(p))
+	moves := false
+	for column, t := range p {
+		moves = moves || t == nil || t.negated || int(t.position) != column
+		switch {
+		case t == nil:
+		case t.negated:
+			matrix[int(t.position)*len(p)+column] = -1
+		default:
+			matrix[int(t.position)*len(p)+column] = 1
+		}
+	}
+	if !moves {
+		return x
+	}
+	return w.times(x, "permutation", matrix, int64(len(p)))
+}
+
+// times multiplies the rows of x by a constant matrix.
+func (w *writer) times(x emit.Tensor, hint string, matrix []float64, columns int64) emit.Tensor {
+	last := len(x.Dims) - 1
+	weight := w.Editor.AddWeight(hint, rewrite.FloatTensor(w.elementType, []int64{x.Dims[last], columns}, matrix))
+	return w.Op("MatMul", []string{w.Name(x), weight}, emit.With(x.Dims, last, columns))
+}
+
+// factors builds the tensor that multiplies a product's columns: a table's column, or 1 where there is no table.
+func (w *writer) factors(p product) emit.Tensor {
+	var key strings.Builder
+	for _, t := range p {
+		if t != nil && t.table != nil {
+			fmt.Fprint(&key, t.table.value, t.table.dims, t.column)
+		}
+		key.WriteByte(';')
+	}
+	built, ok := w.built[key.String()]
+	if !ok {
+		built = w.buildFactors(p)
+		w.built[key.String()] = built
+	}
+	return built
+}
+
+// buildFactors joins the tables and enough ones side by side, and then reorders the columns if that is needed.
+func (w *writer) buildFactors(p product) emit.Tensor {
+	var (
+		tables  []*table // nil for a column of ones
+		starts  []int64
+		total   int64
+		columns []int64 // for each of the product's columns: its place among all
+	)
+	for _, t := range p {
+		var from *table
+		var column int64
+		if t != nil && t.table != nil {
+			from, column = t.table, int64(t.column)
+		}
+		place := slices.IndexFunc(tables, from.equals)
+		if place < 0 {
+			place = len(tables)
+			tables = append(tables, from)
+			starts = append(starts, total)
+			total += from.width()
+		}
+		columns = append(columns, starts[place]+column)
+	}
+	leading := commonLeading(tables)
+	if parts, ok := wholeParts(tables, starts, columns); ok {
+		return w.join(parts, leading)
+	}
+	var parts []part
+	for _, t := range tables {
+		parts = append(parts, part{t, t.width()})
+	}
+	isConstant := !slices.ContainsFunc(tables, func(t *table) bool { return t != nil && !w.Model.Static[t.value] })
+	return w.pickColumns(w.join(parts, leading), columns, isConstant)
+}
+
+// part is a whole table, or so many ones if table is nil.
+type part struct {
+	table *table
+	width int64
+}
+
+// wholeParts spells the columns as whole tables and stretches of ones. It fails if a table is taken apart.
+func wholeParts(tables []*table, starts, columns []int64) ([]part, bool) {
+	var parts []part
+	for len(columns) > 0 {
+		place := slices.Index(starts, columns[0])
+		if place < 0 {
+			return nil, false
+		}
+		t := tables[place]
+		if int64(len(columns)) < t.width() || !slices.Equal(columns[:t.width()], counting(columns[0], 1, t.width())) {
+			return nil, false
+		}
+		columns = columns[t.width():]
+		if last := len(parts) - 1; t == nil && last >= 0 && parts[last].table == nil {
+			parts[last].width++
+		} else {
+			parts = append(parts, part{t, t.width()})
+		}
+	}
+	return parts, true
+}
+
+func commonLeading(tables []*table) []int64 {
+	var leading []int64
+	for _, t := range tables {
+		if t == nil {
+			continue
+		}
+		leading = emit.Padded(leading, len(t.dims)-1)
+		for axis := range leading {
+			leading[axis] = max(leading[axis], t.dims[axis])
+		}
+	}
+	return leading
+}
+
+func (w *writer) join(parts []part, leading []int64) emit.Tensor {
+	if only := parts[0].table; len(parts) == 1 && slices.Equal(emit.Padded(w.Dims(only.value), len(only.dims)), only.dims) {
+		return w.Tensor(only.value)
+	}
+	var tensors []emit.Tensor
+	for _, p := range parts {
+		var x emit.Tensor
+		if p.table == nil {
+			x = emit.Named(w.Editor.AddWeight("one", rewrite.FloatTensor(w.elementType, []int64{1}, []float64{1})), []int64{1})
+		} else {
+			x = w.Tensor(p.table.value).Reshape(p.table.dims...)
+		}
+		tensors = append(tensors, w.Expand(x, append(slices.Clone(leading), p.width)))
+	}
+	return w.Concat(len(leading), tensors...)
+}
+
+// pickColumns uses Gather on a constant, which is then folded. On an activation it uses MatMul, which every chip has.
+func (w *writer) pickColumns(x emit.Tensor, columns []int64, isConstant bool) emit.Tensor {
+	last := len(x.Dims) - 1
+	width := int64(len(columns))
+	if isConstant {
+		inputs := []string{w.Name(x), w.Editor.AddInts(columns...)}
+		return w.Op("Gather", inputs, emit.With(x.Dims, last, width), rewrite.Attr("axis", last))
+	}
+	matrix := make([]float64, x.Dims[last]*width)
+	for to, from := range columns {
+		matrix[from*width+int64(to)] = 1
+	}
+	return w.times(x, "columns", matrix, width)
+}
