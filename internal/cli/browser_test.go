@@ -34,7 +34,11 @@ func inBrowser(t *testing.T, path, fragment string) element {
 	chromium, err := exec.LookPath("chromium")
 	onnxtest.Need(t, "chromium", err)
 	address := url.URL{Scheme: "file", Path: filepath.ToSlash(path), Fragment: fragment}
-	args := []string{"--headless", "--disable-gpu", "--disable-background-networking", "--enable-logging=stderr", "--user-data-dir=" + t.TempDir()}
+	args := []string{
+		"--headless", "--disable-gpu", "--disable-quic", "--no-first-run", "--disable-background-networking",
+		"--disable-component-update", "--disable-sync", "--enable-logging=stderr", "--user-data-dir=" + t.TempDir(),
+		"--allow-file-access-from-files", "--virtual-time-budget=5000", // for a page that drives ours in a frame
+	}
 	if os.Geteuid() == 0 {
 		args = append(args, "--no-sandbox") // Chromium does not start as root without it
 	}
@@ -167,7 +171,12 @@ func TestBrowserShowsTheFiguresOfASplit(t *testing.T) {
 	require.Len(t, page.all("details"), len(plan.Segments))
 	for i, s := range plan.Segments {
 		shown := page.one(t, "#segment-"+strconv.Itoa(i))
-		assert.Equal(t, []int64{s.MemoryBytes, s.WeightBytes, s.PeakActivationBytes, s.TotalActivationBytes}, shown.sizes(t))
+		assert.Equal(t, []int64{s.MemoryBytes, s.WeightBytes, s.PeakActivationBytes, s.TotalActivationBytes}, shown.sizes(t)[:4])
+		var ends int64
+		for _, size := range shown.sizes(t)[4:] {
+			ends += size
+		}
+		assert.Equal(t, s.InputBytes+s.OutputBytes, ends, "every tensor has its bytes")
 		assert.Subset(t, shown.texts("code"), []string{s.File, s.Outputs[0].Name, text.ShellLine(s.EndNodes), text.ShellLine(s.Commands[0])})
 		assert.Equal(t, s.Runs > 1, strings.Contains(shown.text(), strconv.Itoa(s.Runs)+" runs"))
 		assert.Equal(t, s.Runs > 1, strings.Contains(shown.text(), "sliced along axis"))

@@ -5,6 +5,7 @@ import (
 	"encoding/json"
 	"os"
 	"path/filepath"
+	"strconv"
 	"strings"
 	"testing"
 
@@ -166,4 +167,32 @@ func TestTheFoldersPageFollowsItsPlan(t *testing.T) {
 	assert.Regexp(t, `(?s)id="plot".*>block<.*calibration/second.npy`, refreshed())
 	require.NoError(t, os.Remove(path))
 	assert.Contains(t, refreshed(), `id="plot"`)
+}
+
+func TestInspectSaysWhetherTheModelFits(t *testing.T) {
+	path := onnxtest.Weightless(t, "vit_small")
+	need := *printedJSON[inspection](t, exitDone, "inspect", path).Measures["peak"].Whole
+	for limit, fits := range map[int64]bool{need: true, need - 1: false, 1: false} {
+		args := []string{"inspect", path, "--max-memory", strconv.FormatInt(limit, 10)}
+		assert.Equal(t, &fits, printedJSON[inspection](t, exitDone, args...).Fits)
+		stdout, _ := exitsWith(t, exitDone, args...)
+		assert.Contains(t, stdout, map[bool]string{true: "model fits in", false: "model does not fit in"}[fits])
+	}
+}
+
+func TestInspectFitsOneDimensionAtATime(t *testing.T) {
+	_, stderr := exitsWith(t, exitUsage, "inspect", onnxtest.Weightless(t, "bert_small"), "--fit", "batch", "--fit", "sequence", "--max-memory", "1GiB")
+	assert.Contains(t, stderr, "only one dimension")
+}
+
+func TestInspectCountsWorkAndFindsATail(t *testing.T) {
+	classifier := printedJSON[inspection](t, exitDone, "inspect", onnxtest.Weightless(t, "resnet50"), "--dim", "height=224", "--dim", "width=224")
+	assert.EqualValues(t, 4_089_184_256, *classifier.MACs)
+	assert.Equal(t, []string{}, classifier.TailEnds)
+
+	detector := onnxtest.Weightless(t, "yolo_small")
+	ends := printedJSON[inspection](t, exitDone, "inspect", detector).TailEnds
+	require.Len(t, ends, 6)
+	stdout, _ := exitsWith(t, exitDone, "inspect", detector)
+	assert.Contains(t, stdout, "\n  "+strings.Join(ends, "\n  ")+"\n")
 }

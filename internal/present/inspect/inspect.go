@@ -67,9 +67,8 @@ type Measured struct {
 
 // Run inspects m. fitted is the outcome of opts.Fit, or nil.
 func Run(ctx context.Context, m *onnxio.Model, opts Options, fitted *cost.Fitted) (*Findings, error) {
-	core := model.Of((*model.Handle)(m))
-	f := &Findings{Options: opts, Model: m, Dims: core.Dims, Nodes: len(core.Graph.Nodes), Usage: cost.Of(m), Fitted: fitted, core: core}
-	f.Unsized = f.whyUnsized()
+	f := newFindings(m, opts)
+	f.Fitted = fitted
 	f.Measures = []Measured{{Measure: cost.Weights}, {Measure: cost.Peak}, {Measure: cost.Total}}
 	var work sync.WaitGroup
 	for i := range f.Measures {
@@ -84,6 +83,20 @@ func Run(ctx context.Context, m *onnxio.Model, opts Options, fitted *cost.Fitted
 	work.Wait()
 	f.Advice = f.advise(ctx)
 	return f, ctx.Err()
+}
+
+// Summarize finds only what Verdict needs, which takes no planning.
+func Summarize(m *onnxio.Model) *Findings {
+	f := newFindings(m, Options{})
+	f.breakDown()
+	return f
+}
+
+func newFindings(m *onnxio.Model, opts Options) *Findings {
+	core := model.Of(m)
+	f := &Findings{Options: opts, Model: m, Dims: core.Dims, Nodes: len(core.Graph.Nodes), Usage: cost.Of(m), core: core}
+	f.Unsized = f.whyUnsized()
+	return f
 }
 
 func (f *Findings) whyUnsized() error {

@@ -14,9 +14,10 @@ const mostLive = 8
 
 type inspection struct {
 	*inspect.Findings
-	Command string
-	Tables  []groupTable
-	LeftOut string
+	Command  string
+	EndNodes string
+	Tables   []groupTable
+	LeftOut  string
 }
 
 type groupTable struct {
@@ -37,9 +38,10 @@ func Inspection(f *inspect.Findings) ([]byte, error) {
 	if f.Advice != nil {
 		view.Command = text.Safe(text.ShellLine(f.Advice.Command))
 	}
-	view.addTable(groupTable{Heading: "Largest tensors", Class: "live"}, f.Largest, f.Usage.Total)
+	view.EndNodes = text.Safe(text.ShellLine(f.TailEnds))
+	view.addTable(groupTable{Heading: "Largest tensors", Class: "counted"}, f.Largest, f.Usage.Total)
 	if f.Peak != nil {
-		view.addTable(groupTable{Heading: "Live at the peak", Node: text.Shorten(f.Peak.Label(), 400), Class: "live"},
+		view.addTable(groupTable{Heading: "Live at the peak", Node: text.Shorten(f.Peak.Label(), 400), Class: "counted"},
 			f.Peak.Live[:min(len(f.Peak.Live), max(f.Top, mostLive))], f.Usage.Peak)
 	}
 	view.addTable(groupTable{Heading: "Largest weights", Class: "weights"}, f.LargestWeights, f.Usage.Weights)
@@ -72,10 +74,12 @@ func inspectionChart(f *inspect.Findings) *chart {
 	if f.Unsized != nil || cost.Total.Bytes(f.Usage) < 0 {
 		return nil
 	}
-	core, first := model.Of((*model.Handle)(f.Model)), point{}
-	in := chartInput{blocks: f.Blocks, limit: func(int) int64 { return 0 }}
+	core := model.Of(f.Model)
+	in := chartInput{blocks: f.Blocks, measure: cost.Peak}
+	var first point
 	if f.MaxMemory > 0 && f.Training == "" {
-		first.weights, in.measure, in.limit = f.Usage.Weights, f.Judged().Measure, func(int) int64 { return f.MaxMemory }
+		in.measure = f.Judged().Measure
+		first = point{weights: f.Usage.Weights, limit: f.MaxMemory}
 	}
 	in.points = trace(core, core.Whole(), first)
 	return newChart(in)

@@ -38,6 +38,7 @@ type document struct {
 	Title, Lead string
 	Figures     []figure
 	Warnings    []string
+	Facts       []fact
 	Chart       *chart // nil if a size is unknown or there is nothing to draw
 	Inspection  *inspection
 	Plan        *planView
@@ -48,6 +49,12 @@ type figure struct {
 	Key   string // its name in JSON
 	Label string
 	Bytes int64
+}
+
+// fact is something that the figures rest on.
+type fact struct {
+	Label string
+	Lines []string
 }
 
 func (document) Style() template.CSS { return template.CSS(style) } //nolint:gosec // our own file

@@ -51,7 +51,7 @@ func TestDownsamplingKeepsALonePeak(t *testing.T) {
 		points[i] = point{node: &ir.Node{Name: "low"}, live: 1}
 	}
 	points[54_321] = point{node: &ir.Node{Name: "high"}, live: 1000}
-	c := newChart(chartInput{points: points, limit: func(int) int64 { return 0 }})
+	c := newChart(chartInput{points: points, measure: cost.Peak})
 	assert.Len(t, c.Columns, mostColumns)
 	assert.Equal(t, "high", c.Columns[c.Top].Node)
 	assert.EqualValues(t, 1000, c.Columns[c.Top].Live)

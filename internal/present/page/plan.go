@@ -1,66 +1,59 @@
 package page
 
 import (
-	"cmp"
 	"fmt"
+	"maps"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/present/inspect"
 	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
-// mostSegments are described one by one. The chart shows them all.
-const mostSegments = 500
-
-type planView struct {
-	Segments []segmentView
-	Omitted  int
-	Measure  cost.Measure
-	Tiled    bool
-	Capped   bool
-	Wirings  []wiring // for a wide screen and, if that differs, for a narrow one
-}
-
-type segmentView struct {
-	*partition.Segment
-	Index                          int
-	Traits                         string
-	WeightsBar, MemoryBar, CapMark string
-	Facts                          string
-	Tensors                        []tensorRow
-	Snippets                       []snippet
-}
-
-type tensorRow struct{ Side, Name, Type, Note string }
-
-// snippet is text with a button that copies it.
-type snippet struct{ Label, Text string }
-
 // Plan draws a plan. A segment that the plan has no part for is read from its file in dir, and if that fails the page
-// has no chart. original serves only to mark the blocks, and may be nil.
+// has no chart. original serves to mark the blocks and to say why the model was too large, and may be nil.
 func Plan(original *onnxio.Model, plan *partition.Plan, dir string) ([]byte, error) {
-	wires := report.Wiring(plan)
 	outcome := report.Outcome(plan)
-	return document{
+	page := document{
 		Title: report.Title(plan), Lead: strings.ToUpper(outcome[:1]) + outcome[1:] + ".", Warnings: plan.Warnings,
-		Figures: planFigures(plan), Chart: planChart(original, plan, dir), Plan: newPlanView(plan, wires),
-	}.render()
+		Figures: planFigures(plan), Facts: planFacts(plan), Chart: planChart(original, plan, dir), Plan: newPlanView(plan),
+	}
+	if original != nil {
+		page.explainUncut(inspect.Summarize(original), plan)
+	}
+	return page.render()
+}
+
+// explainUncut adds what the model needs as a whole, and why.
+func (d *document) explainUncut(whole *inspect.Findings, plan *partition.Plan) {
+	if whole.Unsized != nil || cost.Total.Bytes(whole.Usage) < 0 {
+		return
+	}
+	uncut := figure{"uncut_bytes", "before cutting", plan.Measure.Bytes(whole.Usage)}
+	if plan.Options.Estimate != nil {
+		uncut.Bytes = plan.Options.Estimate(whole.Usage)
+	} else if plan.Estimated { // a plan from a folder has lost the function
+		uncut.Label += ", by the " + text.Safe(string(plan.Measure)) + " measure"
+	}
+	d.Figures = slices.Insert(d.Figures, 0, uncut)
+	d.Facts = slices.Insert(d.Facts, 0, fact{"Before cutting", []string{whole.Verdict()}})
 }
 
 func planFigures(plan *partition.Plan) []figure {
-	var largest, weights, crossing int64
+	var weights, crossing int64
 	for _, s := range plan.Segments {
-		largest, weights = max(largest, s.MemoryBytes), weights+s.WeightBytes
+		weights += s.WeightBytes
 		if s.Cut != nil {
 			crossing = max(crossing, s.Cut.Bytes)
 		}
 	}
-	figures := []figure{{"memory_bytes", "largest segment", largest}}
+	figures := []figure{{"memory_bytes", "largest segment", report.Largest(plan)}}
 	if plan.MaxMemory > 0 {
 		figures = append(figures, figure{"max_memory_bytes", "cap", plan.MaxMemory})
 	}
@@ -71,19 +64,69 @@ func planFigures(plan *partition.Plan) []figure {
 	return figures
 }
 
-func capOf(plan *partition.Plan, index int) int64 {
-	return cmp.Or(plan.Segments[index].MaxMemory, plan.MaxMemory)
+// planFacts lists what the figures rest on.
+func planFacts(plan *partition.Plan) []fact {
+	var facts []fact
+	add := func(label string, lines ...string) {
+		if len(lines) > 0 && lines[0] != "" {
+			facts = append(facts, fact{label, lines})
+		}
+	}
+	add("Measure", measureNote(plan))
+	add("Dimensions", dimensionsNote(plan))
+	add("Device cap", deviceNote(plan.Options))
+	add("Passes", report.PassNotes(plan)...)
+	add("Tiling", report.TilingNote(plan))
+	add("Pipeline", report.PipelineNote(plan))
+	return facts
+}
+
+func measureNote(plan *partition.Plan) string {
+	if plan.Estimated {
+		return "Memory is counted by " + report.Yardstick(plan) + ": what the tool is expected to need for a segment, " +
+			"its own overhead included. A new architecture can exceed it."
+	}
+	counted := map[cost.Measure]string{
+		cost.Weights: "the weights alone",
+		cost.Peak:    "the weights and the most activations that are live at once",
+		cost.Total:   "the weights and all activations",
+	}
+	return fmt.Sprintf("Memory is counted by %s: %s. It stands for %s.",
+		report.Yardstick(plan), counted[plan.Measure], inspect.Measured{Measure: plan.Measure}.Purpose())
+}
+
+func dimensionsNote(plan *partition.Plan) string {
+	var given []string
+	for _, name := range slices.Sorted(maps.Keys(plan.Dims)) {
+		given = append(given, fmt.Sprintf("%s=%d", text.Safe(name), plan.Dims[name]))
+	}
+	for _, name := range slices.Sorted(maps.Keys(plan.Shapes)) {
+		given = append(given, text.Safe(name)+"="+text.Shape(plan.Shapes[name]))
+	}
+	return strings.Join(given, ", ")
+}
+
+func deviceNote(opts partition.Options) string {
+	if opts.MaxDeviceMemory == 0 {
+		return ""
+	}
+	floats := "as they are stored"
+	if opts.DeviceBits > 0 {
+		floats = fmt.Sprintf("at %d bits", opts.DeviceBits)
+	}
+	return fmt.Sprintf("%s for a chip's weights and peak activations, with floats %s.", text.Bytes(opts.MaxDeviceMemory), floats)
 }
 
 func planChart(original *onnxio.Model, plan *partition.Plan, dir string) *chart {
-	in := chartInput{measure: plan.Measure, segments: true, limit: func(segment int) int64 { return capOf(plan, segment) }}
+	in := chartInput{measure: plan.Measure, estimated: plan.Estimated, hasSegments: true}
 	traces := make([][]point, len(plan.Segments))
-	for i, s := range plan.Segments {
+	for i := range plan.Segments {
+		s := &plan.Segments[i]
 		core, part := segmentPart(plan, i, dir)
 		if part == nil {
 			return nil
 		}
-		traces[i] = trace(core, part, point{segment: i, weights: s.WeightBytes})
+		traces[i] = trace(core, part, point{segment: i, weights: s.WeightBytes, need: s.MemoryBytes, limit: report.CapOf(plan, s)})
 	}
 	in.points = join(traces)
 	if original != nil {
@@ -94,7 +137,7 @@ func planChart(original *onnxio.Model, plan *partition.Plan, dir string) *chart 
 
 func segmentPart(plan *partition.Plan, index int, dir string) (*model.Model, *model.Part) {
 	if part := plan.Part(index); part != nil {
-		return model.PartOf((*model.PartHandle)(part))
+		return model.PartOf(part)
 	}
 	written, err := model.Read(filepath.Join(dir, plan.Segments[index].File))
 	if err != nil {
@@ -112,106 +155,4 @@ func segmentPart(plan *partition.Plan, index int, dir string) (*model.Model, *mo
 		return nil, nil
 	}
 	return core, core.Whole()
-}
-
-func newPlanView(plan *partition.Plan, wires []report.Wire) *planView {
-	shown := min(len(plan.Segments), mostSegments)
-	view := &planView{Measure: plan.Measure, Omitted: len(plan.Segments) - shown, Wirings: wirings(plan, shown, wires)}
-	var scale int64
-	for i := range shown {
-		scale = max(scale, barLength(plan, i), capOf(plan, i))
-	}
-	for i := range shown {
-		s := &plan.Segments[i]
-		segment := segmentView{
-			Segment: s, Index: i, Traits: report.Traits(s), Facts: facts(s), Snippets: snippets(s),
-			WeightsBar: percent(s.WeightBytes, scale), MemoryBar: percent(barLength(plan, i), scale),
-		}
-		if limit := capOf(plan, i); limit > 0 {
-			segment.CapMark, view.Capped = percent(limit, scale), true
-		}
-		view.Tiled = view.Tiled || s.Runs > 1
-		view.Segments = append(view.Segments, segment)
-	}
-	view.listTensors(wires)
-	return view
-}
-
-func barLength(plan *partition.Plan, index int) int64 {
-	s := &plan.Segments[index]
-	if plan.Measure == cost.Weights {
-		return s.WeightBytes + s.PeakActivationBytes
-	}
-	return s.MemoryBytes
-}
-
-func facts(s *partition.Segment) string {
-	facts := text.Count(s.Nodes, "node")
-	if s.DeviceBytes > 0 {
-		facts += ", " + text.Bytes(s.DeviceBytes) + " on the device"
-	}
-	if s.Cut != nil {
-		facts += fmt.Sprintf("; %s cross the %s cut after it", text.Bytes(s.Cut.Bytes), text.Safe(string(s.Cut.Level)))
-	}
-	return facts
-}
-
-func snippets(s *partition.Segment) []snippet {
-	var list []snippet
-	add := func(label string, words ...string) {
-		if len(words) > 0 {
-			list = append(list, snippet{label, text.Safe(text.ShellLine(words))})
-		}
-	}
-	for _, command := range s.Commands {
-		add("command", command...)
-	}
-	add("file", s.File)
-	add("start nodes", s.StartNodes...)
-	add("end nodes", s.EndNodes...)
-	if s.Calibration != "" {
-		add("calibration set", s.Calibration)
-	}
-	return list
-}
-
-// listTensors gives each segment its inputs and outputs, with where they come from and go to.
-func (v *planView) listTensors(wires []report.Wire) {
-	from, to := map[string]string{}, map[string][]string{}
-	end := func(index int, outside string) string {
-		if index == report.Outside {
-			return outside
-		}
-		return fmt.Sprint("segment ", index)
-	}
-	for _, wire := range wires {
-		for _, t := range wire.Tensors {
-			from[t.Name], to[t.Name] = end(wire.From, "the caller"), append(to[t.Name], end(wire.To, "the caller"))
-		}
-	}
-	for i := range v.Segments {
-		s := &v.Segments[i]
-		add := func(side string, t partition.Tensor, note, slicing string) {
-			if t.Axis != nil {
-				note += fmt.Sprintf(", %s along axis %d", slicing, *t.Axis)
-			} else if s.Runs > 1 {
-				note += ", whole in each run"
-			}
-			kind := "sequence of " + t.DType
-			if t.Shape != nil {
-				kind = t.DType + text.Shape(t.Shape)
-			}
-			s.Tensors = append(s.Tensors, tensorRow{side, text.Safe(t.Name), text.Safe(kind), note})
-		}
-		for _, t := range s.Inputs {
-			add("input", t, "from "+from[t.Name], "sliced")
-		}
-		for _, t := range s.Outputs {
-			readers := strings.Join(to[t.Name], ", ")
-			if len(to[t.Name]) > 3 {
-				readers = fmt.Sprintf("%s and %d more", to[t.Name][0], len(to[t.Name])-1)
-			}
-			add("output", t, "to "+cmp.Or(readers, "nothing"), "joined")
-		}
-	}
 }

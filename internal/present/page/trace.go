@@ -14,6 +14,8 @@ type point struct {
 	weights int64
 	live    int64
 	made    int64 // all activations so far
+	need    int64 // what the cap counts of the whole segment
+	limit   int64 // the segment's cap, or 0
 }
 
 // trace follows one run of a part, whose sizes must be known. Its points start as copies of first.
