@@ -140,6 +140,6 @@ func (f fitter) noFit(smallest fit.Trial) *NoFitError {
 		remedy = "or lower another dimension"
 	}
 	return &NoFitError{smallest.Value, smallest.Bytes, fmt.Sprintf(
-		"even %s=%d needs %s, which is over the cap of %s; raise --max-memory to %s, %s",
+		"even %s=%d needs %s, which is over the cap of %s; raise FitOptions.MaxMemory to %s, %s",
 		text.Safe(f.Dim), smallest.Value, text.Bytes(smallest.Bytes), text.Bytes(f.MaxMemory), text.Cap(smallest.Bytes), remedy)}
 }

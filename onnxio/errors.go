@@ -51,6 +51,8 @@ type OpenCutError struct {
 
 func (e *OpenCutError) Error() string { return e.message }
 
+func init() { model.Publish = publicError }
+
 func publicError(err error) error {
 	if e, ok := errors.AsType[*onnxfile.FormatError](err); ok {
 		return &FormatError{e.Offset, err.Error()}

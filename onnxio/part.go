@@ -128,7 +128,7 @@ func checkReplaceable(m *model.Model, path string, force bool) error {
 	case !stat.Mode().IsRegular() && stat.Mode()&fs.ModeSymlink == 0:
 		return fmt.Errorf("%s is not a regular file; give the name of the file to write", text.Safe(path))
 	case !force:
-		return fmt.Errorf("%s: %w; choose another name, or replace it with --force", text.Safe(path), fs.ErrExist)
+		return fmt.Errorf("%s: %w; choose another name, or replace it with WriteOptions.Force", text.Safe(path), fs.ErrExist)
 	}
 	return nil
 }

@@ -10,6 +10,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
@@ -22,14 +23,14 @@ func CheckDimension(m *ir.Model, dim string, shapes map[string][]int64) error {
 		return fmt.Errorf("the model has no dimension %s to vary: its inputs have no named dimensions; "+
 			"export it again with one, as dynamic_axes or dynamic_shapes does in PyTorch", text.Quote(dim))
 	case !slices.Contains(symbols, dim):
-		return fmt.Errorf("the model has no dimension %s to vary; its inputs have %s: give one of these to --fit, "+
+		return fmt.Errorf("the model has no dimension %s to vary; its inputs have %s: vary one of these, "+
 			"or export it again with that dimension dynamic", text.Quote(dim), text.List(symbols, 50))
 	}
 	for _, v := range m.Graph.Inputs {
 		input := &m.Graph.Values[v]
 		for _, d := range input.Declared.GetType().GetTensorType().GetShape().GetDim() {
 			if _, given := shapes[input.Name]; given && d.GetDimParam() == dim {
-				return fmt.Errorf("--shape fixes dimension %s of input %s, so it cannot vary; set the other dimensions with --dim instead",
+				return fmt.Errorf("Options.Shapes fixes dimension %s of input %s, so it cannot vary; set the other dimensions with Options.Dims instead",
 					text.Quote(dim), text.Quote(input.Name))
 			}
 		}
@@ -71,7 +72,7 @@ func Seed(path, dim string, dims map[string]int64, shapes map[string][]int64) (i
 func CheckTables(m *model.Model) error {
 	for id := range m.Graph.Nodes {
 		n := &m.Graph.Nodes[id]
-		if n.Op != "Gather" || n.Input(0) == ir.None || n.Int("axis", 0) != 0 || !m.IsWeight(n.Input(0)) {
+		if !n.IsOp("Gather") || n.Input(0) == ir.None || n.Int("axis", 0) != 0 || !m.IsWeight(n.Input(0)) {
 			continue
 		}
 		if table := m.Info(n.Input(0)).Dims; len(table) > 0 && rangeEnd(m, n.Input(1)) > table[0] {
@@ -84,10 +85,10 @@ func CheckTables(m *model.Model) error {
 // rangeEnd is one more than the largest element of v if it comes from a rising Range, and else 0.
 func rangeEnd(m *model.Model, v ir.ValueID) int64 {
 	n := m.Graph.Producer(v)
-	for n != nil && slices.Contains([]string{"Unsqueeze", "Reshape", "Expand", "Tile", "Cast", "Identity"}, n.Op) {
+	for n != nil && (n.Is(op.View|op.Cast) || n.IsOp("Expand") || n.IsOp("Tile")) {
 		n = m.Graph.Producer(n.Input(0))
 	}
-	if n == nil || n.Op != "Range" || len(m.Info(n.Output(0)).Dims) != 1 {
+	if n == nil || !n.IsOp("Range") || len(m.Info(n.Output(0)).Dims) != 1 {
 		return 0
 	}
 	start, _ := m.Shapes.Ints(n.Input(0))
@@ -113,7 +114,8 @@ func Degree(small, large *model.Model, ratio float64) (degree int, tensor string
 				own += axisDegree(before.Dims[axis], after.Dims[axis], ratio)
 			}
 		}
-		if own = max(own, 1); cmp.Or(cmp.Compare(own, degree), cmp.Compare(after.Bytes, largest)) > 0 {
+		own = max(own, 1)
+		if cmp.Or(cmp.Compare(own, degree), cmp.Compare(after.Bytes, largest)) > 0 {
 			degree, largest, tensor = own, after.Bytes, large.Graph.Values[id].Name
 		}
 	}

@@ -36,11 +36,16 @@ type Meter struct {
 }
 
 type value struct {
-	bytes  int64 // of the whole tensor
-	stored bool  // a weight, or folded
+	bytes     int64 // of the whole tensor
+	stored    bool  // a weight, or folded
+	annotated bool  // see ir.Graph.Annotated
+	visit
+}
 
+// visit is what one measurement knows of a value.
+type visit struct {
 	epoch    uint32
-	size     int64 // in this measurement
+	size     int64
 	last     int32 // the latest moment that counts it
 	isPinned bool
 	isWeight bool
@@ -53,6 +58,9 @@ func New(m *model.Model, floatBits int) *Meter {
 	for id := range meter.values {
 		v := ir.ValueID(id)
 		meter.values[id] = value{bytes: meter.wholeBytes(v), stored: m.IsWeight(v) || m.IsFolded(v)}
+	}
+	for v := range m.Graph.Annotated {
+		meter.values[v].annotated = true
 	}
 	return meter
 }
@@ -72,17 +80,19 @@ func (m *Meter) wholeBytes(v ir.ValueID) int64 {
 
 // bytes is the size of count elements.
 func (m *Meter) bytes(t dtype.Type, count int64) int64 {
-	bits := int64(t.Bits())
 	if m.floatBits > 0 && t.IsFloat() {
-		bits = int64(m.floatBits)
+		return packedBytes(count, m.floatBits)
 	}
-	return count/8*bits + (count%8*bits+7)/8
+	return packedBytes(count, t.Bits())
 }
 
 // Reset starts a measurement, of one run if tiling is set.
 func (m *Meter) Reset(tiling *model.Tiling) {
 	m.epoch++
-	m.tiling, m.now, m.pinned, m.usage, m.live = tiling, 0, 0, Usage{}, m.live[:0]
+	m.tiling = tiling
+	m.now, m.pinned = 0, 0
+	m.usage = Usage{}
+	m.live = m.live[:0]
 	if m.detail != nil {
 		m.detail.buffers, m.detail.inside = 0, 0
 	}
@@ -104,7 +114,7 @@ func (m *Meter) meet(v ir.ValueID, asWeight bool) *value {
 	if state.epoch == m.epoch {
 		return state
 	}
-	state.epoch, state.size, state.last, state.isPinned, state.isWeight = m.epoch, state.bytes, 0, false, asWeight
+	state.visit = visit{epoch: m.epoch, size: state.bytes, isWeight: asWeight}
 	if count, sliced := m.model.ElementsIn(v, m.tiling); sliced {
 		state.size = m.bytes(m.model.Info(v).DType, count)
 	}
@@ -117,6 +127,11 @@ func (m *Meter) meet(v ir.ValueID, asWeight bool) *value {
 		m.detail.meetWeight(v, state.size, &m.usage)
 	} else if m.detail != nil {
 		m.detail.meetActivation(v, state.size, m.epoch, &m.usage)
+	}
+	if state.annotated {
+		for _, parameter := range m.model.Graph.Annotated[v] {
+			m.meet(parameter, true)
+		}
 	}
 	return state
 }
@@ -138,7 +153,8 @@ func (m *Meter) count(id ir.NodeID, runs bool) {
 	}
 	live := m.pinned
 	for _, v := range m.model.Reads(id, m.tiling) {
-		if state := m.meet(v, m.values[v].stored); runs && !state.isWeight && !state.isPinned {
+		state := m.meet(v, m.values[v].stored)
+		if runs && !state.isWeight && !state.isPinned {
 			m.live.raiseAfter(state.last, state.size)
 			if m.detail != nil {
 				m.detail.hold(v, state.last, m.now)
@@ -176,7 +192,8 @@ func (m *Meter) count(id ir.NodeID, runs bool) {
 
 // Pin keeps v live until Unpin, whether or not it is read. For a weight it only makes sure that it is counted.
 func (m *Meter) Pin(v ir.ValueID) {
-	if state := m.meet(v, m.values[v].stored); !state.isWeight && !state.isPinned {
+	state := m.meet(v, m.values[v].stored)
+	if !state.isWeight && !state.isPinned {
 		m.live.raiseAfter(state.last, state.size)
 		if m.detail != nil {
 			m.detail.pin(v, state.last, m.now)
@@ -189,7 +206,8 @@ func (m *Meter) Pin(v ir.ValueID) {
 // Unpin ends a Pin, if there was one.
 func (m *Meter) Unpin(v ir.ValueID) {
 	if state := &m.values[v]; state.epoch == m.epoch && state.isPinned {
-		state.isPinned, state.last = false, m.now
+		state.isPinned = false
+		state.last = m.now
 		m.pinned -= state.size
 		if m.detail != nil {
 			m.detail.poolOf[v].pinned--

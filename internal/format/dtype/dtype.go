@@ -40,6 +40,8 @@ const (
 	Float8E8M0
 	Uint2
 	Int2
+	Float6E2M3
+	Float6E3M2
 )
 
 type class uint8
@@ -85,6 +87,8 @@ var table = [...]traits{
 	Float8E8M0:     {"float8_e8m0fnu", 8, float},
 	Uint2:          {"uint2", 2, unsigned},
 	Int2:           {"int2", 2, signed},
+	Float6E2M3:     {"float6_e2m3fn", 6, float},
+	Float6E3M2:     {"float6_e3m2fn", 6, float},
 }
 
 func (t Type) traits() traits {

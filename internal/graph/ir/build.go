@@ -4,7 +4,12 @@ import (
 	"fmt"
 	"slices"
 	"strconv"
+	"strings"
+	"unicode/utf8"
 
+	"google.golang.org/protobuf/proto"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -52,13 +57,12 @@ func buildGraph(file *onnxpb.Graph, depth int) (*Graph, error) {
 	}
 	for _, infos := range [][]*onnxpb.ValueInfo{file.GetInput(), file.GetOutput(), file.GetValueInfo()} {
 		for _, info := range infos {
-			if id, ok := g.byName[info.GetName()]; !ok {
-				g.Orphans = append(g.Orphans, info.GetName())
-			} else if g.Values[id].Declared.GetType() == nil {
+			if id, ok := g.byName[info.GetName()]; ok && g.Values[id].Declared.GetType() == nil {
 				g.Values[id].Declared = info
 			}
 		}
 	}
+	g.linkAnnotations(file.GetQuantizationAnnotation())
 	return g, g.sortNodes()
 }
 
@@ -100,8 +104,26 @@ func (g *Graph) resolve(name string) ValueID {
 	return g.add(Value{Name: name, Origin: Borrowed, Producer: None})
 }
 
+// isRepeat reports whether an initializer may be a copy of an earlier one. Strings are compared here, since they are
+// in the message.
+func (g *Graph) isRepeat(t *onnxpb.Tensor) bool {
+	id, taken := g.byName[t.GetName()]
+	if !taken {
+		return false
+	}
+	first := g.Values[id].Dense
+	if dtype.Type(t.GetDataType()).Bits() == 0 {
+		return proto.Equal(first, t)
+	}
+	return first.GetDataType() == t.GetDataType() && slices.Equal(first.GetDims(), t.GetDims())
+}
+
 func (g *Graph) defineSources(file *onnxpb.Graph, nested bool) error {
 	for _, dense := range file.GetInitializer() {
+		if g.isRepeat(dense) {
+			g.Repeats = append(g.Repeats, dense)
+			continue
+		}
 		if _, err := g.define(Value{Name: dense.GetName(), Origin: Weight, Producer: None, Dense: dense}); err != nil {
 			return err
 		}
@@ -132,12 +154,12 @@ func (g *Graph) defineSources(file *onnxpb.Graph, nested bool) error {
 // nameNodes gives each node a name that a parser can address. Invented names depend only on the file.
 func (g *Graph) nameNodes() {
 	taken := make(map[string]struct{}, len(g.Nodes))
-	claim := func(n *Node, name string) bool {
-		if _, found := taken[name]; found || name == "" {
-			return false
+	claim := func(n *Node, name string) {
+		if _, found := taken[name]; found || name == "" || !utf8.ValidString(name) {
+			return
 		}
-		taken[name], n.Name = struct{}{}, name
-		return true
+		taken[name] = struct{}{}
+		n.Name = name
 	}
 	for i := range g.Nodes {
 		claim(&g.Nodes[i], g.Nodes[i].Proto.GetName())
@@ -152,7 +174,9 @@ func (g *Graph) nameNodes() {
 		if name == "" {
 			name = n.Op
 		}
-		for name += "_" + strconv.Itoa(i); !claim(n, name); {
+		name = strings.ToValidUTF8(name, "_") + "_" + strconv.Itoa(i)
+		for n.Name == "" {
+			claim(n, name)
 			name += "_"
 		}
 	}
@@ -169,7 +193,8 @@ func (g *Graph) defineResults(id NodeID) (err error) {
 		if name == "" {
 			continue
 		}
-		if n.Outputs[i], err = g.define(Value{Name: name, Producer: id}); err != nil {
+		n.Outputs[i], err = g.define(Value{Name: name, Producer: id})
+		if err != nil {
 			return fmt.Errorf("at %s: %w", n, err)
 		}
 	}

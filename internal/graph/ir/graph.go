@@ -26,8 +26,12 @@ type Graph struct {
 	Values  []Value
 	Inputs  []ValueID // what a caller feeds; weights that a main graph also lists as inputs are left out
 	Outputs []ValueID
-	Orphans []string // what value_info describes although the graph lacks it
-	Renamed int      // how many nodes had an empty or repeated name
+	Renamed int // how many nodes had a name that is empty, repeated or not UTF-8
+
+	// Repeats are initializers with the name, type and shape of an earlier one. Their elements are yet to be compared.
+	Repeats []*onnxpb.Tensor
+	// Annotated gives the weights that quantisation annotations name for a value. They go wherever the value does.
+	Annotated map[ValueID][]ValueID
 
 	byName map[string]ValueID
 }

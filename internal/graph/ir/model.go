@@ -3,6 +3,7 @@ package ir
 import (
 	"errors"
 	"fmt"
+	"iter"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -68,6 +69,27 @@ func (m *Model) Callee(n *Node) *Function {
 		return nil
 	}
 	return m.functions[functionKey{n.Domain, n.Op, n.Proto.GetOverload()}]
+}
+
+// Graphs yields the main graph, the functions and all their bodies.
+func (m *Model) Graphs() iter.Seq[*Graph] {
+	return func(yield func(*Graph) bool) {
+		queue := []*Graph{m.Graph}
+		for _, f := range m.Functions {
+			queue = append(queue, f.Graph)
+		}
+		for next := 0; next < len(queue); next++ {
+			g := queue[next]
+			if !yield(g) {
+				return
+			}
+			for i := range g.Nodes {
+				for _, body := range g.Nodes[i].Bodies {
+					queue = append(queue, body.Graph)
+				}
+			}
+		}
+	}
 }
 
 // Walk visits n and every node in its bodies and in the functions that they call, at any depth.

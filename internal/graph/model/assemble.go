@@ -8,13 +8,14 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // Assemble returns the messages of a part. They share nodes and tensors with the original, whose File can write them.
 func (m *Model) Assemble(p *Part) *onnxpb.Model {
 	original := m.File.Model
 	a := assembler{
-		Model: m, part: p, held: map[ir.ValueID]bool{}, isOutput: setOf(p.Outputs),
+		Model: m, part: p, held: map[ir.ValueID]bool{}, isOutput: setOf(p.Outputs), measuresAssumed: m.measuresAssumed(p),
 		graph: &onnxpb.Graph{
 			Name:      original.GetGraph().Name,
 			DocString: original.GetGraph().DocString, MetadataProps: original.GetGraph().GetMetadataProps(),
@@ -37,7 +38,8 @@ func (m *Model) Assemble(p *Part) *onnxpb.Model {
 	a.addAnnotations(original.GetGraph().GetQuantizationAnnotation())
 
 	assembled := onnxpb.ShallowCopy(original)
-	assembled.Graph, assembled.Functions = a.graph, m.functionsOf(p)
+	assembled.Graph = a.graph
+	assembled.Functions = m.functionsOf(p)
 	assembled.OpsetImport = opsetsFor(original.GetOpsetImport(), assembled.GetFunctions())
 	return assembled
 }
@@ -48,6 +50,8 @@ type assembler struct {
 	graph    *onnxpb.Graph
 	held     map[ir.ValueID]bool // defined in graph so far
 	isOutput map[ir.ValueID]bool
+
+	measuresAssumed bool
 }
 
 func (a *assembler) addNode(id ir.NodeID) {
@@ -69,8 +73,8 @@ func (a *assembler) addNode(id ir.NodeID) {
 			node.Output[i] = a.FreshName(a.Value(v).Name + "_unused")
 		default:
 			a.held[v] = true
-			if info := a.Info(v); !a.isOutput[v] && !n.IsConstant() && (info.Gap == nil && !info.Container && !info.Bounded) {
-				a.graph.ValueInfo = append(a.graph.ValueInfo, a.declare(v))
+			if !a.isOutput[v] {
+				a.declareInner(n, v)
 			}
 		}
 	}
@@ -101,7 +105,7 @@ func (a *assembler) hold(v ir.ValueID) {
 			a.addInitializer(folded)
 		}
 	}
-	if value.Listed {
+	if a.staysListed(v) {
 		a.graph.Input = append(a.graph.Input, a.declare(v))
 	}
 }
@@ -154,46 +158,54 @@ func integerTensor(name string, t dtype.Type, dims, values []int64) *onnxpb.Tens
 	return &onnxpb.Tensor{Name: &name, DataType: new(int32(t)), Dims: dims, RawData: raw}
 }
 
-// declare describes v as we inferred it or, where its size is not fixed, as the file does.
-func (a *assembler) declare(v ir.ValueID) *onnxpb.ValueInfo {
-	value, info := a.Value(v), a.Info(v)
-	declared := &onnxpb.ValueInfo{Name: &value.Name}
-	if value.Declared != nil {
-		declared = onnxpb.ShallowCopy(value.Declared)
+func (a *assembler) declare(v ir.ValueID) *onnxpb.ValueInfo { return a.Declare(v, a.part.Tiling) }
+
+// declareInner describes a result that the part does not return, if there is something sure to say of it.
+func (a *assembler) declareInner(n *ir.Node, v ir.ValueID) {
+	// A runtime would fold a Shape node by our declaration, as we declined to.
+	wouldMislead := a.measuresAssumed && a.Info(v).Assumed()
+	switch inFile := a.Value(v).Declared; {
+	case n.IsConstant():
+	case a.IsFixed(v) && !wouldMislead:
+		a.graph.ValueInfo = append(a.graph.ValueInfo, a.declare(v))
+	case inFile != nil && !n.Operator.Known && a.IR.Callee(n) == nil: // nothing else tells what the operator returns
+		a.graph.ValueInfo = append(a.graph.ValueInfo, inFile)
 	}
-	static := onnxpb.StaticType(int32(info.DType), a.DimsIn(v, a.part.Tiling))
-	switch {
-	case info.Gap == nil && !info.Bounded && !info.Container:
-		if declared.GetType() != nil {
-			static.ProtoReflect().SetUnknown(declared.GetType().ProtoReflect().GetUnknown()) // its denotation
-		}
-		declared.Type = static
-	case declared.GetType() != nil:
-	case info.Container:
-		static.TensorType.Shape = nil
-		declared.Type = &onnxpb.Type{SequenceType: &onnxpb.ContainerType{ElemType: static}}
-	case info.Gap == nil:
-		for _, dim := range static.GetTensorType().GetShape().GetDim() {
-			dim.DimValue = nil
-		}
-		declared.Type = static
-	default:
-		static.TensorType.Shape = nil
-		declared.Type = static
-	}
-	return declared
 }
 
-// addAnnotations keeps the quantisation notes whose tensors are all in the part.
+// measuresAssumed reports whether a part takes the shape of a tensor whose shape is only assumed.
+func (m *Model) measuresAssumed(p *Part) bool {
+	return slices.ContainsFunc(p.Nodes, func(id ir.NodeID) bool {
+		n := m.Node(id)
+		return (n.IsOp("Shape") || n.IsOp("Size")) && n.Input(0) != ir.None && m.Info(n.Input(0)).Assumed()
+	})
+}
+
+// staysListed reports whether a part lists a weight among its inputs, as the model does. From IR 4 on that lets a caller
+// replace it. Where its value went into a folded constant the part could not honour that, so it makes runtimes refuse.
+func (m *Model) staysListed(v ir.ValueID) bool {
+	isFoldedIn := func(id ir.NodeID) bool { return m.Roles[id] == Folded && !m.Node(id).Is(op.ReadsShape) }
+	value := m.Value(v)
+	return value.Listed && (m.File.Model.GetIrVersion() < 4 || !slices.ContainsFunc(value.Readers, isFoldedIn))
+}
+
+// addAnnotations keeps the quantisation annotations of the part's tensors, with the weights that they name.
 func (a *assembler) addAnnotations(annotations []*onnxpb.Annotation) {
-	missing := func(name string) bool {
+	isHeld := func(name string) bool {
 		v, ok := a.Graph.Lookup(name)
-		return !ok || !a.held[v]
+		return ok && a.held[v]
 	}
-	for _, note := range annotations {
-		if !missing(note.GetTensorName()) && !slices.ContainsFunc(note.GetQuantParameterTensorNames(),
-			func(parameter *onnxpb.Entry) bool { return missing(parameter.GetValue()) }) {
-			a.graph.QuantizationAnnotation = append(a.graph.QuantizationAnnotation, note)
+	for _, annotation := range annotations {
+		if !isHeld(annotation.GetTensorName()) {
+			continue
+		}
+		v, _ := a.Graph.Lookup(annotation.GetTensorName())
+		for _, parameter := range a.Graph.Annotated[v] {
+			a.hold(parameter)
+		}
+		isLost := func(parameter *onnxpb.Entry) bool { return !isHeld(parameter.GetValue()) }
+		if !slices.ContainsFunc(annotation.GetQuantParameterTensorNames(), isLost) {
+			a.graph.QuantizationAnnotation = append(a.graph.QuantizationAnnotation, annotation)
 		}
 	}
 }

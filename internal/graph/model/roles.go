@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // Role says what becomes of a node when the model is cut.
@@ -26,18 +27,20 @@ const (
 // maxFoldedElements admits any shape or list of pads, and keeps tables of indices from turning into weights.
 const maxFoldedElements = 2 * ir.MaxRank
 
-func (m *Model) assignRoles() {
-	g := m.Graph
-	m.Roles, m.Static = make([]Role, len(g.Nodes)), make([]bool, len(g.Values))
+// assignRoles fills Roles and Static. A caller feeds the values in fed, so these are not static, whatever makes them.
+func (m *Model) assignRoles(fed ...ir.ValueID) {
+	g, isFed := m.Graph, setOf(fed)
+	m.Roles = make([]Role, len(g.Nodes))
+	m.Static = make([]bool, len(g.Values))
 	for v := range g.Values {
-		m.Static[v] = g.Values[v].Origin == ir.Weight
+		m.Static[v] = g.Values[v].Origin == ir.Weight && !isFed[ir.ValueID(v)]
 	}
 	for id := range g.Nodes {
 		n := &g.Nodes[id]
 		switch {
 		case m.isFoldable(n):
 			m.Roles[id] = Folded
-		case m.readsOnlyStatic(n.Reads) && m.isRepeatable(n):
+		case m.readsOnlyStatic(n.Reads) && m.IsRepeatable(n):
 			m.Roles[id] = Attached
 		default:
 			if m.isCopyableDequantize(n) {
@@ -47,7 +50,7 @@ func (m *Model) assignRoles() {
 		}
 		for _, v := range n.Outputs {
 			if v != ir.None {
-				m.Static[v] = true
+				m.Static[v] = !isFed[v]
 			}
 		}
 	}
@@ -98,29 +101,22 @@ func (m *Model) isFoldable(n *ir.Node) bool {
 	})
 }
 
-// isRepeatable reports whether two copies of n are sure to agree.
-func (m *Model) isRepeatable(n *ir.Node) bool {
+// IsRepeatable reports whether two copies of n are sure to agree. An operator that we do not know may be random.
+func (m *Model) IsRepeatable(n *ir.Node) bool {
+	isSure := func(n *ir.Node) bool { return m.IR.Callee(n) != nil || n.Operator.Known && !n.IsRandom() }
 	if len(n.Bodies) == 0 && m.IR.Callee(n) == nil {
-		return !IsRandom(n) && (len(n.Reads) > 0 || n.IsConstant())
+		return isSure(n) && (len(n.Reads) > 0 || n.IsConstant())
 	}
 	repeatable := true
-	m.IR.Walk(n, map[*ir.Function]bool{}, func(inner *ir.Node) { repeatable = repeatable && !IsRandom(inner) })
+	m.IR.Walk(n, map[*ir.Function]bool{}, func(inner *ir.Node) { repeatable = repeatable && isSure(inner) })
 	return repeatable
 }
 
 // IsRandom reports whether n draws random numbers.
-func IsRandom(n *ir.Node) bool {
-	switch n.Op {
-	case "RandomNormal", "RandomNormalLike", "RandomUniform", "RandomUniformLike", "Bernoulli", "Multinomial":
-		return true
-	case "Dropout":
-		return n.Input(2) != ir.None // training_mode
-	}
-	return false
-}
+func IsRandom(n *ir.Node) bool { return n.IsRandom() }
 
 func (m *Model) isCopyableDequantize(n *ir.Node) bool {
-	if n.Op != "DequantizeLinear" || len(n.Outputs) != 1 || n.Output(0) == ir.None || n.Input(0) == ir.None ||
+	if !n.Is(op.Dequantize) || len(n.Outputs) != 1 || n.Output(0) == ir.None || n.Input(0) == ir.None ||
 		len(n.Bodies) > 0 || m.Value(n.Output(0)).IsOutput || !m.readsOnlyStatic(n.Inputs[1:]) {
 		return false
 	}

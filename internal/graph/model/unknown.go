@@ -3,6 +3,7 @@ package model
 import (
 	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
@@ -19,73 +20,89 @@ type UnknownSizeError struct {
 func (e *UnknownSizeError) Error() string { return e.Message }
 
 // GapAt is the reason why something that a node reads, makes or holds has no known size, or nil.
-func (m *Model) GapAt(id ir.NodeID) *shape.Gap {
+func (m *Model) GapAt(id ir.NodeID) *shape.Gap { return m.gapAt(id, nil) }
+
+func (m *Model) gapAt(id ir.NodeID, spared func(ir.NodeID, *shape.Gap) bool) *shape.Gap {
+	counts := func(gap *shape.Gap) bool { return gap != nil && (spared == nil || !spared(id, gap)) }
 	n := m.Node(id)
 	for _, values := range [][]ir.ValueID{n.Reads, n.Outputs} {
 		for _, v := range values {
-			if v != ir.None && m.Info(v).Gap != nil {
+			if v != ir.None && counts(m.Info(v).Gap) {
 				return m.Info(v).Gap
 			}
 		}
 	}
-	return m.Shapes.Inner[id].Gap
+	if gap := m.Shapes.Inner[id].Gap; counts(gap) {
+		return gap
+	}
+	return nil
 }
 
-// CheckSized fails unless everything that segments would hold has a known size.
-func (m *Model) CheckSized() error {
-	var gaps []*shape.Gap
-	for id, role := range m.Roles {
-		if role == Step || role == Attached {
-			if gap := m.GapAt(ir.NodeID(id)); gap != nil {
-				gaps = append(gaps, gap)
-			}
+// CheckSized fails unless everything that segments would hold has a known size. The error asks for all the shapes that
+// are missing.
+func (m *Model) CheckSized() error { return m.CheckSizedExcept(nil) }
+
+// CheckSizedExcept is CheckSized, but passes over the gaps at a node for which spared is true. An output of the model
+// counts as lying at its producer, which may be ir.None.
+func (m *Model) CheckSizedExcept(spared func(id ir.NodeID, gap *shape.Gap) bool) error {
+	var first *shape.Gap
+	unsized := map[ir.NodeID]bool{}
+	for i, role := range m.Roles {
+		if role != Step && role != Attached {
+			continue
+		}
+		if gap := m.gapAt(ir.NodeID(i), spared); gap != nil {
+			first = cmp.Or(first, gap)
+			unsized[ir.NodeID(i)] = true
 		}
 	}
 	for _, v := range m.Graph.Outputs {
-		if gap := m.Info(v).Gap; gap != nil {
-			gaps = append(gaps, gap)
+		if gap := m.Info(v).Gap; gap != nil && (spared == nil || !spared(m.Value(v).Producer, gap)) {
+			first = cmp.Or(first, gap)
 		}
 	}
-	if len(gaps) == 0 {
+	if first == nil {
 		return nil
 	}
-	err := m.Explain(gaps[0])
-	err.Message += m.furtherBounds(gaps)
+	err := m.Explain(first)
+	err.Message += askFor(slices.DeleteFunc(slices.Clone(m.Shapes.Missing), func(missing shape.Missing) bool {
+		return !unsized[missing.Node] || missing.Name == err.Tensor
+	}))
 	return err
 }
 
-// furtherBounds words the bounds that the gaps after the first need, so that the user need not meet them one by one.
-func (m *Model) furtherBounds(gaps []*shape.Gap) string {
-	const listed = 24
-	var flags []string
-	seen := map[ir.ValueID]bool{ir.None: true, gaps[0].Value: true}
-	for _, gap := range gaps {
-		if gap.Cause == shape.DependsOnData && !seen[gap.Value] {
-			seen[gap.Value] = true
-			flags = append(flags, m.boundFlag(gap))
-		}
-	}
-	if len(flags) == 0 {
+// askFor words the shapes that are missing besides the first, so that the user need not meet them one by one.
+func askFor(others []shape.Missing) string {
+	const mostListed = 200
+	if len(others) == 0 {
 		return ""
 	}
-	if len(flags) > listed {
-		flags = append(flags[:listed], fmt.Sprintf("and %d more", len(flags)-listed))
+	var options []string
+	for _, missing := range others[:min(len(others), mostListed)] {
+		options = append(options, shapeOption(missing.Name, missing.Pattern))
 	}
-	return "; later sizes depend on data too: " + strings.Join(flags, " ")
+	if len(others) > mostListed {
+		options = append(options, fmt.Sprintf("and %d more", len(others)-mostListed))
+	}
+	return "; these need a shape or a bound too: " + strings.Join(options, " ")
 }
 
-func (m *Model) boundFlag(gap *shape.Gap) string {
-	return "--shape " + text.ShellWord(text.Shorten(m.Value(gap.Value).Name, 200)+"="+cmp.Or(gap.Pattern, "NxNx..."))
+func shapeOption(name, pattern string) string {
+	return "Options.Shapes " + text.ShellWord(text.Shorten(name, 200)+"="+cmp.Or(pattern, "NxNx..."))
 }
 
 // Explain words a gap with its remedies.
 func (m *Model) Explain(gap *shape.Gap) *UnknownSizeError {
 	err := &UnknownSizeError{}
-	subject, bound := "a tensor", ""
+	subject, option := "a tensor", ""
 	if gap.Value != ir.None {
 		err.Tensor = m.Value(gap.Value).Name
 		subject = text.Quote(err.Tensor)
-		bound = m.boundFlag(gap)
+		option = shapeOption(err.Tensor, gap.Pattern)
+	}
+	if gap.Cause == shape.Unbound {
+		err.Message = m.Shapes.Unbound.Error()
+		return err
 	}
 	extract := "take out the static part of the model with `onnxcut extract`"
 	if gap.Node != ir.None {
@@ -100,11 +117,11 @@ func (m *Model) Explain(gap *shape.Gap) *UnknownSizeError {
 	}
 	remedy := extract
 	switch {
-	case bound == "" || gap.Cause == shape.Unsized:
+	case option == "" || gap.Cause == shape.Unsized:
 	case gap.Cause == shape.DependsOnData:
-		remedy = "bound it with " + bound + " (the largest shape that you expect), or " + extract
+		remedy = "bound it with " + option + " (the largest shape that you expect), or " + extract
 	default:
-		remedy = "give its shape with " + bound + ", or " + extract
+		remedy = "give its shape with " + option + ", or " + extract
 	}
 	err.Message = fmt.Sprintf("the size of %s is unknown: %s; %s", subject, gap.Detail, remedy)
 	return err

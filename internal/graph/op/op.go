@@ -19,10 +19,10 @@ const (
 	Training  = "ai.onnx.preview.training"
 	Microsoft = "com.microsoft"
 	NCHWc     = "com.microsoft.nchwc"
-	QONNX     = "qonnx.custom_op.general"
-	FINN      = "finn.custom_op.general"
-	Brevitas  = "onnx.brevitas"
 )
+
+// BrevitasDomains are those under which Brevitas, FINN and QONNX have exported the same quantisers.
+var BrevitasDomains = []string{"onnx.brevitas", "finn.custom_op.general", "qonnx.custom_op.general"}
 
 // Name identifies an operator.
 type Name struct{ Domain, Op string }
@@ -61,7 +61,7 @@ func buildTable() Rules[*Operator] {
 	records.Add(Training, optimizers)
 	records.Add(Microsoft, microsoft)
 	records.Add(NCHWc, nchwc)
-	for _, domain := range []string{QONNX, FINN, Brevitas} {
+	for _, domain := range BrevitasDomains {
 		records.Add(domain, brevitas)
 	}
 	for _, record := range records {

@@ -47,14 +47,14 @@ var microsoft = family{
 	"QLinearLeakyRelu QLinearSigmoid":  {Traits: activation | Quantized},
 
 	"MulInteger QLinearAdd QLinearMul QLinearWhere": {Traits: Elementwise | Quantized},
-	"BiasAdd": {Traits: Elementwise},
+	"BiasAdd ScaledSiLU":                            {Traits: Elementwise},
 
 	"QLinearReduceMean ReduceSumInteger": {Traits: Reduction | Quantized},
 	"QLinearGlobalAveragePool":           {Traits: Pool | Reduction | Quantized},
 	"QLinearAveragePool":                 {Traits: Pool | Quantized},
 	"MaxpoolWithMask NhwcMaxPool":        {Traits: Pool},
 
-	"GroupNorm SkipGroupNorm SkipLayerNormalization SkipSimplifiedLayerNormalization": {Traits: Norm},
+	"GatedRMSNorm GroupNorm SkipGroupNorm SkipLayerNormalization SkipSimplifiedLayerNormalization": {Traits: Norm},
 
 	"BiasSoftmax":    {Traits: Softmax},
 	"QLinearSoftmax": {Traits: Softmax | Quantized},
@@ -75,9 +75,9 @@ var microsoft = family{
 	"BeamSearch GreedySearch WhisperBeamSearch": {Traits: SizeFromData | ControlFlow},
 	"Sampling": {Traits: SizeFromData | ControlFlow | Random},
 
-	`BiasSplitGelu CDist ComplexMul ComplexMulConj CropAndResize EmbedLayerNormalization GatedRelativePositionBias
-	 GemmaRotaryEmbedding GridSample Inverse MurmurHash3 NGramRepeatBlock Range RelativePositionBias
-	 RotaryEmbedding`: {},
+	`BiasSplitGelu CDist ComplexMul ComplexMulConj CropAndResize EmbedLayerNormalization GatedAdd
+	 GatedRelativePositionBias GemmaRotaryEmbedding GridSample Inverse LinearAttentionGate MRotaryEmbedding MurmurHash3
+	 NGramRepeatBlock Range RelativePositionBias RotaryEmbedding SwiGLU`: {},
 }
 
 // nchwc is ONNX Runtime's layout with channels in blocks.

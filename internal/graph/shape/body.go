@@ -3,28 +3,10 @@ package shape
 import (
 	"cmp"
 	"errors"
-	"iter"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
-
-// graphs yields the main graph, the functions and all their bodies.
-func graphs(m *ir.Model) iter.Seq[*ir.Graph] {
-	return func(yield func(*ir.Graph) bool) {
-		queue := []*ir.Graph{m.Graph}
-		for _, f := range m.Functions {
-			queue = append(queue, f.Graph)
-		}
-		for ; len(queue) > 0 && yield(queue[0]); queue = queue[1:] {
-			for i := range queue[0].Nodes {
-				for _, body := range queue[0].Nodes[i].Bodies {
-					queue = append(queue, body.Graph)
-				}
-			}
-		}
-	}
-}
 
 // graphSteps is the cost of one pass over a graph.
 func graphSteps(g *ir.Graph) int64 {
@@ -151,36 +133,27 @@ func callFunction(c *call, f *ir.Function) {
 	c.yield(c.visit(s, arguments, false))
 }
 
-// activations measures a body that has been inferred.
+// activations measures a body that has been inferred. The inputs of a function belong to its caller.
 func (s *scope) activations(ownsInputs bool) (inner Inner) {
 	g := s.graph
-	var live int64
-	freed := make([]int64, len(g.Nodes)) // after each node
-	hold := func(id ir.ValueID, from ir.NodeID) {
-		size, v := s.values[id].Bytes, &g.Values[id]
-		inner.Gap = cmp.Or(inner.Gap, s.values[id].Gap)
-		live, inner.Total = addBytes(live, size), addBytes(inner.Total, size)
-		if len(v.Readers) > 0 {
-			from = v.Readers[len(v.Readers)-1]
-		}
-		if !v.IsOutput && len(freed) > 0 {
-			freed[from] = addBytes(freed[from], size)
-		}
+	run := ir.Run{Nodes: g.AllNodes(), Outputs: g.Outputs}
+	if ownsInputs {
+		run.Inputs = g.Inputs
 	}
-	for i := 0; ownsInputs && i < len(g.Inputs); i++ {
-		hold(g.Inputs[i], 0)
+	lifetimes := g.Lifetimes(run)
+	for _, l := range lifetimes {
+		inner.Total = addBytes(inner.Total, s.values[l.Value].Bytes)
+		inner.Gap = cmp.Or(inner.Gap, s.values[l.Value].Gap)
 	}
-	inner.Peak = live
-	for i := range g.Nodes {
-		for _, id := range g.Nodes[i].Outputs {
-			if id != ir.None && !g.Nodes[i].IsConstant() {
-				hold(id, ir.NodeID(i))
-			}
-		}
-		nested := s.inner[ir.NodeID(i)]
-		inner.Peak, inner.Total = max(inner.Peak, addBytes(live, nested.Peak)), addBytes(inner.Total, nested.Total)
+	if len(g.Nodes) == 0 || inner.Total > maxBytes {
+		inner.Peak = inner.Total
+		return inner
+	}
+	for id, live := range ir.LiveBytes(lifetimes, len(g.Nodes), func(v ir.ValueID) int64 { return s.values[v].Bytes }) {
+		nested := s.inner[ir.NodeID(id)]
+		inner.Peak = max(inner.Peak, addBytes(live, nested.Peak))
+		inner.Total = addBytes(inner.Total, nested.Total)
 		inner.Gap = cmp.Or(inner.Gap, nested.Gap)
-		live = max(live-freed[i], 0)
 	}
 	return inner
 }

@@ -20,15 +20,19 @@ type call struct {
 	in    []*Info // nil where omitted
 	out   []Info  // each starts with the element type of the first operand
 
-	err       error
-	gap       *Gap
-	bounded   bool    // the rule used something that rests on a bound
-	varies    bool    // the results may differ between runs even if the operands are constant
-	forwarded bool    // the rule gave complete results
-	inner     *Inner  // set by a rule that entered a body
-	retained  bool    // a pending evaluation holds in and out, so the next node cannot reuse them
-	pattern   []int64 // the shape of the first result if it depends on data, with open for what does
-	result    int     // which result an evaluator is to compute
+	err          error
+	gap          *Gap
+	bounded      bool    // the rule used something that rests on a bound
+	varies       bool    // the results may differ between runs even if the operands are constant
+	forwarded    bool    // the rule gave complete results
+	inner        *Inner  // set by a rule that entered a body
+	retained     bool    // a pending evaluation holds in and out, so the next node cannot reuse them
+	pattern      []int64 // the shape of the first result if it depends on data, with Open for what does
+	boundsItself bool    // the first result depends on data, but cannot outgrow the operands
+	ownsGap      bool    // the node would have a Gap even if its operands had none
+	lacksRule    bool    // only a declaration can describe the results
+	usedStandIns bool    // in a trial
+	result       int     // which result an evaluator is to compute
 }
 
 func (c *call) start(s *scope, n *ir.Node) {
@@ -62,7 +66,7 @@ func (c *call) finish(eval evaluator) error {
 		case !v.shaped:
 			v.Gap = c.newGap(UnknownOperator, fmt.Sprintf("there is no shape rule for result %d of %s", i, c.operatorName()))
 		default:
-			if c.bounded {
+			if c.bounded && !c.boundsItself {
 				v.Bounded, v.exact = true, 0
 			}
 			if err := c.scope.measure(v); err != nil {
@@ -106,11 +110,14 @@ func (c *call) newGap(cause Cause, detail string) *Gap {
 	if !c.scope.isMain() && len(c.node.Outputs) > 0 {
 		detail += fmt.Sprintf(" (at the inner tensor %s)", text.Quote(c.node.Proto.GetOutput()[0]))
 	}
-	return c.scope.newGap(cause, detail)
+	gap := c.scope.newGap(cause, detail)
+	gap.at = c.node
+	return gap
 }
 
 // unknown gives up on the sizes of all results.
 func (c *call) unknown(cause Cause, detail string) {
+	c.ownsGap = true
 	if c.ok() {
 		c.gap = c.newGap(cause, detail)
 	}
@@ -210,6 +217,9 @@ func (c *call) outline(dims ...int64) {
 	}
 }
 
+// outlineRank is outline for a result of which only the rank is known.
+func (c *call) outlineRank(rank int) { c.outline(repeat(Open, rank)...) }
+
 func (c *call) setType(i int, t dtype.Type) {
 	if i < len(c.out) {
 		c.out[i].DType = t
@@ -223,7 +233,8 @@ func (c *call) setTyped(i int, t dtype.Type, dims ...int64) {
 
 // forward makes a result of a value that is already complete, contents and all.
 func (c *call) forward(i int, v Info) {
-	if c.forwarded = true; i < len(c.out) {
+	c.forwarded = true
+	if i < len(c.out) {
 		c.out[i] = v
 	}
 }
@@ -238,6 +249,7 @@ func (c *call) forgetTypes() {
 // unknownOperator leaves the results to the file's declarations.
 func unknownOperator(c *call) {
 	c.forgetTypes()
+	c.lacksRule = true
 	c.unknown(UnknownOperator, "there is no shape rule for "+c.operatorName()+", and the file does not declare the shape")
 	for _, v := range c.in {
 		if v != nil {

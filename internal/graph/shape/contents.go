@@ -26,6 +26,7 @@ type contents struct {
 	items []Info
 
 	bounded bool // the elements were computed from a Bounded shape
+	rounded bool // they were rounded to a 16-bit float, which runtimes do at different points
 	small   bool // nothing above smallElements is needed to get them
 }
 
@@ -110,7 +111,8 @@ func (c *call) schedule(k contents, atOnce bool) *contents {
 	if atOnce && c.evaluationCost() <= tinyElements {
 		k.evaluate(c)
 	} else {
-		k.pending, c.retained = new(*c), true
+		k.pending = new(*c)
+		c.retained = true
 	}
 	return &k
 }
@@ -143,6 +145,7 @@ func (k *contents) evaluate(c *call) {
 			k.err = v.contents.err
 			return
 		}
+		k.rounded = k.rounded || v != nil && v.contents.rounded
 	}
 	n := count(c.out[c.result].Dims)
 	switch {
@@ -150,8 +153,11 @@ func (k *contents) evaluate(c *call) {
 	case !c.scope.afford(c.evaluationCost()):
 		k.err = tooLarge.err
 	default:
-		if k.elements = k.eval(c); int64(len(k.elements)) != n || !c.ok() {
+		k.elements = k.eval(c)
+		if int64(len(k.elements)) != n || !c.ok() {
 			k.elements, k.err = nil, notEvaluated.err
+		} else if c.roundedToHalf(k.eval, k.elements) {
+			k.rounded = true
 		}
 		c.err, c.gap = nil, nil
 	}
@@ -180,7 +186,8 @@ func (in *inference) force(target *contents) {
 		} else if k.pending != nil {
 			k.evaluate(k.pending)
 		}
-		k.stored, k.pending, stack = nil, nil, stack[:height-1]
+		k.stored, k.pending = nil, nil
+		stack = stack[:height-1]
 	}
 }
 
@@ -217,6 +224,9 @@ func (in *inference) elementsOf(v *Info) ([]int64, bool) {
 		return nil, false
 	}
 	in.force(v.contents)
+	if v.contents.rounded {
+		in.acquired |= onAssumption
+	}
 	return v.contents.elements, v.contents.ready()
 }
 
@@ -224,14 +234,21 @@ func (in *inference) elementsOf(v *Info) ([]int64, bool) {
 func (c *call) elements(i int) []int64 {
 	v := c.tensor(i)
 	elements, ok := c.peek(i)
+	holdsData := v.shaped && v.contents == nil && c.has(i) && count(v.Dims) > 0
+	c.ownsGap = c.ownsGap || holdsData || v.Gap != nil && v.basis&onData != 0
 	switch {
-	case v.shaped && v.contents == nil && c.has(i) && count(v.Dims) > 0:
+	case holdsData && c.scope.trial != nil && c.ok() && count(v.Dims) <= 2*ir.MaxRank:
+		return c.standIns(v)
+	case holdsData:
 		c.inherit(c.dependsOn(i))
 	case !c.ok() || count(v.Dims) == 0:
 	case !ok:
 		c.unknown(UnreadableValue, fmt.Sprintf("it needs the values in %s, but %v", c.operandName(i), v.contents.err))
 	case c.spend(int64(len(elements))):
 		c.bounded = c.bounded || v.contents.bounded
+		if v.Bounded { // the length of a list, such as a shape, may decide a rank
+			c.scope.acquired |= onAssumption
+		}
 		return elements
 	}
 	return nil
@@ -261,7 +278,8 @@ func (c *call) floats(i int) []float64 {
 	elements := c.elements(i)
 	floats := make([]float64, len(elements))
 	for j, e := range elements {
-		if floats[j] = float64(e); c.typeOf(i).IsFloat() {
+		floats[j] = float64(e)
+		if c.typeOf(i).IsFloat() {
 			floats[j] = toFloat(e)
 		}
 	}

@@ -41,8 +41,18 @@ type inference struct {
 
 	functionWeights map[*ir.Function]int64
 	bodyTensors     map[*onnxpb.Tensor]*contents // so that a body is read once, however often it is entered
-	stale           []string                     // values that the file describes wrongly
-	assumed         []string                     // values whose element type had to be assumed
+	acquired        basis                        // by the node being inferred, from what happened inside it
+
+	stale     []string // values that the file describes wrongly
+	isStale   map[ir.ValueID]bool
+	untyped   []string // values whose element type had to be assumed
+	missing   []Missing
+	isMissing map[string]bool
+	unbound   *UnboundError
+	fed       map[ir.ValueID]bool
+
+	trial     *trial // nil, except for Outlines
+	namedDims int    // how many of the trial's sizes went to symbols
 }
 
 // Infer describes every value of the main graph. An unknown size is a Gap, not an error. It fails when an input has
@@ -52,26 +62,37 @@ func Infer(m *ir.Model, opts Options) (*Result, error) {
 	if err := checkNames(m, opts); err != nil {
 		return nil, err
 	}
-	in := &inference{
-		Options: opts, model: m, operators: catalogue(), symbols: newSymbols(opts.Dims),
-		node: ir.None, elements: evaluationBudget, steps: stepBudget,
-		functionWeights: map[*ir.Function]int64{}, bodyTensors: map[*onnxpb.Tensor]*contents{},
-	}
-	for g := range graphs(m) {
-		in.steps += 4 * graphSteps(g)
-	}
-	main := &scope{inference: in, graph: m.Graph, opsets: m.Opsets, values: make([]Info, len(m.Graph.Values))}
+	main := newMainScope(m, opts)
 	if err := main.bindInputs(); err != nil {
 		return nil, err
 	}
 	if err := main.run(); err != nil {
 		return nil, err
 	}
-	r := &Result{Values: main.values, Inner: main.inner, Warnings: in.warnings(), ints: main.smallIntegers()}
+	r := &Result{
+		Values: main.values, Inner: main.inner, Warnings: main.warnings(), Missing: main.missing, Unbound: main.unbound,
+		ints: main.smallIntegers(),
+	}
 	for i := range r.Values {
 		r.Values[i].contents = nil
 	}
 	return r, checkSum(m.Graph, r)
+}
+
+func newMainScope(m *ir.Model, opts Options) *scope {
+	in := &inference{
+		Options: opts, model: m, operators: catalogue(), symbols: newSymbols(opts.Dims),
+		node: ir.None, elements: evaluationBudget, steps: stepBudget,
+		functionWeights: map[*ir.Function]int64{}, bodyTensors: map[*onnxpb.Tensor]*contents{},
+		isStale: map[ir.ValueID]bool{}, isMissing: map[string]bool{}, fed: map[ir.ValueID]bool{},
+	}
+	for _, v := range opts.Fed {
+		in.fed[v] = true
+	}
+	for g := range m.Graphs() {
+		in.steps += 4 * graphSteps(g)
+	}
+	return &scope{inference: in, graph: m.Graph, opsets: m.Opsets, values: make([]Info, len(m.Graph.Values))}
 }
 
 // smallIntegers evaluates the integer and bool constants that are cheap to have.
@@ -79,13 +100,13 @@ func (s *scope) smallIntegers() map[ir.ValueID][]int64 {
 	ints := map[ir.ValueID][]int64{}
 	for id := range s.values {
 		v := &s.values[id]
-		if v.contents == nil || v.Container || v.contents.bounded || !v.DType.IsInteger() && v.DType != dtype.Bool {
+		if v.contents == nil || v.Container || v.contents.bounded || v.Assumed() || !v.DType.IsInteger() && v.DType != dtype.Bool {
 			continue
 		}
 		if v.contents.small {
 			s.force(v.contents)
 		}
-		if v.contents.ready() && len(v.contents.elements) <= smallElements {
+		if v.contents.ready() && !v.contents.rounded && len(v.contents.elements) <= smallElements {
 			ints[ir.ValueID(id)] = slices.Clip(v.contents.elements)
 		}
 	}
@@ -93,15 +114,15 @@ func (s *scope) smallIntegers() map[ir.ValueID][]int64 {
 }
 
 func (in *inference) warnings() (warnings []string) {
-	if stale := slices.Concat(in.stale, in.model.Graph.Orphans); len(stale) > 0 {
+	if len(in.stale) > 0 {
 		warnings = append(warnings, fmt.Sprintf(
 			"the file's value_info is stale for %s (%s); inferred types and shapes are used",
-			text.Count(len(stale), "tensor"), text.List(stale, 3)))
+			text.Count(len(in.stale), "tensor"), text.List(in.stale, 3)))
 	}
-	if len(in.assumed) > 0 {
+	if len(in.untyped) > 0 {
 		warnings = append(warnings, fmt.Sprintf(
 			"the file declares no element type for %s; that of the node's first input is assumed",
-			text.List(slices.Compact(slices.Sorted(slices.Values(in.assumed))), 3)))
+			text.List(slices.Compact(slices.Sorted(slices.Values(in.untyped))), 3)))
 	}
 	return warnings
 }
@@ -118,7 +139,8 @@ func checkSum(g *ir.Graph, r *Result) error {
 	}
 	var sum int64
 	for id := range r.Values {
-		if sum = addBytes(sum, r.Values[id].Bytes); sum <= maxBytes {
+		sum = addBytes(sum, r.Values[id].Bytes)
+		if sum <= maxBytes {
 			continue
 		}
 		if n := g.Producer(ir.ValueID(id)); n != nil {
@@ -127,7 +149,8 @@ func checkSum(g *ir.Graph, r *Result) error {
 		return tooLarge("tensor " + text.Quote(g.Values[id].Name))
 	}
 	for _, id := range slices.Sorted(maps.Keys(r.Inner)) {
-		if sum = addBytes(sum, addBytes(r.Inner[id].Weights, r.Inner[id].Total)); sum > maxBytes {
+		sum = addBytes(sum, addBytes(r.Inner[id].Weights, r.Inner[id].Total))
+		if sum > maxBytes {
 			return tooLarge(g.Nodes[id].String())
 		}
 	}

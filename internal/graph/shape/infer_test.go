@@ -42,13 +42,13 @@ func TestBindingInputs(t *testing.T) {
 		{example{"Relu f32[2*s]", "f32[14]"}, Options{Dims: sizes{"s": 7}}},
 		{example{"declare y f32[n]; y = vendor.Op f32[2]", "f32[7]"}, Options{Dims: sizes{"n": 7}}},
 
-		{example{two, "error: set them, with a number for each N: --dim batch=N --shape y=NxN"}, Options{}},
-		{example{two, "error: N: --shape y=2xN"}, Options{Dims: sizes{"batch": 2}}},
-		{example{"x = f32[*]; Relu x", "error: --shape x=NxNx..."}, Options{}},
-		{example{"Relu f32[s+1,s,a$b,batch-size]", "error: N: --dim s=N --dim 'a$b=N' --dim batch-size=N"}, Options{}},
-		{example{"Relu f32[s,s/2]", "error: N: --dim s/2=N"}, Options{Dims: sizes{"s": 7}}},
+		{example{two, "error: set them, with a number for each N: Options.Dims batch=N Options.Shapes y=NxN"}, Options{}},
+		{example{two, "error: N: Options.Shapes y=2xN"}, Options{Dims: sizes{"batch": 2}}},
+		{example{"x = f32[*]; Relu x", "error: Options.Shapes x=NxNx..."}, Options{}},
+		{example{"Relu f32[s+1,s,a$b,batch-size]", "error: N: Options.Dims s=N Options.Dims 'a$b=N' Options.Dims batch-size=N"}, Options{}},
+		{example{"Relu f32[s,s/2]", "error: N: Options.Dims s/2=N"}, Options{Dims: sizes{"s": 7}}},
 		{example{two, `error: no dimension "bach"; its inputs have "batch"`}, Options{Dims: sizes{"bach": 2}}},
-		{example{"Relu f32[2]", "error: leave out --dim"}, Options{Dims: sizes{"batch": 2}}},
+		{example{"Relu f32[2]", "error: leave out Options.Dims"}, Options{Dims: sizes{"batch": 2}}},
 		{example{two, "error: negative size"}, Options{Dims: sizes{"batch": -2}}},
 		{example{"image = f32[?]; Relu image", `error: nearest names are "image"`}, Options{Shapes: shapes{"imag": {2}}}},
 		{example{two, `error: its inputs are "x", "y"`}, Options{Shapes: shapes{"pixel_values": {2}}}},
@@ -98,7 +98,7 @@ func TestBounds(t *testing.T) {
 		{found + "s = Size n; c = Less s 9; If c then_branch" + doubled + "else_branch" + negated, "~f32[18]"},
 		{found + "s = SplitToSequence n axis=1; SequenceLength s", "i64[]"},
 		{found + "SequenceConstruct n n", "~i64<80>"},
-		{found + "Add n i64[3]", "error: these sizes rest on --shape bounds"},
+		{found + "Add n i64[3]", "error: these sizes rest on the bounds given"},
 		{"n = NonZero f32[3,3]", "error: makes it 2xN"},
 		{"n = Relu f32[1,5]", "f32[1,5]"},
 		{"n = Relu f32[1,6]", "error: it is always [1,6]"},
@@ -113,25 +113,27 @@ func TestBounds(t *testing.T) {
 
 func TestDimBoundsOnlyADimensionThatNoInputHas(t *testing.T) {
 	example{"declare y i64[1,hits]; y = NonZero f32[n]", "~i64[1,4]"}.check(t, Options{Dims: sizes{"n": 9, "hits": 4}})
-	example{"declare y i64[1,n]; y = NonZero f32[n]", "i64?data"}.check(t, Options{Dims: sizes{"n": 9}})
+	example{"declare y i64[1,n]; y = NonZero f32[n]", "~i64[1,9]"}.check(t, Options{Dims: sizes{"n": 9}})
 }
 
 func TestGapNamesItsFirstNodeAndValue(t *testing.T) {
-	g, r := inferProgram(t, "a = Relu f32[3,3]; b = NonZero a; Transpose b", Options{})
+	g, r := inferProgram(t, "a = Relu f32[3,3]; b = Unique a; Transpose b", Options{})
 	b, _ := g.Lookup("b")
-	require.Equal(t, &Gap{DependsOnData, 1, b, `it depends on the values in "a"`, "2xN"}, r.Values[b].Gap)
+	require.Equal(t, &Gap{DependsOnData, 1, b, `it depends on the values in "a"`, "N", &g.Nodes[1]}, r.Values[b].Gap)
 	require.Same(t, r.Values[b].Gap, r.Values[g.Outputs[0]].Gap)
 
-	g, r = inferProgram(t, "function F ( a -> b = NonZero a; c = Size b; return c ); x = Neg f32[3]; local.F x", Options{})
+	g, r = inferProgram(t, "function F ( a -> b = Unique a; c = Size b; return c ); x = Neg f32[3]; local.F x", Options{})
 	require.Nil(t, r.Values[g.Outputs[0]].Gap)
-	require.Equal(t, &Gap{DependsOnData, 1, ir.None, `it depends on the values in "a" (at the inner tensor "b")`, ""}, r.Inner[1].Gap)
+	require.EqualValues(t, ir.None, r.Inner[1].Gap.Value)
+	require.Equal(t, `it depends on the values in "a" (at the inner tensor "b")`, r.Inner[1].Gap.Detail)
+	require.Equal(t, []Missing{{"b", 1, "N"}}, r.Missing)
 }
 
 func TestWarnings(t *testing.T) {
 	_, r := inferProgram(t, "declare a f32[9]; declare b i32[2]; declare c f32[n]; declare gone f32[2]; "+
 		"a = Relu f32[2]; b = Neg a; c = Abs b", Options{})
 	require.Len(t, r.Warnings, 1)
-	require.Contains(t, r.Warnings[0], `stale for 3 tensors ("a", "b", "gone")`)
+	require.Contains(t, r.Warnings[0], `stale for 2 tensors ("a", "b")`)
 
 	g, r := inferProgram(t, "y = vendor.Op f16[2]", Options{Shapes: shapes{"y": {4}}})
 	require.Equal(t, "f16[4]", describeAll(r, g.Outputs))

@@ -26,15 +26,15 @@ type UnboundError struct {
 func (e *UnboundError) Error() string {
 	var flags []string
 	for _, name := range e.Dims {
-		flags = append(flags, flag("--dim", name, "N"))
+		flags = append(flags, assignment("Options.Dims", name, "N"))
 	}
 	for _, name := range e.Inputs {
-		flags = append(flags, flag("--shape", name, cmp.Or(e.patterns[name], "NxNx...")))
+		flags = append(flags, assignment("Options.Shapes", name, cmp.Or(e.patterns[name], "NxNx...")))
 	}
 	return "the model's inputs have unbound dimensions; set them, with a number for each N: " + strings.Join(flags, " ")
 }
 
-func flag(option, name, value string) string {
+func assignment(option, name, value string) string {
 	return option + " " + text.ShellWord(text.Shorten(name, 200)+"="+value)
 }
 
@@ -83,13 +83,17 @@ func (s *scope) bindInputs() error {
 			return err
 		}
 	}
+	if s.trial != nil {
+		s.bindTrial()
+	}
 	unbound := &UnboundError{patterns: map[string]string{}}
 	for _, id := range s.graph.Inputs {
 		input := &s.graph.Values[id]
 		v, err := s.describeInput(input, unbound)
 		if err != nil {
-			return fmt.Errorf("input %s: %w; check the sizes given to --dim and --shape", text.Quote(input.Name), err)
+			return fmt.Errorf("input %s: %w; check the sizes given to Options.Dims and Options.Shapes", text.Quote(input.Name), err)
 		}
+		v.basis = onData
 		s.values[id] = v
 		s.locateGap(id)
 	}
@@ -97,6 +101,10 @@ func (s *scope) bindInputs() error {
 		return nil
 	}
 	unbound.Dims = s.worthAsking(unbound.Dims)
+	if s.Symbolic {
+		s.unbound = unbound
+		return nil
+	}
 	return unbound
 }
 
@@ -127,7 +135,7 @@ func (s *scope) bindSymbols(input *ir.Value) error {
 		return nil
 	}
 	if !fits(declared, given) {
-		return fmt.Errorf("--shape gives input %s the shape %s, but the model fixes it as %s; only an N can change",
+		return fmt.Errorf("Options.Shapes gives input %s the shape %s, but the model fixes it as %s; only an N can change",
 			text.Quote(input.Name), words(given), newSymbols(nil).pattern(declared))
 	}
 	for i, d := range declared.GetDim() {
@@ -136,7 +144,7 @@ func (s *scope) bindSymbols(input *ir.Value) error {
 			continue
 		}
 		if size, bound := s.symbols.bound[name]; bound && size != given[i] {
-			return fmt.Errorf("--shape gives dimension %s of input %s the size %d, but it is %d elsewhere; make them agree",
+			return fmt.Errorf("Options.Shapes gives dimension %s of input %s the size %d, but it is %d elsewhere; make them agree",
 				text.Quote(name), text.Quote(input.Name), given[i], size)
 		}
 		s.symbols.bound[name] = given[i]
@@ -151,27 +159,34 @@ func fits(declared *onnxpb.Shape, dims []int64) bool {
 	})
 }
 
-// pattern words a declared shape as --shape takes it, with N for what is open.
+// pattern words a declared shape as the command takes it, with N for what is open.
 func (s *symbols) pattern(declared *onnxpb.Shape) string {
-	dims := repeat(open, len(declared.GetDim()))
-	for i, d := range declared.GetDim() {
-		if size, ok := s.size(d); ok {
-			dims[i] = size
-		}
-	}
+	dims := s.partly(declared)
 	if declared != nil && len(dims) == 0 {
 		return "[]"
 	}
 	return pattern(dims)
 }
 
-// open stands for a dimension of unknown size in a pattern.
-const open = -1
+// partly is a declared shape, with Open for the dimensions that have no size.
+func (s *symbols) partly(declared *onnxpb.Shape) []int64 {
+	dims := repeat(Open, len(declared.GetDim()))
+	for i, d := range declared.GetDim() {
+		if size, ok := s.size(d); ok {
+			dims[i] = size
+		}
+	}
+	return dims
+}
+
+// Open stands for a dimension of unknown size in a pattern.
+const Open = -1
 
 func pattern(dims []int64) string {
 	sizes := make([]string, len(dims))
 	for i, d := range dims {
-		if sizes[i] = "N"; d != open {
+		sizes[i] = "N"
+		if d != Open {
 			sizes[i] = strconv.FormatInt(d, 10)
 		}
 	}
@@ -195,8 +210,12 @@ func (s *scope) describeInput(input *ir.Value, unbound *UnboundError) (Info, err
 	if !ok {
 		dims, ok = s.symbols.shape(tensor.GetShape())
 	}
+	if !ok && s.trial != nil && tensor.GetShape() != nil {
+		dims, ok = s.completed(s.symbols.partly(tensor.GetShape())), true
+	}
 	if !ok {
 		unbound.add(input.Name, tensor.GetShape(), s.symbols)
+		v.Gap = s.newGap(Unbound, "it has dimensions that are not bound")
 		return v, nil
 	}
 	item := Info{DType: v.DType, Dims: slices.Clone(dims), shaped: true}
@@ -237,7 +256,7 @@ func checkNames(m *ir.Model, opts Options) error {
 	declared := declaredSymbols(m)
 	for _, name := range slices.Sorted(maps.Keys(opts.Dims)) {
 		if opts.Dims[name] < 0 {
-			return fmt.Errorf("--dim gives %s a negative size; give its real one", text.Quote(name))
+			return fmt.Errorf("Options.Dims gives %s a negative size; give its real one", text.Quote(name))
 		}
 		if declared[name] {
 			continue
@@ -245,14 +264,14 @@ func checkNames(m *ir.Model, opts Options) error {
 		if symbols := Symbols(m); len(symbols) > 0 {
 			return fmt.Errorf("the model has no dimension %s; its inputs have %s", text.Quote(name), text.List(symbols, 50))
 		}
-		return fmt.Errorf("the model has no dimension %s, and its inputs have no named ones; leave out --dim", text.Quote(name))
+		return fmt.Errorf("the model has no dimension %s, and its inputs have no named ones; leave out Options.Dims", text.Quote(name))
 	}
 	return nil
 }
 
 func declaredSymbols(m *ir.Model) map[string]bool {
 	names := map[string]bool{}
-	for g := range graphs(m) {
+	for g := range m.Graphs() {
 		for i := range g.Values {
 			for _, d := range tensorType(g.Values[i].Declared.GetType()).GetShape().GetDim() {
 				names[d.GetDimParam()] = true
@@ -274,7 +293,7 @@ func checkTensorName(m *ir.Model, name string, given []int64) error {
 			return errStatic(name, given, dims)
 		}
 	}
-	for g := range graphs(m) {
+	for g := range m.Graphs() {
 		if _, ok := g.Lookup(name); ok {
 			return nil
 		}
@@ -284,21 +303,21 @@ func checkTensorName(m *ir.Model, name string, given []int64) error {
 		names = append(names, m.Graph.Values[i].Name)
 	}
 	if nearest := text.Nearest(name, names, 3); len(nearest) > 0 {
-		return fmt.Errorf("--shape names %s, but the model has no such tensor; the nearest names are %s",
+		return fmt.Errorf("Options.Shapes names %s, but the model has no such tensor; the nearest names are %s",
 			text.Quote(name), text.List(nearest, 3))
 	}
 	for _, id := range m.Graph.Inputs {
 		inputs = append(inputs, m.Graph.Values[id].Name)
 	}
-	return fmt.Errorf("--shape names %s, but the model has no such tensor; its inputs are %s",
+	return fmt.Errorf("Options.Shapes names %s, but the model has no such tensor; its inputs are %s",
 		text.Quote(name), cmp.Or(text.List(inputs, 10), "none"))
 }
 
 func errNoTensor(name string) error {
-	return fmt.Errorf("--shape names %s, which is not a tensor; give the shapes of the tensors around it", text.Quote(name))
+	return fmt.Errorf("Options.Shapes names %s, which is not a tensor; give the shapes of the tensors around it", text.Quote(name))
 }
 
 func errStatic(name string, given, dims []int64) error {
-	return fmt.Errorf("--shape gives %s the shape %s, but it is always %s; leave out that flag",
+	return fmt.Errorf("Options.Shapes gives %s the shape %s, but it is always %s; leave that out",
 		text.Quote(name), words(given), words(dims))
 }

@@ -34,6 +34,8 @@ var (
 	}
 	shortDomains = map[string]string{
 		"ms": "com.microsoft", "nchwc": "com.microsoft.nchwc", "ml": "ai.onnx.ml", "local": "local", "vendor": "vendor",
+		"preview": "ai.onnx.preview", "training": "ai.onnx.preview.training",
+		"brevitas": "onnx.brevitas", "finn": "finn.custom_op.general", "qonnx": "qonnx.custom_op.general",
 	}
 )
 

@@ -22,22 +22,29 @@ type family = map[string]operator
 
 var catalogue = sync.OnceValue(func() op.Rules[operator] {
 	operators := op.Rules[operator]{}
-	operators.Add(op.Microsoft, ortOps, ortAttentionOps)
+	operators.Add(op.Microsoft, ortOps, ortAttentionOps, ortStateOps)
+	for _, domain := range op.BrevitasDomains {
+		operators.Add(domain, brevitasOps)
+	}
 	operators.Add(op.NCHWc, nchwcOps)
 	for name, rules := range operators {
 		operators[name] = operator{tolerant(rules.infer), rules.eval}
 	}
 	operators.Add(op.Standard, elementwiseOps, layoutOps, indexOps, sourceOps, reductionOps, linearOps, windowOps,
-		imageOps, networkOps, signalOps, sequenceOps, controlOps, ortDefaultOps)
+		imageOps, networkOps, signalOps, sequenceOps, controlOps, quantizeOps, stateOps, ortDefaultOps)
+	operators.Add(op.Preview, previewOps)
+	operators.Add(op.Training, optimizerOps)
 	return operators.Add(op.ML, mlOps)
 })
 
 // tolerant turns a rule's failure into a Gap. It is for operators that gain new forms without a new version.
 func tolerant(shape rule) rule {
 	return func(c *call) {
-		if shape(c); c.err != nil && !errors.Is(c.err, errOverflow) {
+		shape(c)
+		if c.err != nil && !errors.Is(c.err, errOverflow) {
 			detail := fmt.Sprintf("the rule for %s does not fit this node: %v", c.operatorName(), c.err)
 			c.err = nil
+			c.lacksRule = true
 			c.unknown(UnknownOperator, detail)
 		}
 	}
@@ -86,7 +93,8 @@ func typedAs(operand int, shape rule) rule {
 func random(shape rule) rule {
 	return func(c *call) {
 		shape(c)
-		if c.varies = true; c.attr("dtype") != nil {
+		c.varies = true
+		if c.attr("dtype") != nil {
 			c.setType(0, c.attrType("dtype", dtype.Float32))
 		}
 	}

@@ -67,6 +67,8 @@ func (c *call) either(a, b Info, why string) Info {
 		return mayBeEmpty(c.varying(b))
 	case b.optional && b.contents != nil && len(b.contents.items) == 0 && a.optional && a.contents != nil:
 		return mayBeEmpty(c.varying(a))
+	case !c.sameShape(a, b) && c.scope.trial != nil && a.shaped && b.shaped:
+		c.scope.acquired |= onFailedTrial
 	case !c.sameShape(a, b):
 		gap := cmp.Or(a.Gap, b.Gap)
 		if gap == nil || gap.Cause == Unsized {
@@ -113,6 +115,7 @@ func branch(c *call) {
 		v := c.either(taken.outputs[i], other.outputs[i], "its branches differ in shape, and the data decides which one runs")
 		if decided && v.Gap != nil && taken.outputs[i].Gap == nil && other.outputs[i].Gap == nil {
 			v = c.resting(taken.outputs[i])
+			c.scope.acquired |= onAssumption // the other branch may give another rank
 		}
 		c.forward(i, v)
 	}
@@ -171,7 +174,8 @@ func scan(c *call) {
 	}
 	inputs, axes := c.operands(first, len(c.in)), c.attrList("scan_input_axes", int(scanned), 0)
 	for i := range inputs {
-		if inputs[i] = c.varying(inputs[i]); batched {
+		inputs[i] = c.varying(inputs[i])
+		if batched {
 			inputs[i] = c.unstacked(inputs[i], 0)
 		}
 		if i >= states {
@@ -192,7 +196,8 @@ func scan(c *call) {
 			c.forward(i, c.varying(*c.operand(first + i)))
 			continue
 		}
-		if v = c.stacked(v, outputAxes[i-states], steps); batched {
+		v = c.stacked(v, outputAxes[i-states], steps)
+		if batched {
 			v = c.stacked(v, 0, x[0])
 		}
 		v.Bounded = v.shaped && (v.Bounded || bounded)

@@ -8,10 +8,10 @@ import (
 
 var elementwiseOps = family{
 	// Runtimes differ in the last bit of these, so they are not evaluated.
-	"Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Log Sin Sinh Tan Tanh": {infer: same},
-	"Celu Elu Gelu HardSigmoid HardSwish LeakyRelu Mish PRelu Selu Shrink":    {infer: same},
-	"Sigmoid Softplus Softsign Swish ThresholdedRelu":                         {infer: same},
-	"Affine ImageScaler ParametricSoftplus Scale ScaledTanh":                  {infer: same},
+	"Acos Acosh Asin Asinh Atan Atanh Cos Cosh Erf Exp Expm1 Log Log1p Sin Sinh Tan Tanh": {infer: same},
+	"Celu Elu Gelu HardSigmoid HardSwish LeakyRelu Mish PRelu Selu Shrink":                {infer: same},
+	"GeGLU Sigmoid Softplus Softsign SwiGLU Swish ThresholdedRelu":                        {infer: same},
+	"Affine ImageScaler ParametricSoftplus Scale ScaledTanh":                              {infer: same},
 
 	"Abs":        {same, unary(func(x int64) int64 { return max(x, -x) }, math.Abs)},
 	"Neg":        {same, unary(func(x int64) int64 { return -x }, func(x float64) float64 { return -x })},

@@ -19,7 +19,7 @@ var indexOps = family{
 	"NonZero":           {nonZero, evalNonZero},
 	"Compress":          {compress, evalCompress},
 	"Unique":            {unique, evalUnique},
-	"NonMaxSuppression": {infer: func(c *call) { c.outline(open, 3); dataDependent(dtype.Int64)(c) }},
+	"NonMaxSuppression": {infer: func(c *call) { c.outline(Open, 3); dataDependent(dtype.Int64)(c) }},
 }
 
 func gather(c *call) {
@@ -43,7 +43,7 @@ func topK(c *call) {
 	x, axis := c.along(-1)
 	k := c.attrInt("k", 0)
 	if c.attr("k") == nil {
-		c.outline(with(x, axis, open)...)
+		c.outline(with(x, axis, Open)...)
 		k = c.int(1)
 	}
 	if k > x[axis] && !c.bounded {
@@ -57,7 +57,9 @@ func topK(c *call) {
 // the same, so that no declaration is trusted for the results.
 func (c *call) selection(operand int) []int64 {
 	if v := c.operand(operand); v.Gap != nil && v.Gap.Cause != DependsOnData {
-		c.inherit(c.dependsOn(operand))
+		gap := c.dependsOn(operand)
+		gap.at = nil // whether the node needs a bound of its own is for its rule to say
+		c.inherit(gap)
 	}
 	return c.elements(operand)
 }
@@ -73,16 +75,33 @@ func nonZeros(c *call, operand int) (offsets []int64) {
 	return offsets
 }
 
+// selectsByData reports whether an operand that picks what to keep has a known shape, but elements that vary.
+func (c *call) selectsByData(operand int) bool {
+	v := c.operand(operand)
+	return v.shaped && count(v.Dims) > 0 && (v.contents == nil || v.contents.bounded) || v.Bounded
+}
+
 func nonZero(c *call) {
 	rank := int64(max(c.rank(0), 1))
-	c.outline(rank, open)
-	c.setTyped(0, dtype.Int64, rank, int64(len(nonZeros(c, 0))))
+	c.outline(rank, Open)
+	c.setType(0, dtype.Int64)
+	if c.selectsByData(0) {
+		c.boundItself([]int64{rank, c.mul(c.dims(0)...)}, 1, allAxes)
+		return
+	}
+	c.set(0, rank, int64(len(nonZeros(c, 0))))
+	c.ownsGap = c.ownsGap && c.operand(0).Gap == nil // once its operand has a size, it needs nothing more
 }
 
 func compress(c *call) {
 	x, axis := flatOrAlong(c)
-	c.outline(with(x, axis, open)...)
+	c.outline(with(x, axis, Open)...)
+	if c.selectsByData(1) {
+		c.boundItself(with(x, axis, min(x[axis], c.mul(c.dims(1)...))), axis, c.operand(0).exactAxes())
+		return
+	}
 	c.set(0, with(x, axis, int64(len(compressed(c, x[axis]))))...)
+	c.ownsGap = c.ownsGap && c.operand(0).Gap == nil && c.operand(1).Gap == nil
 }
 
 // compressed lists the positions that Compress keeps of an axis.
@@ -100,7 +119,7 @@ func flatOrAlong(c *call) ([]int64, int) {
 
 func unique(c *call) {
 	x, axis := flatOrAlong(c)
-	c.outline(with(x, axis, open)...)
+	c.outline(with(x, axis, Open)...)
 	n := int64(len(distinct(c).first))
 	c.set(0, with(x, axis, n)...)
 	c.setTyped(1, dtype.Int64, n)

@@ -35,6 +35,9 @@ func (c *call) asShape(dims []int64) []int64 {
 }
 
 func reshape(c *call) {
+	if c.has(1) && len(c.in[1].Dims) == 1 && !c.in[1].Bounded && c.in[1].contents == nil && c.in[1].Dims[0] <= ir.MaxRank {
+		c.outlineRank(int(c.in[1].Dims[0]))
+	}
 	target := c.asShape(c.list("shape", 1))
 	copies := slices.Contains(target, 0) && !c.flag("allowzero")
 	rest := slices.Index(target, -1)
@@ -82,6 +85,9 @@ func flatten(c *call) {
 
 func squeeze(c *call) {
 	x, list := c.dims(0), c.list("axes", 1)
+	if len(list) == 0 && c.operand(0).Bounded { // which axes are 1 depends on the data
+		c.scope.acquired |= onAssumption
+	}
 	axes, dims := c.axes(list, len(x)), make([]int64, 0, len(x))
 	for axis, d := range x {
 		listed := slices.Contains(axes, axis)

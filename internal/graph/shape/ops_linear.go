@@ -1,12 +1,12 @@
 package shape
 
 import (
-	"cmp"
 	"maps"
 	"slices"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 var linearOps = family{
@@ -14,12 +14,9 @@ var linearOps = family{
 	"MatMulInteger": {infer: typed(dtype.Int32, matMul(1))},
 	"QLinearMatMul": {infer: typedAs(7, matMul(3))},
 	"Gemm":          {infer: gemm(1)},
+	"GroupedMatMul": {infer: groupedMatMul},
 	"Einsum":        {infer: einsum},
 	"Det":           {infer: func(c *call) { x := c.atLeast(0, 2); c.set(0, x[:len(x)-2]...) }},
-
-	"QuantizeLinear":        {infer: quantize},
-	"DequantizeLinear":      {infer: func(c *call) { c.setTyped(0, c.attrType("output_dtype", c.typeOf(1)), c.dims(0)...) }},
-	"DynamicQuantizeLinear": {infer: dynamicQuantize},
 }
 
 // matMul is the rule of a matrix product of the first operand and the operand b.
@@ -45,15 +42,22 @@ func (c *call) swapped(dims []int64, attribute string) []int64 {
 }
 
 func gemm(b int) rule {
+	const anyRankSince = 29
 	return func(c *call) {
 		left := c.atLeast(0, 1)
-		if len(left) == 1 { // ONNX Runtime takes a vector for a row
+		anyRank := c.node.Domain == op.Standard && c.opset() >= anyRankSince
+		if len(left) == 1 && !anyRank { // ONNX Runtime takes a vector for a row
 			left = []int64{1, left[0]}
 		}
-		if c.require(len(left) == 2, "its first operand is not a matrix") {
-			c.set(0, c.product(c.swapped(left, "transA"), c.swapped(c.ranked(b, 2), "transB"))...)
-		}
+		// Where a runtime takes a higher rank before the standard did, it means the same.
+		c.set(0, c.product(c.swapped(left, "transA"), c.swapped(c.ranked(b, 2), "transB"))...)
 	}
+}
+
+// groupedMatMul multiplies each row by the matrices that are selected for it.
+func groupedMatMul(c *call) {
+	rows, matrices := c.ranked(0, 2), c.swapped(c.ranked(1, 3), "transB")
+	c.set(0, rows[0], c.ranked(2, 2)[1], last(c.product(rows, matrices[1:])))
 }
 
 func einsum(c *call) {
@@ -98,14 +102,4 @@ func implicitResult(terms string, labels []byte) string {
 	return "." + string(slices.DeleteFunc(labels, func(label byte) bool {
 		return label == '.' || strings.Count(terms, string([]byte{label})) > 1
 	}))
-}
-
-func quantize(c *call) {
-	c.setTyped(0, cmp.Or(c.typeOf(2), c.attrType("output_dtype", dtype.Uint8)), c.dims(0)...)
-}
-
-func dynamicQuantize(c *call) {
-	c.setTyped(0, dtype.Uint8, c.dims(0)...)
-	c.setTyped(1, dtype.Float32)
-	c.setTyped(2, dtype.Uint8)
 }

@@ -46,8 +46,12 @@ func loop(c *call) {
 	for i, v := range run.carried {
 		c.forward(i, v)
 	}
+	if run.trips < 0 && c.scope.trial != nil {
+		run.trips = c.scope.completed([]int64{Open})[0]
+	}
 	for i, v := range run.slices {
-		if v = c.stacked(v, 0, run.trips); run.trips < 0 {
+		v = c.stacked(v, 0, run.trips)
+		if run.trips < 0 {
 			v = Info{DType: v.DType, Gap: c.newGap(DependsOnData, "it grows with the number of iterations, which is not known")}
 		} else if l.boundedTrips {
 			v = c.resting(v)
@@ -113,7 +117,8 @@ func (l *looping) steady(limit int64) course {
 		if p.err != nil {
 			return course{err: p.err}
 		}
-		weakened, run.inner, run.slices, run.trips = false, p.inner, p.outputs[1+len(run.carried):], -1
+		weakened = false
+		run = course{carried: run.carried, slices: p.outputs[1+len(run.carried):], trips: -1, inner: p.inner}
 		for i, before := range run.carried {
 			after := l.either(before, p.outputs[1+i], "its shape changes from one iteration to the next")
 			weakened = weakened || before.Gap == nil && (after.Gap != nil || after.exactAxes() != before.exactAxes())
@@ -160,6 +165,9 @@ func (l *looping) unrolled(limit int64, fallback course) course {
 		l.describeEmptySlices(run.slices, fallback)
 	}
 	for i := 0; l.boundedTrips && i < len(run.carried); i++ {
+		if len(run.carried[i].Dims) != len(l.initial[i].Dims) { // fewer iterations give another rank
+			l.scope.acquired |= onAssumption
+		}
 		run.carried[i] = l.resting(run.carried[i])
 	}
 	return run

@@ -23,6 +23,45 @@ var networkOps = family{
 	"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss": {infer: loss},
 }
 
+// previewOps are on trial for the standard.
+var previewOps = family{
+	"FlexAttention": {infer: flexAttention},
+}
+
+// optimizerOps update tensors and their state.
+var optimizerOps = family{
+	"Adagrad Adam Momentum": {infer: optimizer},
+}
+
+// optimizer takes a rate, a count, and equal runs of tensors, gradients and states. It returns all but the gradients.
+func optimizer(c *call) {
+	const settings = 2
+	tensors := len(c.in) - settings - len(c.out)
+	if !c.require(tensors > 0, "it has too many results for its operands") {
+		return
+	}
+	for i := range c.out {
+		operand := settings + i%tensors
+		c.setTyped(i, c.typeOf(operand), c.dims(operand)...)
+	}
+}
+
+// flexAttention hands its scores to bodies that keep their shape.
+func flexAttention(c *call) {
+	q, keys := c.ranked(0, 4), c.ranked(1, 4)[2]
+	c.set(0, withLast(q, c.ranked(2, 4)[3])...)
+	scoreType := dtype.Float32
+	if c.typeOf(0) == dtype.Float64 {
+		scoreType = dtype.Float64
+	}
+	scores := c.sized(Info{DType: c.attrType("softmax_precision", scoreType), Dims: withLast(q, keys), shaped: true})
+	for _, body := range c.node.Bodies {
+		if c.ok() {
+			c.keep(c.enter(body.Graph, []Info{scores}))
+		}
+	}
+}
+
 // wants reports whether the node uses a result.
 func (c *call) wants(i int) bool { return c.node.Output(i) != ir.None }
 
@@ -78,7 +117,8 @@ func attention(c *call) {
 }
 
 func loss(c *call) {
-	if c.set(0); c.attrString("reduction", "mean") == "none" {
+	c.set(0)
+	if c.attrString("reduction", "mean") == "none" {
 		c.set(0, c.dims(1)...)
 	}
 	if c.wants(1) {

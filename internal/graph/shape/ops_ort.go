@@ -17,10 +17,12 @@ var ortDefaultOps = family{
 
 // ortOps are the com.microsoft domain, apart from attention.
 var ortOps = family{
+	"GatedAdd GatedRMSNorm MRotaryEmbedding ScaledSiLU":    {infer: same},
 	"BiasAdd BiasGelu BiasSoftmax FastGelu Gelu QuickGelu": {infer: same},
 	"GroupNorm Inverse MoE QMoE RotaryEmbedding Trilu":     {infer: same},
 
-	"BiasSplitGelu":             {infer: func(c *call) { x := c.atLeast(0, 1); c.set(0, withLast(x, c.div(last(x), 2))...) }},
+	"BiasSplitGelu":             {infer: halved},
+	"SwiGLU":                    {infer: gatedHalves},
 	"BiasDropout":               {infer: func(c *call) { dropout(c); c.setType(1, dtype.Bool) }},
 	"ComplexMul ComplexMulConj": {infer: broadcastAll},
 	"GemmaRotaryEmbedding":      {infer: like(1, 3)},
@@ -37,11 +39,13 @@ var ortOps = family{
 	"MatMulIntegerToFloat": {infer: typedAs(2, matMul(1))},
 	"MatMulInteger16":      {infer: typed(dtype.Int32, matMul(1))},
 	"MatMulNBits":          {infer: func(c *call) { c.set(0, withLast(c.atLeast(0, 1), c.positive("N"))...) }},
-	"MatMulBnb4":           {infer: matMulBnb4},
-	"FusedGemm":            {infer: gemm(1)},
-	"GemmFloat8":           {infer: func(c *call) { gemm(1)(c); c.setType(0, c.attrType("dtype", dtype.Float32)) }},
-	"QGemm":                {infer: func(c *call) { gemm(3)(c); c.setType(0, cmp.Or(c.typeOf(8), dtype.Float32)) }},
-	"CDist":                {infer: func(c *call) { c.set(0, c.ranked(0, 2)[0], c.ranked(1, 2)[0]) }},
+	"MatMulBlockQuantizedFp4Weight MatMulBlockQuantizedFp8Weight": {infer: matMulByRows},
+
+	"MatMulBnb4": {infer: matMulBnb4},
+	"FusedGemm":  {infer: gemm(1)},
+	"GemmFloat8": {infer: func(c *call) { gemm(1)(c); c.setType(0, c.attrType("dtype", dtype.Float32)) }},
+	"QGemm":      {infer: func(c *call) { gemm(3)(c); c.setType(0, cmp.Or(c.typeOf(8), dtype.Float32)) }},
+	"CDist":      {infer: func(c *call) { c.set(0, c.ranked(0, 2)[0], c.ranked(1, 2)[0]) }},
 
 	"FusedConv NhwcFusedConv":      {infer: conv(1)},
 	"NhwcConv":                     {infer: nhwcConv},
@@ -139,6 +143,23 @@ func fusedMatMul(c *call) {
 		return c.swapped(x, "trans"+name)
 	}
 	c.set(0, c.product(matrix(0, "A"), matrix(1, "B"))...)
+}
+
+// matMulByRows is for weights that have one row, however it is packed, for each column of the result.
+func matMulByRows(c *call) { c.set(0, withLast(c.atLeast(0, 1), c.ranked(1, 2)[0])...) }
+
+func halved(c *call) {
+	x := c.atLeast(0, 1)
+	c.set(0, withLast(x, c.div(last(x), 2))...)
+}
+
+// gatedHalves takes a gate and a value, or both in one operand.
+func gatedHalves(c *call) {
+	if c.has(1) {
+		same(c)
+	} else {
+		halved(c)
+	}
 }
 
 func matMulBnb4(c *call) {

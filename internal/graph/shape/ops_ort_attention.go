@@ -1,5 +1,7 @@
 package shape
 
+import "github.com/onnxcut/onnxcut/internal/format/dtype"
+
 // ortAttentionOps are the attention operators of the com.microsoft domain.
 var ortAttentionOps = family{
 	"Attention DecoderMaskedSelfAttention": {infer: projectingAttention(1, 4)},
@@ -109,27 +111,40 @@ func cachedAttention(c *call) {
 	}
 }
 
-// groupQueryAttention gives a cache that grows to the total length, unless it was allocated longer.
+// groupQueryAttention gives a cache that grows to the total length, unless it was allocated longer or is a sliding
+// window. The cache may be quantised, and then two 4-bit values share a byte.
 func groupQueryAttention(c *call) {
+	const pastKey, totalLength, scores = 3, 6, 3
 	q, headSize := c.ranked(0, 3), groupedQuery(c)
-	var past int64
-	if c.has(3) {
-		past = c.ranked(3, 4)[2]
-	}
-	total, decided := c.scope.scalar(c.operand(6))
-	if !decided && c.ok() {
-		// The caller chooses the length, as it does the inputs' dimensions, so the file's declaration may settle it.
-		gap := c.newGap(UnreadableValue, "it depends on the total sequence length, which is fed at run time")
-		for i := 1; i < len(c.out); i++ {
-			c.out[i].Gap = gap
-		}
-		return
-	}
+	total, decided := c.scope.scalar(c.operand(totalLength))
+	isWindow := c.flag("sliding_window_cache") && c.has(pastKey)
 	for i := 1; i < len(c.out); i++ {
-		c.set(i, q[0], c.positive("kv_num_heads"), max(past, total), headSize)
-		c.out[i].Bounded = decided && c.in[6].contents.bounded
+		t, dims := c.typeOf(0), []int64{q[0], c.positive("kv_num_heads"), total, headSize}
+		switch past := pastKey + i - 1; {
+		case i == scores:
+			dims = []int64{q[0], c.positive("num_heads"), q[1], total}
+		case c.has(past):
+			t, dims = c.typeOf(past), c.ranked(past, 4)
+			if !isWindow {
+				dims = with(dims, 2, max(dims[2], total))
+			}
+		case c.attrInt("kv_cache_bit_width", 0) == 4:
+			t, dims = dtype.Uint8, withLast(dims, ceilDiv(headSize, 2))
+		case c.attrString("k_quant_type", "NONE") != "NONE":
+			t = dtype.Int8
+		}
+		c.setType(i, t)
+		switch {
+		case isWindow && i != scores:
+			c.set(i, dims...)
+		case decided:
+			c.set(i, dims...)
+			c.out[i].Bounded = c.in[totalLength].contents.bounded
+		default:
+			// The caller chooses the length, as it does the inputs' dimensions, so the file's declaration may settle it.
+			c.out[i].Gap = c.newGap(UnreadableValue, "it depends on the total sequence length, which is fed at run time")
+		}
 	}
-	c.set(3, q[0], c.positive("num_heads"), q[1], total)
 }
 
 func gatedRelativePositionBias(c *call) {

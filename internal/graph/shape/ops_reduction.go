@@ -14,10 +14,10 @@ var reductionOps = family{
 
 	"ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMean ReduceSumSquare": {infer: reduce},
 
-	"ArgMax":  {argReduce, extreme(1)},
-	"ArgMin":  {argReduce, extreme(-1)},
-	"CumSum":  {same, evalCumSum},
-	"CumProd": {infer: same},
+	"ArgMax":               {argReduce, extreme(1)},
+	"ArgMin":               {argReduce, extreme(-1)},
+	"CumSum":               {same, evalCumSum},
+	"CumProd LogCumSumExp": {infer: same},
 }
 
 func reduce(c *call) {

@@ -17,6 +17,11 @@ type Options struct {
 	Dims map[string]int64
 	// Shapes gives the shape of an input, or a bound on a tensor whose size inference cannot tell.
 	Shapes map[string][]int64
+	// Symbolic lets the inputs keep dimensions that are not bound. What they size has a Gap.
+	Symbolic bool
+	// Fed lists values that a caller will feed in place of the graph, as the inputs of a part. Their elements are not
+	// relied on, and a shape that is given for one is exact.
+	Fed []ir.ValueID
 	// Read returns the packed little-endian bytes of a stored tensor, however it is stored. It is called only for
 	// small tensors whose values matter, and fails if they lie in a data file that is absent.
 	Read func(*onnxpb.Tensor) ([]byte, error)
@@ -27,6 +32,12 @@ type Result struct {
 	Values   []Info // by ir.ValueID
 	Inner    map[ir.NodeID]Inner
 	Warnings []string
+	// Missing lists, in running order, the tensors whose shapes would close the Gaps.
+	Missing []Missing
+	// Unbound is set if Options.Symbolic left something open.
+	Unbound *UnboundError
+	// Outlines is left for the caller to fill, for the ends of a part.
+	Outlines map[ir.ValueID]Outline
 
 	ints map[ir.ValueID][]int64
 }
@@ -39,11 +50,13 @@ type Info struct {
 
 	// Container marks a sequence or an optional.
 	Container bool
-	// Bounded means that Dims and Bytes rest on a bound from Options.Shapes: the true size depends on data.
+	// Bounded means that Dims and Bytes are only a bound, from Options.Shapes or from the size of what NonZero or
+	// Compress reads: the true size depends on data.
 	Bounded bool
 
-	shaped   bool    // Dims holds, as it does for strings in spite of their Gap
-	optional bool    // the Container is no sequence
+	shaped   bool // Dims holds, as it does for strings in spite of their Gap
+	optional bool // the Container is no sequence
+	basis    basis
 	exact    axisSet // if Bounded: the axes that do not rest on the bound
 
 	// Gap says why the size is unknown, and is nil when it is known. Values downstream share their cause's Gap.
@@ -67,10 +80,11 @@ type Cause uint8
 
 // The causes of an unknown size.
 const (
-	DependsOnData   Cause = iota // NonZero, NonMaxSuppression, a Reshape to a computed shape
+	DependsOnData   Cause = iota // Unique, NonMaxSuppression, a Reshape to a computed shape
 	UnknownOperator              // no rule, and no usable value_info
 	UnreadableValue              // a value that a rule needs lies in an absent data file, or is too large to evaluate
 	Unsized                      // strings and maps
+	Unbound                      // a dimension of an input, under Options.Symbolic
 )
 
 // Gap is the place where sizes stop being known.
@@ -79,11 +93,13 @@ type Gap struct {
 	Node   ir.NodeID  // in the main graph; None if the value is an input or a weight
 	Value  ir.ValueID // the first value of the main graph whose size is unknown; None if only a body's is
 	Detail string     // a clause that completes "its size is unknown: ...", safe to print
-	// Pattern is what is known of the shape, as --shape takes it and with N for what is not: "Nx3". It may be empty.
+	// Pattern is what is known of the shape, as the command takes it and with N for what is not: "Nx3". It may be empty.
 	Pattern string
+
+	at *ir.Node // where it arose, in any graph
 }
 
-// Ints returns the elements of an integer or bool value, if they are the same in every run and were evaluated.
+// Ints returns the elements of an integer or bool value, if they are sure to be the same in every run.
 // The caller must not change them.
 func (r *Result) Ints(v ir.ValueID) ([]int64, bool) {
 	elements, ok := r.ints[v]

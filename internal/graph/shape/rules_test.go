@@ -109,7 +109,7 @@ func describe(r *Result, id ir.ValueID) string {
 	}
 	switch elements, evaluated := r.Ints(id); {
 	case v.Gap != nil:
-		return name + "?" + []string{"data", "operator", "unreadable", "unsized"}[v.Gap.Cause]
+		return name + "?" + []string{"data", "operator", "unreadable", "unsized", "unbound"}[v.Gap.Cause]
 	case v.Container:
 		return fmt.Sprintf("%s<%d>", name, v.Bytes)
 	case evaluated:
@@ -131,7 +131,7 @@ func TestRules(t *testing.T) {
 func TestEveryOperatorHasAnExample(t *testing.T) {
 	missing := maps.Clone(catalogue())
 	for _, e := range allExamples() {
-		for g := range graphs(must(ir.Build(e.model()))) {
+		for g := range must(ir.Build(e.model())).Graphs() {
 			for _, n := range g.Nodes {
 				delete(missing, n.OpName())
 			}

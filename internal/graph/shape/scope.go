@@ -55,12 +55,41 @@ func (s *scope) describeWeights() error {
 		if err := s.measure(&s.values[id]); err != nil {
 			return fmt.Errorf("weight %s: %w; the file is damaged, so export it again", text.Quote(v.Name), err)
 		}
+		s.forgetIfFed(ir.ValueID(id))
 		s.locateGap(ir.ValueID(id))
 	}
 	return nil
 }
 
 func (s *scope) inferNode(id ir.NodeID, c *call) error {
+	enclosing := s.acquired
+	s.acquired = 0
+	if err := s.applyRule(id, c); err != nil {
+		return c.explain(err)
+	}
+	inherited := s.acquired | c.readBasis()
+	for i, v := range c.node.Outputs {
+		if v == ir.None {
+			continue
+		}
+		s.values[v] = c.out[i]
+		s.values[v].basis |= inherited
+		if err := s.reconcile(c, v); err != nil {
+			return err
+		}
+		s.forgetIfFed(v)
+		s.locateGap(v)
+	}
+	s.acquired |= enclosing
+	s.noteMissing(c)
+	if !s.isMain() {
+		s.macs = op.Plus(s.macs, c.multiplyAdds())
+	}
+	return nil
+}
+
+// applyRule describes the results of a node, as far as its operands and attributes tell.
+func (s *scope) applyRule(id ir.NodeID, c *call) error {
 	rules, callee := s.operators[c.node.OpName()], s.model.Callee(c.node)
 	switch {
 	case callee != nil:
@@ -71,30 +100,41 @@ func (s *scope) inferNode(id ir.NodeID, c *call) error {
 	default:
 		unknownOperator(c)
 	}
+	if s.trial != nil {
+		c.salvageTrial()
+	}
+	if c.err == nil {
+		c.err = c.finish(rules.eval)
+	}
+	if c.err != nil && c.failedOnOurSizes() {
+		c.err = nil
+		c.unknown(DependsOnData, "its operands' sizes depend on data, and the largest that they can have do not fit it")
+		c.err = c.finish(nil)
+	}
 	if c.err != nil {
-		return c.explain(c.err)
+		return c.err
 	}
 	if callee != nil || len(c.node.Bodies) > 0 {
 		s.inner[id] = c.finishInner()
 	}
-	if err := c.finish(rules.eval); err != nil {
-		return c.explain(err)
-	}
 	c.narrowBounds(rules.infer)
-	for i, v := range c.node.Outputs {
-		if v == ir.None {
-			continue
-		}
-		s.values[v] = c.out[i]
-		if err := s.reconcile(c, v); err != nil {
-			return err
-		}
-		s.locateGap(v)
-	}
-	if !s.isMain() {
-		s.macs = op.Plus(s.macs, c.multiplyAdds())
-	}
 	return nil
+}
+
+// failedOnOurSizes reports whether the node failed on sizes that neither the model nor the user chose.
+func (c *call) failedOnOurSizes() bool {
+	return c.scope.trial != nil || c.bounded && c.readBasis()&onGivenBound == 0
+}
+
+func (s *scope) isFed(v ir.ValueID) bool { return len(s.fed) > 0 && s.isMain() && s.fed[v] }
+
+// forgetIfFed drops the elements of a value that a caller will feed. A trial keeps them, since it asks what shapes
+// follow if the caller feeds what the model would.
+func (s *scope) forgetIfFed(id ir.ValueID) {
+	if v := &s.values[id]; s.isFed(id) && s.trial == nil && !v.Container {
+		v.contents = nil
+		v.basis |= onData
+	}
 }
 
 // locateGap notes v as the first value of its Gap, if it is that.
@@ -116,7 +156,8 @@ func (in *inference) measure(v *Info) error {
 	if slices.ContainsFunc(v.Dims, func(d int64) bool { return d < 0 }) {
 		return fmt.Errorf("shape %s has a negative dimension", words(v.Dims))
 	}
-	if v.Dims = slices.Clip(v.Dims); len(v.Dims) == 0 {
+	v.Dims = slices.Clip(v.Dims)
+	if len(v.Dims) == 0 {
 		v.Dims, v.Bounded = []int64{}, false
 	}
 	size, sized := v.DType.Bytes(v.Dims)
@@ -152,12 +193,12 @@ func (c *call) explain(err error) error {
 			operands = append(operands, words(v.Dims))
 		}
 	}
-	subject, remedy := c.node.String(), "check the model and the sizes given to --dim and --shape"
+	subject, remedy := c.node.String(), "check the model and the sizes given to Options.Dims and Options.Shapes"
 	if len(operands) > 0 {
 		subject += " on " + strings.Join(operands, ", ")
 	}
 	if c.bounded {
-		remedy = "these sizes rest on --shape bounds, so give bounds that a real run could reach together"
+		remedy = "these sizes rest on the bounds given to Options.Shapes, so give bounds that a real run could reach together"
 	}
 	return nodeError{fmt.Errorf("%s: %w; %s", subject, err, remedy)}
 }

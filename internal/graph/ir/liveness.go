@@ -1,0 +1,77 @@
+package ir
+
+// Run is some nodes of a graph in running order, with the values that are fed to them and those that they return.
+type Run struct {
+	Nodes           []NodeID
+	Inputs, Outputs []ValueID
+	// Reads tells what a node reads, if that is not its own Reads. It may be nil.
+	Reads func(NodeID) []ValueID
+}
+
+// Lifetime is the positions in a Run, first to last, at which an activation is live.
+type Lifetime struct {
+	Value       ValueID
+	First, Last int
+}
+
+// Lifetimes lists the activations of a run: its inputs, then the results of every node but Constant.
+//
+// An input is live from the start until its last reader, and a result from its node until its last reader, or to the
+// end if the run returns it. This is the definition behind every peak that we report. The meter reaches the same peak
+// node by node, without looking ahead, and is tested against it.
+func (g *Graph) Lifetimes(run Run) []Lifetime {
+	lifetimes := make([]Lifetime, 0, len(run.Inputs)+len(run.Nodes))
+	index := make(map[ValueID]int, cap(lifetimes))
+	begin := func(v ValueID, position int) {
+		index[v] = len(lifetimes)
+		lifetimes = append(lifetimes, Lifetime{v, position, position})
+	}
+	extend := func(values []ValueID, position int) {
+		for _, v := range values {
+			if i, isActivation := index[v]; isActivation {
+				lifetimes[i].Last = position
+			}
+		}
+	}
+	for _, v := range run.Inputs {
+		begin(v, 0)
+	}
+	for position, id := range run.Nodes {
+		n := &g.Nodes[id]
+		if run.Reads != nil {
+			extend(run.Reads(id), position)
+		} else {
+			extend(n.Reads, position)
+		}
+		for _, v := range n.Outputs {
+			if v != None && !n.IsConstant() {
+				begin(v, position)
+			}
+		}
+	}
+	extend(run.Outputs, max(len(run.Nodes)-1, 0))
+	return lifetimes
+}
+
+// LiveBytes sums the sizes of what is live at each position of a run of so many nodes.
+func LiveBytes(lifetimes []Lifetime, nodes int, size func(ValueID) int64) []int64 {
+	live := make([]int64, nodes+2)
+	for _, l := range lifetimes {
+		bytes := size(l.Value)
+		live[l.First] += bytes
+		live[l.Last+1] -= bytes
+	}
+	for position := 1; position < nodes; position++ {
+		live[position] += live[position-1]
+	}
+	return live[:nodes]
+}
+
+// AllNodes lists the IDs of the nodes, in running order.
+func (g *Graph) AllNodes() []NodeID {
+	ids := make([]NodeID, len(g.Nodes))
+	for id := range ids {
+		ids[id] = NodeID(id)
+	}
+	return ids
+}

@@ -1,0 +1,91 @@
+package model
+
+import (
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/shape"
+)
+
+// IsFixed reports whether v is a tensor that has the same shape in every run.
+func (m *Model) IsFixed(v ir.ValueID) bool {
+	info := m.Info(v)
+	return info.Gap == nil && !info.Bounded && !info.Container
+}
+
+// Declare describes v as a part's file does: as we inferred it or, where its size is not fixed, as the model's file does.
+func (m *Model) Declare(v ir.ValueID, tiling *Tiling) *onnxpb.ValueInfo {
+	value := m.Value(v)
+	declared := &onnxpb.ValueInfo{Name: &value.Name}
+	if value.Declared != nil {
+		declared = onnxpb.ShallowCopy(value.Declared)
+	}
+	if inferred := m.inferredType(v, tiling); inferred != nil {
+		keepDenotations(declared.GetType(), inferred)
+		declared.Type = inferred
+	}
+	return declared
+}
+
+// inferredType is nil where the file's own declaration says more.
+func (m *Model) inferredType(v ir.ValueID, tiling *Tiling) *onnxpb.Type {
+	info, inFile := m.Info(v), m.Value(v).Declared.GetType()
+	t := onnxpb.StaticType(int32(info.DType), m.DimsIn(v, tiling))
+	switch outline := m.Shapes.Outlines[v]; {
+	case m.IsFixed(v):
+	case outline.Axes != nil:
+		return outlinedType(outline, inFile.GetTensorType().GetShape())
+	case inFile != nil:
+		return nil
+	case info.Container:
+		t.TensorType.Shape = nil
+		return &onnxpb.Type{SequenceType: &onnxpb.ContainerType{ElemType: t}}
+	case info.Bounded:
+		for _, dim := range t.GetTensorType().GetShape().GetDim() {
+			dim.DimValue = nil
+		}
+	case info.Dims == nil: // strings have a shape, although they have no size
+		t.TensorType.Shape = nil
+	}
+	return t
+}
+
+// outlinedType names an open axis after the dimension of the inputs that it equals, or else as the file does.
+func outlinedType(outline shape.Outline, inFile *onnxpb.Shape) *onnxpb.Type {
+	t := onnxpb.StaticType(int32(outline.DType), make([]int64, len(outline.Axes)))
+	for i, dim := range t.GetTensorType().GetShape().GetDim() {
+		switch axis := outline.Axes[i]; {
+		case axis.Size != shape.Open:
+			dim.DimValue = &axis.Size
+		case axis.Symbol != "":
+			dim.DimValue, dim.DimParam = nil, &axis.Symbol
+		case len(inFile.GetDim()) == len(outline.Axes):
+			dim.DimValue, dim.DimParam = nil, inFile.GetDim()[i].DimParam
+		default:
+			dim.DimValue = nil
+		}
+	}
+	return t
+}
+
+// keepDenotations copies what a type and its dimensions stand for ("IMAGE", "DATA_BATCH"). Our schema holds these as
+// unknown fields.
+func keepDenotations(from, to *onnxpb.Type) {
+	if from == nil {
+		return
+	}
+	to.ProtoReflect().SetUnknown(from.ProtoReflect().GetUnknown())
+	fromDims, toDims := from.GetTensorType().GetShape().GetDim(), to.GetTensorType().GetShape().GetDim()
+	if len(fromDims) != len(toDims) {
+		return
+	}
+	for axis, dim := range toDims {
+		dim.ProtoReflect().SetUnknown(fromDims[axis].ProtoReflect().GetUnknown())
+	}
+}
+
+// hasType reports whether a part can say of what type v is.
+func (m *Model) hasType(v ir.ValueID) bool {
+	return m.Info(v).DType != dtype.Undefined || m.Shapes.Outlines[v].DType != dtype.Undefined ||
+		m.Value(v).Declared.GetType() != nil
+}
