@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/analysis/meter"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/onnxio"
@@ -31,21 +33,27 @@ type Breakdown struct {
 
 // Explain breaks down the Usage of a model.
 func Explain(m *onnxio.Model) Breakdown {
-	core := model.Of((*model.Handle)(m))
+	core := model.Of(m)
+	whole := timeline.OneSegment(core)
+	values := valuesOf(core, whole)
 	breakdown := Breakdown{
-		Activations: groups(m, func(v ir.ValueID) bool { return !core.IsWeight(v) }),
-		Weights:     groups(m, core.IsWeight),
+		Activations: groups(m, func(v ir.ValueID) bool { return values[v] && !isStored(core, v) }),
+		Weights:     groups(m, func(v ir.ValueID) bool { return values[v] && isStored(core, v) }),
 		PeakNode:    -1,
 	}
-	live := Live(m)
-	if len(live) == 0 {
+	if len(whole.Nodes) == 0 || !areActivationsSized(core, whole) {
 		return breakdown
 	}
-	breakdown.PeakNode = slices.Index(live, slices.Max(live))
-	breakdown.AtPeak = groups(m, func(v ir.ValueID) bool {
-		first, last := core.Lifetime(v)
-		return !core.IsWeight(v) && int(first) <= breakdown.PeakNode && breakdown.PeakNode <= int(last)
-	})
+	trace := meter.TraceOf(core, whole)
+	peak := slices.Index(trace.Live, slices.Max(trace.Live))
+	atPeak := map[ir.ValueID]bool{}
+	for _, l := range trace.Lifetimes {
+		if l.First <= peak && peak <= l.Last {
+			atPeak[l.Value] = true
+		}
+	}
+	breakdown.PeakNode = int(whole.Nodes[peak])
+	breakdown.AtPeak = groups(m, func(v ir.ValueID) bool { return atPeak[v] })
 	return breakdown
 }
 
@@ -54,7 +62,7 @@ func groups(m *onnxio.Model, chosen func(ir.ValueID) bool) []Group {
 		description string
 		bytes       int64 // tells sequences apart
 	}
-	core, found, index := model.Of((*model.Handle)(m)), []Group(nil), map[kind]int{}
+	core, found, index := model.Of(m), []Group(nil), map[kind]int{}
 	for id := range core.Graph.Values {
 		v := ir.ValueID(id)
 		if core.Info(v).Gap != nil || !chosen(v) {
@@ -63,7 +71,8 @@ func groups(m *onnxio.Model, chosen func(ir.ValueID) bool) []Group {
 		key := kind{core.Describe(v), core.Info(v).Bytes}
 		if _, ok := index[key]; !ok {
 			first, _ := m.Tensor(core.Value(v).Name)
-			index[key], found = len(found), append(found, Group{Tensor: first})
+			index[key] = len(found)
+			found = append(found, Group{Tensor: first})
 		}
 		group := &found[index[key]]
 		group.Count++

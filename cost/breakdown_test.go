@@ -61,7 +61,7 @@ func TestExplainFoldsTheScoresOfBERT(t *testing.T) {
 
 func TestAnUnknownSizeIsNeverZero(t *testing.T) {
 	b := onnxtest.New(17)
-	found := b.Op("Cast", b.Op("NonZero", b.Input("x", dtype.Float32, "n", 4)), onnxtest.Attr("to", dtype.Float32))
+	found := b.Op("Cast", b.Op("Unique", b.Input("x", dtype.Float32, "n", 4)), onnxtest.Attr("to", dtype.Float32))
 	b.Output(b.Op("MatMul", b.Weight(3, 2), found))
 	m := open(t, b.Save(t), map[string]int64{"n": 2})
 

@@ -50,7 +50,7 @@ func (e *NoFitError) Error() string { return e.message }
 // Fit finds the largest value of a dimension at which the whole model stays under a cap. It passes over values that the
 // model does not accept. It fails with a *NoFitError if none fits, and with an *onnxio.UnknownSizeError if a size is unknown.
 func Fit(ctx context.Context, m *onnxio.Model, opts FitOptions) (Fitted, error) {
-	core := model.Of((*model.Handle)(m))
+	core := model.Of(m)
 	if err := fit.CheckDimension(core.IR, opts.Dim, core.GivenShapes); err != nil {
 		return Fitted{}, err
 	}
@@ -92,7 +92,7 @@ func (o FitOptions) bytes(m *onnxio.Model) int64 {
 	return o.Measure.Bytes(measures(m))
 }
 
-// whyUnknown is the model's CheckSizes, which spares the nodes that no output needs, or else a general error.
+// whyUnknown is the model's CheckSizes, or else a general error.
 func whyUnknown(m *onnxio.Model) error {
 	if err := m.CheckSizes(); err != nil {
 		return err
@@ -106,7 +106,7 @@ type fitter struct {
 }
 
 func (f fitter) bind(value int64) (*onnxio.Model, error) {
-	core := model.Of((*model.Handle)(f.model))
+	core := model.Of(f.model)
 	return f.model.Bind(&onnxio.Options{Dims: fit.With(core.Dims, f.Dim, value), Shapes: core.GivenShapes})
 }
 
@@ -116,7 +116,7 @@ func (f fitter) need(value int64) (int64, error) {
 		return 0, err
 	}
 	if bytes := f.bytes(bound); bytes >= 0 {
-		return bytes, fit.CheckTables(model.Of((*model.Handle)(bound)))
+		return bytes, fit.CheckTables(model.Of(bound))
 	}
 	return 0, whyUnknown(bound)
 }
@@ -131,7 +131,7 @@ func (f fitter) degree(valid []int64) (int, string) {
 	}
 	small, _ := f.bind(low)
 	large, _ := f.bind(high)
-	return fit.Degree(model.Of((*model.Handle)(small)), model.Of((*model.Handle)(large)), float64(high)/float64(low))
+	return fit.Degree(model.Of(small), model.Of((*model.Handle)(large)), float64(high)/float64(low))
 }
 
 func (f fitter) noFit(smallest fit.Trial) *NoFitError {

@@ -44,7 +44,7 @@ type TrainingUsage struct {
 // It leaves out the loss, dropout, the gradients of activations, workspace, and layers that the exporter folded away.
 // A term that rests on an unknown size is Unknown.
 func Training(m *onnxio.Model, optimizer Optimizer) TrainingUsage {
-	estimate := training.Of(model.Of((*model.Handle)(m)))
+	estimate := training.Of(model.Of(m))
 	usage := TrainingUsage{Weights: measures(m).Weights, Gradients: estimate.Parameters, Saved: Unknown, Attention: Unknown}
 	if optimizer == Adam {
 		usage.State = sum(usage.Gradients, usage.Gradients)
@@ -59,7 +59,8 @@ func Training(m *onnxio.Model, optimizer Optimizer) TrainingUsage {
 // sum is Unknown if a term is, or if it is too large to count.
 func sum(terms ...int64) (total int64) {
 	for _, term := range terms {
-		if total += term; term < 0 || total < 0 {
+		total += term
+		if term < 0 || total < 0 {
 			return Unknown
 		}
 	}

@@ -14,7 +14,7 @@ import (
 // count the products that they stand for, with nothing taken off for a mask. An If counts its larger branch, and a loop
 // every iteration, or one if the data decides how many. Other operators, and nodes that no output needs, count nothing.
 func MACs(m *onnxio.Model) (sum int64) {
-	core := model.Of((*model.Handle)(m))
+	core := model.Of(m)
 	for i, role := range core.Roles {
 		id := ir.NodeID(i)
 		_, hasInner := core.Shapes.Inner[id]

@@ -54,6 +54,8 @@ func TestExtract(t *testing.T) {
 		{onnxio.Ends{StartNodes: list{"branch", "join"}}, list{"early"}, list{"y"}, 3},
 		{onnxio.Ends{StartNodes: list{"join"}}, list{"early", "late"}, list{"y"}, 1},
 		{onnxio.Ends{StartNodes: list{"x"}, EndNodes: list{"y"}}, list{"x"}, list{"y"}, 4},
+		{onnxio.Ends{Inputs: list{"branch"}, Outputs: list{"scale"}}, list{"early"}, list{"late"}, 2},
+		{onnxio.Ends{EndNodes: list{"late"}}, list{"x"}, list{"late"}, 3},
 	} {
 		part, err := m.Extract(c.ends)
 		require.NoError(t, err, c.ends)
@@ -69,13 +71,11 @@ func TestExtractSaysWhatIsWrong(t *testing.T) {
 	type list = []string
 	m := residual(t)
 	for want, ends := range map[string]onnxio.Ends{
-		`no tensor named "midle"; the nearest tensor names are "middle"`: {Outputs: list{"midle"}},
-		`no node named "brnch"; the nearest node names are "branch"`:     {EndNodes: list{"brnch"}},
-		`"scale" is a node's name, not a tensor's`:                       {Outputs: list{"scale"}},
-		`"late" is a tensor's name, not a node's; it is made by "scale"`: {EndNodes: list{"late"}},
-		`misses 1 tensor crossing it: "early"`:                           {Inputs: list{"middle"}},
-		`do not depend on "late"`:                                        {Inputs: list{"late"}, Outputs: list{"middle"}},
-		"no node lies between":                                           {Inputs: list{"late"}, Outputs: list{"late"}},
+		`named "midle"; the nearest tensor names are "middle"`: {Outputs: list{"midle"}},
+		`named "brnch"; the nearest node names are "branch"`:   {EndNodes: list{"brnch"}},
+		`misses 1 tensor crossing it: "early"`:                 {Inputs: list{"middle"}},
+		`do not depend on "late"`:                              {Inputs: list{"late"}, Outputs: list{"middle"}},
+		"no node lies between":                                 {Inputs: list{"late"}, Outputs: list{"late"}},
 	} {
 		_, err := m.Extract(ends)
 		assert.ErrorContains(t, err, want)
@@ -89,10 +89,10 @@ func TestExtractSaysWhatIsWrong(t *testing.T) {
 func TestExtractTakesTheStaticPartOfAModelWhoseSizesDependOnData(t *testing.T) {
 	b := onnxtest.New(17)
 	scores := b.Op("Sin", b.Input("x", dtype.Float32, 4))
-	b.Output(b.Op("NonZero", scores))
+	b.Output(b.Op("Unique", scores))
 	m := open(t, b.Save(t))
 	require.ErrorAs(t, m.CheckSizes(), new(*onnxio.UnknownSizeError))
-	assert.Equal(t, onnxio.Tensor{Name: m.Outputs()[0].Name, DType: "int64", Bytes: -1}, m.Outputs()[0])
+	assert.Equal(t, onnxio.Tensor{Name: m.Outputs()[0].Name, DType: "float32", Bytes: -1}, m.Outputs()[0])
 
 	part, err := m.Extract(onnxio.Ends{Outputs: []string{scores}})
 	require.NoError(t, err)

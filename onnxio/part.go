@@ -18,26 +18,7 @@ import (
 // arithmetic as constants. It can be written for as long as its model is open.
 type Part model.PartHandle
 
-func (p *Part) core() (*model.Model, *model.Part) { return model.PartOf((*model.PartHandle)(p)) }
-
-// Ends name the two ends of a part, by tensors, by nodes or by both. An end that is left empty is the model's:
-// all the inputs that are needed, or all the outputs that depend on the given start.
-type Ends struct {
-	Inputs, Outputs []string
-	// StartNodes and EndNodes are included in the part. As in Hailo's parser, the name of a model input may stand
-	// among the former and that of a model output among the latter.
-	StartNodes, EndNodes []string
-}
-
-// Extract returns the part between two ends. It fails with a *NameError for a name that the model lacks, and with an
-// *OpenCutError if the part would need a tensor that is not among its inputs.
-func (m *Model) Extract(ends Ends) (*Part, error) {
-	part, err := m.core().Extract(model.Ends(ends))
-	if err != nil {
-		return nil, publicError(err)
-	}
-	return (*Part)(model.NewPartHandle(m.core(), part)), nil
-}
+func (p *Part) core() (*model.Model, *model.Part) { return model.PartOf(p) }
 
 // Inputs lists what the part must be fed.
 func (p *Part) Inputs() []Tensor {
@@ -105,12 +86,14 @@ func (p *Part) WriteFile(ctx context.Context, path string, opts *WriteOptions) e
 	}
 	defer staged.Discard()
 	var done int64
-	if err := out.Write(staged, func(n int64) error {
-		if done += n; opts.Progress != nil {
+	advance := func(n int64) error {
+		done += n
+		if opts.Progress != nil {
 			opts.Progress(done, out.Size())
 		}
 		return ctx.Err()
-	}); err != nil {
+	}
+	if err := out.Write(staged, advance); err != nil {
 		return err
 	}
 	return staged.Commit(names)

@@ -5,15 +5,18 @@ import (
 	"fmt"
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/shape"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
-// Ends name the two ends of a part, by tensors or by nodes. An end that is left empty is the model's.
+// Ends are the two ends of a part. An end that is left empty is the model's.
 type Ends struct {
-	Inputs, Outputs      []string
-	StartNodes, EndNodes []string
+	Inputs, Outputs []ir.ValueID
+	Starts          []ir.NodeID // nodes of the part that read its inputs
+	// AsSegment says that both ends were given by nodes alone, as a plan gives those of a segment. The part then has
+	// its inputs in a segment's order, and only those results of an end node that something else needs.
+	AsSegment bool
 }
 
 // OpenCutError reports tensors that cross a hand-given cut without being named in it.
@@ -24,109 +27,88 @@ type OpenCutError struct {
 
 func (e *OpenCutError) Error() string { return e.Message }
 
-// Extract finds the part between two ends.
-func (m *Model) Extract(ends Ends) (*Part, error) {
-	inputs, err := m.resolveEnd(ends.Inputs, ends.StartNodes, m.Graph.Inputs, m.startOf)
+// Extract finds the part between two ends. It also returns the model that the part belongs to, which is m as it is
+// when the part's inputs are fed from outside.
+func (m *Model) Extract(ends Ends) (*Model, *Part, error) {
+	inputs, err := m.inputsOf(ends)
+	if err != nil {
+		return nil, nil, err
+	}
+	fed, err := m.fedWith(inputs)
+	if err != nil {
+		return nil, nil, err
+	}
+	part, err := fed.cut(inputs, distinct(ends.Outputs))
+	if err != nil {
+		return nil, nil, err
+	}
+	if ends.AsSegment {
+		slices.Sort(part.Inputs)
+		part.Outputs = fed.withoutIdleResults(part)
+	}
+	return fed, part, fed.outlineEnds(part)
+}
+
+// fedWith returns a copy of m in which nothing is folded that rests on the elements of inputs, and in which a shape
+// that was given for one of them is exact.
+func (m *Model) fedWith(inputs []ir.ValueID) (*Model, error) {
+	fed := new(*m)
+	fed.Shapes = new(*m.Shapes)
+	changesInference := func(v ir.ValueID) bool {
+		_, isGiven := m.GivenShapes[m.Value(v).Name]
+		return m.Static[v] || isGiven && m.Value(v).Origin == ir.Computed
+	}
+	if !slices.ContainsFunc(inputs, changesInference) {
+		return fed, nil
+	}
+	var err error
+	fed.Shapes, err = shape.Infer(m.IR, m.optionsFedWith(inputs))
 	if err != nil {
 		return nil, err
 	}
-	outputs, err := m.resolveEnd(ends.Outputs, ends.EndNodes, m.Graph.Outputs, m.results)
-	if err != nil {
-		return nil, err
-	}
-	given := len(inputs) > 0
-	if !given {
+	fed.assignRoles(inputs...)
+	return fed, nil
+}
+
+func (m *Model) optionsFedWith(inputs []ir.ValueID) shape.Options {
+	opts := shape.Applicable(m.IR, m.shapeOptions())
+	opts.Fed = inputs
+	return opts
+}
+
+// cut finds the part from inputs to outputs, and fails unless it is closed.
+func (m *Model) cut(inputs, outputs []ir.ValueID) (*Part, error) {
+	isGiven := len(inputs) > 0
+	if !isGiven {
 		inputs = m.Graph.Inputs
-	}
-	if len(ends.StartNodes) > 0 {
-		inputs = m.withoutInner(inputs, ends)
 	}
 	downstream := m.downstreamOf(inputs)
 	if len(outputs) == 0 {
-		outputs = slices.DeleteFunc(slices.Clone(m.Graph.Outputs), func(v ir.ValueID) bool { return given && !downstream[v] })
+		outputs = slices.DeleteFunc(slices.Clone(m.Graph.Outputs), func(v ir.ValueID) bool { return isGiven && !downstream[v] })
 	}
 	part, needed := m.between(inputs, outputs)
-	if given {
+	if isGiven {
 		if err := m.checkCut(part, inputs, needed, downstream); err != nil {
 			return nil, err
 		}
 	}
-	if len(part.Nodes) == 0 {
+	if len(part.Nodes) == 0 && !slices.ContainsFunc(outputs, m.IsFolded) {
 		return nil, errors.New("no node lies between the two ends; give an end that comes after the start")
-	}
-	for _, v := range slices.Concat(part.Inputs, part.Outputs) {
-		if info := m.Info(v); info.DType == dtype.Undefined && info.Gap != nil && m.Value(v).Declared.GetType() == nil {
-			return nil, fmt.Errorf("the type of %s is unknown, so a part cannot start or end there: %w",
-				text.Quote(m.Value(v).Name), m.Explain(info.Gap))
-		}
 	}
 	return part, nil
 }
 
-// resolveEnd turns names into values. As in Hailo's parser, one of the model's own ends may stand for a node.
-func (m *Model) resolveEnd(tensors, nodes []string, own []ir.ValueID, valuesOf func(*ir.Node) []ir.ValueID) ([]ir.ValueID, error) {
-	var values []ir.ValueID
-	for _, name := range tensors {
-		v, err := m.FindTensor(name)
-		if err != nil {
-			return nil, err
-		}
-		values = append(values, v)
-	}
-	for _, name := range nodes {
-		id, err := m.FindNode(name)
-		if v, isTensor := m.Graph.Lookup(name); err != nil && isTensor && slices.Contains(own, v) {
-			values = append(values, v)
-			continue
-		} else if err != nil {
-			return nil, err
-		}
-		found := valuesOf(m.Node(id))
-		if len(found) == 0 {
-			return nil, fmt.Errorf("%s handles only constants, so a part cannot start or end there; "+
-				"give a node that handles an activation", m.Node(id))
-		}
-		values = append(values, found...)
-	}
-	seen := map[ir.ValueID]bool{}
-	return slices.DeleteFunc(values, func(v ir.ValueID) bool {
-		repeated := seen[v]
-		seen[v] = true
-		return repeated
-	}), nil
-}
-
-func (m *Model) startOf(n *ir.Node) []ir.ValueID {
-	return slices.DeleteFunc(slices.Clone(n.Reads), func(v ir.ValueID) bool { return m.Static[v] })
-}
-
-// withoutInner drops the operands of start nodes that other start nodes lead to. A residual Add is listed because it
-// reads the part's input; its other operand is made inside.
-func (m *Model) withoutInner(inputs []ir.ValueID, ends Ends) []ir.ValueID {
-	made := make([]bool, len(m.Graph.Values))
-	for id := range m.Graph.Nodes {
-		n := &m.Graph.Nodes[id]
-		if slices.Contains(ends.StartNodes, n.Name) || slices.ContainsFunc(n.Reads, func(v ir.ValueID) bool { return made[v] }) {
-			for _, v := range m.results(n) {
-				made[v] = !m.Static[v]
-			}
-		}
-	}
-	return slices.DeleteFunc(slices.Clone(inputs), func(v ir.ValueID) bool {
-		return made[v] && !slices.Contains(ends.Inputs, m.Value(v).Name)
-	})
-}
-
-func (m *Model) downstreamOf(inputs []ir.ValueID) []bool {
+// downstreamOf marks values, and all that is computed from their elements.
+func (m *Model) downstreamOf(values []ir.ValueID) []bool {
 	downstream := make([]bool, len(m.Graph.Values))
-	for _, v := range inputs {
+	for _, v := range values {
 		downstream[v] = true
 	}
 	for id := range m.Graph.Nodes {
 		n := &m.Graph.Nodes[id]
 		if m.Roles[id] != Folded && slices.ContainsFunc(n.Reads, func(v ir.ValueID) bool { return downstream[v] }) {
 			for _, v := range m.results(n) {
-				downstream[v] = true
+				downstream[v] = !m.Static[v]
 			}
 		}
 	}
@@ -136,7 +118,8 @@ func (m *Model) downstreamOf(inputs []ir.ValueID) []bool {
 // between walks back from outputs as far as inputs, and also returns every value that it met.
 func (m *Model) between(inputs, outputs []ir.ValueID) (part *Part, needed []bool) {
 	isInput := setOf(inputs)
-	part, needed = &Part{Outputs: outputs}, make([]bool, len(m.Graph.Values))
+	part = &Part{Outputs: outputs}
+	needed = make([]bool, len(m.Graph.Values))
 	for _, v := range outputs {
 		needed[v] = true
 	}
@@ -171,25 +154,76 @@ func (m *Model) checkCut(part *Part, inputs []ir.ValueID, needed, downstream []b
 	if len(loose) == 0 {
 		return nil
 	}
-	// Name the tensors where they enter the part, not the model inputs far behind them.
-	fromLoose := m.downstreamOf(loose)
-	var missing []ir.ValueID
-	note := func(v ir.ValueID) {
-		if fromLoose[v] && !downstream[v] && !slices.Contains(missing, v) {
-			missing = append(missing, v)
-		}
+	names := m.valueNames(m.entering(part, m.downstreamOf(loose), downstream))
+	message := fmt.Sprintf("the cut misses %s crossing it: %s; add each to Ends.Inputs, or start at a point that nothing skips",
+		text.Count(len(names), "tensor"), text.List(names, 8))
+	if m.Shapes.Unbound != nil {
+		message += "; those that only carry sizes stop crossing once Options.Dims or Options.Shapes fixes the model's inputs"
 	}
+	return &OpenCutError{names, message}
+}
+
+// entering lists the tensors that come from elsewhere at the places where they join what follows from the part's
+// inputs. That helps more than naming the model's inputs far behind them.
+func (m *Model) entering(part *Part, fromElsewhere, fromInputs []bool) []ir.ValueID {
+	var joining []ir.ValueID
 	for _, id := range part.Nodes {
-		if n := m.Node(id); slices.ContainsFunc(n.Reads, func(v ir.ValueID) bool { return downstream[v] }) {
-			for _, v := range n.Reads {
-				note(v)
-			}
+		if reads := m.Node(id).Reads; slices.ContainsFunc(reads, func(v ir.ValueID) bool { return fromInputs[v] }) {
+			joining = append(joining, reads...)
 		}
 	}
-	for _, v := range part.Outputs {
-		note(v)
+	joining = append(joining, part.Outputs...)
+	return slices.DeleteFunc(distinct(joining), func(v ir.ValueID) bool { return !fromElsewhere[v] || fromInputs[v] })
+}
+
+// outlineEnds works out what can be declared of the ends whose size is not fixed. A file must give each a type and a
+// rank, though we ask no more of the model's own ends than its file says.
+func (m *Model) outlineEnds(part *Part) error {
+	open := slices.DeleteFunc(slices.Concat(part.Inputs, part.Outputs), m.IsFixed)
+	if len(open) == 0 {
+		return nil
 	}
-	names := m.valueNames(missing)
-	return &OpenCutError{names, fmt.Sprintf("the cut misses %s crossing it: %s; add each to the inputs (--inputs), "+
-		"or start at a point that nothing skips", text.Count(len(names), "tensor"), text.List(names, 8))}
+	m.Shapes.Outlines = shape.Outlines(m.IR, m.optionsFedWith(part.Inputs), open)
+	for _, v := range open {
+		value, info := m.Value(v), m.Info(v)
+		declared := m.Declare(v, nil).GetType().GetTensorType()
+		isComplete := m.hasType(v) && (declared == nil || declared.GetShape() != nil)
+		if isComplete || m.hasType(v) && (value.Origin == ir.Input || value.IsOutput) {
+			continue
+		}
+		cause := "its element type is unknown"
+		if info.Gap != nil {
+			cause = info.Gap.Detail
+		}
+		err := &UnknownSizeError{Tensor: value.Name, Message: fmt.Sprintf(
+			"a part cannot start or end at %s, whose type or rank is unknown (%s); give its shape with %s, or choose another tensor",
+			text.Quote(value.Name), cause, shapeOption(value.Name, ""))}
+		if producer := m.Graph.Producer(v); producer != nil {
+			err.Node = producer.Name
+		}
+		return err
+	}
+	return nil
+}
+
+func (m *Model) valueNames(values []ir.ValueID) []string {
+	var names []string
+	for _, v := range values {
+		if v != ir.None {
+			names = append(names, m.Value(v).Name)
+		}
+	}
+	return names
+}
+
+// distinct returns values without repeats, in their order.
+func distinct(values []ir.ValueID) (kept []ir.ValueID) {
+	seen := map[ir.ValueID]bool{}
+	for _, v := range values {
+		if !seen[v] {
+			seen[v] = true
+			kept = append(kept, v)
+		}
+	}
+	return kept
 }

@@ -76,13 +76,3 @@ func (m *Model) notFound(kind, name string) error {
 	}
 	return err
 }
-
-func (m *Model) valueNames(values []ir.ValueID) []string {
-	var names []string
-	for _, v := range values {
-		if v != ir.None {
-			names = append(names, m.Value(v).Name)
-		}
-	}
-	return names
-}

@@ -42,8 +42,6 @@ func (c *call) readBasis() (sum basis) {
 	return sum
 }
 
-func isHalf(t dtype.Type) bool { return t == dtype.Float16 || t == dtype.BFloat16 }
-
 // roundedToHalf reports whether elements, which eval gave, were rounded to a 16-bit float. A runtime may compute a run
 // of such nodes in float32 and round only once, or not at all.
 func (c *call) roundedToHalf(eval evaluator, elements []int64) bool {

@@ -66,7 +66,13 @@ func (s *scope) fillFromDeclaration(c *call, id ir.ValueID, declared *onnxpb.Sha
 	}
 	dims, ok := s.symbols.shape(declared)
 	switch {
-	case !ok || v.DType == dtype.Undefined:
+	case v.DType == dtype.Undefined:
+	case s.trial != nil && declared != nil && !v.shaped:
+		if v.Gap.Cause == DependsOnData { // the file's sizes are those of one run
+			s.rest(v, onFailedTrial)
+		}
+		return s.fill(c, id, s.completed(s.symbols.partly(declared)), fromClaim)
+	case !ok:
 	case c.boundsItself || v.Gap.Cause == DependsOnData:
 		if slices.ContainsFunc(declared.GetDim(), s.isBound) {
 			return s.fill(c, id, dims, fromBound)

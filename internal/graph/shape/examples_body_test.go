@@ -49,7 +49,7 @@ var controlExamples = []example{
 	{"Scan f32[2] f32[5,2] num_scan_inputs=1 body=( s x -> t = Add s x; y = Concat t t axis=0; return t y )", "f32[2] f32[5,4]"},
 	{"Scan f32[2,5] num_scan_inputs=1 scan_input_axes=[-1] scan_output_axes=[1] body=( x -> y = Neg x; return y )", "f32[2,5]"},
 	{"opset 8; Scan _ f32[3,2] f32[3,5,2] num_scan_inputs=1 body=( s x -> t = Add s x; y = Neg t; return t y )", "f32[3,2] f32[3,5,2]"},
-	{"x = NonZero f32[2]; Scan x num_scan_inputs=1 body=( e -> y = Neg e; return y )", "i64?data"},
+	{"x = Unique i64[2]; Scan x num_scan_inputs=1 body=( e -> y = Neg e; return y )", "i64?data"},
 	{"Scan f32[2] num_scan_inputs=3 body=( x -> return x )", "error: does not match"},
 }
 
@@ -78,9 +78,9 @@ var declaredExamples = []example{
 	{"declare x f32[n]; declare y f32[2*n+1]; x = Relu f32[3]; y = vendor.Op x", "f32[7]"},
 	{"declare w f32[n]; declare x f32[n]; declare y f32[n]; w = Relu f32[2]; x = Relu f32[3]; y = vendor.Op x", "f32?operator"},
 	{"declare y f32[9]; y = Relu f32[2]; Neg y", "f32[2]"},
-	{"declare y i64[1,2]; y = NonZero f32[2]", "i64?data"},
+	{"declare y i64[2]; y = Unique i64[2]", "i64?data"},
 	{"declare y i64[1,2]; x = vendor.Op f32[2]; y = NonZero x", "i64?data"},
-	{"declare y f32[2]; x = NonZero f32[2]; y = vendor.Op x", "f32?data"},
+	{"declare y f32[2]; x = Unique f32[2]; y = vendor.Op x", "f32?data"},
 	{"declare y f32[2]; l = Log f32{9}; n = Cast l to=i64; y = ConstantOfShape n", "f32[2]"},
 	{"function F ( a -> declare b f32[6]; b = vendor.Op a; c = Neg b; return c ); local.F f32[2]", "f32[6]"},
 	{"Relu f32[2]", "f32[2] f32?operator"},

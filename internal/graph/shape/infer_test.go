@@ -1,6 +1,7 @@
 package shape
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
@@ -127,6 +128,59 @@ func TestGapNamesItsFirstNodeAndValue(t *testing.T) {
 	require.EqualValues(t, ir.None, r.Inner[1].Gap.Value)
 	require.Equal(t, `it depends on the values in "a" (at the inner tensor "b")`, r.Inner[1].Gap.Detail)
 	require.Equal(t, []Missing{{"b", 1, "N"}}, r.Missing)
+}
+
+func TestOnlyWhatIsCertainIsOffered(t *testing.T) {
+	const rank = "; s = Shape x; Size s"
+	for _, e := range []example{
+		{"x = NonZero f32[4]" + rank, "i64[]{2}"},
+		{"n = NonZero f32[4]; x = Squeeze n" + rank, "i64[]"},
+		{"n = NonZero f32[2]; z = Reshape n {-1}; e = Shape z; o = ConstantOfShape e value={1}; x = ConstantOfShape o" + rank, "i64[]"},
+		{"declare v f32[2,3]; v = vendor.Op f32[2]; x = Relu v; Shape x", "i64[2]"},
+		{"function F ( a -> declare v f32[2]; v = vendor.Op a; s = Shape v; return s ); local.F f32[2]", "i64[1]"},
+		{"declare x f32[2,7]; x = ms.GatedAdd f32[2,3]; Shape x", "i64[2]"},
+		{"h = Cast {2048} to=f16; o = Cast {1} to=f16; x = Add h o; y = Sub x h; Cast y to=i64", "i64[1]"},
+		{"h = Cast {1024} to=f16; o = Cast {1} to=f16; x = Add h o; y = Sub x h; Cast y to=i64", "i64[1]{1}"},
+		{"h = Cast {2049} to=f16; i = Cast h to=i64; x = ConstantOfShape i; Shape x", "i64[1]"},
+	} {
+		e.check(t, Options{})
+	}
+	given := Options{Shapes: shapes{"x": {2, 3}}}
+	example{"x = vendor.Op f32[2]" + rank, "i64[]"}.check(t, given)
+	example{"x = Reshape f32[6] i64[2]" + rank, "i64[]{2}"}.check(t, given)
+	example{"a = f32[2,3]; x = If bool[] then_branch=( -> r = Relu a; return r ) else_branch=( -> f = Reshape a {6}; return f )" + rank, "i64[]"}.check(t, given)
+}
+
+func TestAllMissingShapesAreListed(t *testing.T) {
+	_, r := inferProgram(t, "declare known f32[2]; a,b = vendor.Op f32[2]; c = Relu a; d = vendor.Op c; known = vendor.Op d; "+
+		"n = NonZero d; s = Shape n; e = Reshape d s; count = ReduceSum n keepdims=0; r = Range 0 count 1; u = Unique r", Options{})
+	assert.Equal(t, []Missing{{"a", 0, ""}, {"b", 0, ""}, {"d", 2, ""}, {"r", 8, "N"}, {"u", 9, ""}}, r.Missing)
+}
+
+func TestOutlines(t *testing.T) {
+	for program, want := range map[string]string{
+		"MatMul f32[batch,tokens,8] f32[8,4]":                                     "batch tokens 4",
+		"Conv f32[batch,3,?,?] f32[8,3,7,7] strides=[32,32]":                      "batch 8 ? ?",
+		"Slice f32[tokens,4] {0} {512} {0}":                                       "? 4",
+		"Add f32[a,4] f32[b,4]":                                                   "a 4",
+		"x = Concat f32[past,4] f32[new,4] axis=0; Relu x":                        "? 4",
+		"r = Range 0 i64[] 1; Gather f32[1,8,4] r axis=2":                         "1 8 ?",
+		"n = NonZero f32[3,3]; Transpose n":                                       "? 2",
+		"x = Reshape f32[24] i64[3]; Relu x":                                      "? ? ?",
+		"s = NonMaxSuppression f32[1,9,4] f32[1,2,9]; Gather s {2} axis=1":        "? 1",
+		"Loop i64[] _ f32[2] body=( i c v -> w = Concat v v axis=0; return c w )": "?",
+	} {
+		m := must(ir.Build(parseModel(program, 1)))
+		var axes []string
+		for _, axis := range Outlines(m, Options{Read: readRaw, Symbolic: true}, m.Graph.Outputs)[m.Graph.Outputs[0]].Axes {
+			if axis.Size == Open {
+				axes = append(axes, cmp.Or(axis.Symbol, "?"))
+			} else {
+				axes = append(axes, fmt.Sprint(axis.Size))
+			}
+		}
+		assert.Equal(t, want, strings.Join(axes, " "), program)
+	}
 }
 
 func TestWarnings(t *testing.T) {

@@ -4,6 +4,7 @@ import (
 	"math"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 )
 
 // evaluable reports whether values of a type are evaluated. The packed and 8-bit float types never compute a shape.
@@ -38,6 +39,29 @@ func decode(t dtype.Type, raw []byte) []int64 {
 		}
 	}
 	return elements
+}
+
+// Number reads a stored tensor that holds one finite number.
+func Number(t *onnxpb.Tensor, read func(*onnxpb.Tensor) ([]byte, error)) (float64, bool) {
+	elementType := dtype.Type(t.GetDataType())
+	if count(t.GetDims()) != 1 || !evaluable(elementType) && !elementType.IsInteger() {
+		return 0, false
+	}
+	raw, err := read(t)
+	if err != nil || len(raw) != (elementType.Bits()+7)/8 {
+		return 0, false
+	}
+	if !evaluable(elementType) { // it takes the low bits of a byte
+		element, _ := wrap(elementType, int64(raw[0]))
+		return float64(element), true
+	}
+	elements := decode(elementType, raw)
+	if elements == nil {
+		return 0, false
+	}
+	element, _ := convert(elementType, dtype.Float64, elements[0])
+	x := toFloat(element)
+	return x, !math.IsNaN(x) && !math.IsInf(x, 0)
 }
 
 func decodeFloat16(bits uint64) float64 {

@@ -28,7 +28,7 @@ var examples = map[string][]example{
 	"reduction": reductionExamples, "linear": linearExamples, "window": windowExamples, "image": imageExamples,
 	"network": networkExamples, "signal": signalExamples, "sequence": sequenceExamples, "control": controlExamples,
 	"function": functionExamples, "ml": mlExamples, "ort": ortExamples, "ort attention": ortAttentionExamples,
-	"declared": declaredExamples,
+	"declared": declaredExamples, "recent": recentExamples, "overruled": overruledExamples, "self-bounded": selfBoundedExamples,
 }
 
 func expand(family string) (expanded []example) {
@@ -143,11 +143,14 @@ func TestEveryOperatorHasAnExample(t *testing.T) {
 // The runtime has no kernel for some operators and types, and refuses some inputs of all ones, so not all examples run.
 func TestExamplesAgreeWithONNXRuntime(t *testing.T) {
 	runtime, ran, runnable := orttest.Open(t), 0, 0
+	tooRecent := expand("recent")
 	for _, e := range allExamples() {
-		if e.fails() || strings.ContainsAny(e.want, "?<") || strings.Contains(e.program, "str[") {
+		if e.fails() || strings.ContainsAny(e.want, "?<~") || slices.Contains(overruledExamples, e) || strings.Contains(e.program, "str[") {
 			continue
 		}
-		runnable++
+		if !slices.Contains(tooRecent, e) {
+			runnable++
+		}
 		g, r, err := infer(t, e.model(), Options{})
 		require.NoError(t, err)
 		outputs, err := runOnOnes(t, runtime, e.model(), g, r)
