@@ -1,0 +1,77 @@
+//go:build unix
+
+package targets_test
+
+import (
+	"os"
+	"os/exec"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets/convert"
+)
+
+// needQualcomm puts first on PATH the Python that ONNXCUT_QNN_PYTHON names, and checks that it has the compiler.
+func needQualcomm(t *testing.T) {
+	if python := os.Getenv("ONNXCUT_QNN_PYTHON"); python != "" {
+		t.Setenv("PATH", filepath.Dir(python)+string(os.PathListSeparator)+os.Getenv("PATH"))
+	}
+	onnxtest.Need(t, "Python's onnxruntime_qnn; see ONNXCUT_QNN_PYTHON", exec.Command("python3", "-c", "import onnx, onnxruntime_qnn").Run())
+}
+
+// compile converts a plan, and returns the folder and what became of its segments.
+func compile(t *testing.T, plan *partition.Plan) (string, []convert.Segment) {
+	folder, err := plan.WriteFolder(t.Context(), filepath.Join(t.TempDir(), "it's $out"), nil)
+	require.NoError(t, err)
+	defer folder.Close()
+	summary, err := convert.Run(t.Context(), folder, &convert.Options{ToolTime: 5 * time.Minute})
+	require.NoError(t, err)
+	assert.Zero(t, summary.Recuts)
+	return folder.Dir(), summary.Segments
+}
+
+func TestQualcommTakesEachSegmentAsOneContext(t *testing.T) {
+	needQualcomm(t)
+	for _, name := range []string{"vjepa2_small", "vit_small", "yolo_small", "llama_small"} {
+		t.Run(name, func(t *testing.T) {
+			t.Parallel()
+			dir, segments := compile(t, split(t, onnxtest.Runnable(t, name), "qnn-htp", partition.Options{Adapt: true, Segments: 3}))
+			compiled := 0
+			for _, s := range segments {
+				if s.Status == convert.Host {
+					continue
+				}
+				compiled++
+				nodes := onnxtest.Load(t, filepath.Join(dir, s.Name+"_ctx.onnx")).GetGraph().GetNode()
+				require.Len(t, nodes, 1, s.Name)
+				assert.Equal(t, "EPContext", nodes[0].GetOpType())
+				assert.FileExists(t, filepath.Join(dir, s.Name+"_ctx_qnn.bin"))
+				assert.Equal(t, map[string]int{}, s.LeftOnCPU)
+				assert.LessOrEqual(t, s.Peak, s.Estimate, s.Name)
+			}
+			assert.GreaterOrEqual(t, compiled, 2)
+		})
+	}
+}
+
+func TestWhatQualcommLeavesOnTheCPUIsReportedAndAdaptMovesIt(t *testing.T) {
+	needQualcomm(t)
+	b := onnxtest.New(17)
+	b.Output(b.Op("Sinh", b.Op("MatMul", b.Input("x", dtype.Float32, 1, 8, 8), b.Weight(8, 8))))
+	path := b.Save(t)
+
+	_, segments := compile(t, split(t, path, "qnn-htp", partition.Options{Segments: 2}))
+	assert.Empty(t, segments[0].LeftOnCPU)
+	assert.Equal(t, map[string]int{"Sinh": 1}, segments[1].LeftOnCPU, "a segment of which the NPU takes nothing")
+
+	adapted := split(t, path, "qnn-htp", partition.Options{Adapt: true})
+	require.Len(t, adapted.Segments, 2)
+	assert.True(t, adapted.Segments[1].Host)
+}
