@@ -4,7 +4,7 @@ import (
 	"cmp"
 	"slices"
 
-	layout "github.com/onnxcut/onnxcut/internal/hailo"
+	"github.com/onnxcut/onnxcut/internal/hailo"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -16,7 +16,7 @@ func (e equipper) Equip(plan *partition.Plan) []partition.File {
 	plan.Target = e.target.Name
 	plan.ChannelsLast = e.target.ChannelsLast
 	if e.target.ChannelsLast {
-		layout.SetLayouts(plan)
+		hailo.SetLayouts(plan)
 	}
 	steps := make([][]Step, len(plan.Segments))
 	var files []partition.File
@@ -55,7 +55,7 @@ func describeSteps(segment *partition.Segment, steps []Step) {
 
 // NeedsFormat reports whether the tool would misread a tensor at a cut unless it is told the layout.
 func (e equipper) NeedsFormat(t partition.Tensor) bool {
-	return e.target.ChannelsLast && layout.NeedsFormat(t)
+	return e.target.ChannelsLast && hailo.NeedsFormat(t)
 }
 
 func (e equipper) Passes() []onnxio.Pass { return e.target.Passes }

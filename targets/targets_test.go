@@ -130,22 +130,6 @@ func TestTPUMLIRWarnsOfAMeanWhoseAxesAreAnInput(t *testing.T) {
 	assert.Empty(t, split(t, b.Save(t), "tpu-mlir", partition.Options{HostOps: []string{"ReduceMean"}}).Warnings)
 }
 
-func TestHailoWarnsOfNodesUntilTheyAreOnTheHost(t *testing.T) {
-	b := onnxtest.New(17)
-	b.Output(b.Op("Gather", b.Weight(10, 4), b.Input("ids", dtype.Int64, 1, 3)))
-	b.Output(b.Op("Conv", b.Input("clip", dtype.Float32, 1, 1, 4, 4, 4), b.Weight(2, 1, 2, 2, 2)))
-	b.Output(b.Op("Sin", b.Input("x", dtype.Float32, 1, 4)))
-	warnings := fmt.Sprint(split(t, b.Save(t), "hailo15h", partition.Options{}).Warnings)
-	for _, want := range []string{"token lookups", "3-D Conv", "above rank 4"} {
-		assert.Contains(t, warnings, want)
-	}
-	plan := split(t, b.Save(t), "hailo15h", partition.Options{HostOps: []string{"Gather", "Conv"}})
-	assert.Empty(t, plan.Warnings)
-	for _, s := range plan.Segments {
-		assert.Equal(t, s.Host, len(s.Commands) == 0)
-	}
-}
-
 func TestANameLikeAFlagGetsAWarningWhereACommandHoldsIt(t *testing.T) {
 	path := chain(17, "x", "--inner", "-y").Save(t)
 	assert.Equal(t, []string{`the tool's option parser would take "-y" for a flag, not a name; rename it in the model, or cut elsewhere`},

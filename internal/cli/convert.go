@@ -14,6 +14,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets"
 	"github.com/onnxcut/onnxcut/targets/convert"
 )
 
@@ -22,6 +23,7 @@ func (a *app) convertCommand() *cobra.Command {
 		Notice:   a.notice,
 		Progress: func(message string) { _, _ = fmt.Fprintln(a.stderr, message) },
 	}
+	var scripts targets.ModelScripts
 	cmd := &cobra.Command{
 		Use:   "convert DIR [-- COMMAND ...]",
 		Short: "Run the vendor's tool on each segment, within limits on memory and time",
@@ -47,7 +49,7 @@ path of the segment, {name} for its name and {dir} for the folder.`,
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			options.Command = args[1:]
-			return a.convert(cmd.Context(), args[0], options)
+			return a.convert(cmd.Context(), args[0], options, scripts)
 		},
 	}
 	flags := cmd.Flags()
@@ -55,11 +57,12 @@ path of the segment, {name} for its name and {dir} for the folder.`,
 	flags.Var(parsed("DURATION", &options.ToolTime, parseDuration), "tool-time", "limit on the time of one command on one segment, such as 90s or 10m (default: none)")
 	flags.Var(parsed("N", &options.Jobs, parseCount), "jobs", "convert up to this many segments at once, while together they fit the limit")
 	flags.StringVar(&options.Model, "model", "", "the original `MODEL`, if it has moved; it is read only to cut again")
+	scripts = addModelScriptFlag(cmd)
 	a.addJSONFlag(cmd)
 	return cmd
 }
 
-func (a *app) convert(ctx context.Context, dir string, options convert.Options) error {
+func (a *app) convert(ctx context.Context, dir string, options convert.Options, scripts targets.ModelScripts) error {
 	namesSegment := func(word string) bool { return strings.Contains(word, "{file}") || strings.Contains(word, "{name}") }
 	if len(options.Command) > 0 && !slices.ContainsFunc(options.Command, namesSegment) {
 		a.warn("the command has neither {file} nor {name}, so it is the same for every segment")
@@ -72,6 +75,9 @@ func (a *app) convert(ctx context.Context, dir string, options convert.Options) 
 		return err
 	}
 	defer folder.Close()
+	if err := applyModelScripts(folder, scripts); err != nil {
+		return err
+	}
 	summary, err := convert.Run(ctx, folder, &options)
 	switch {
 	case errors.Is(err, convert.ErrNoCommand):

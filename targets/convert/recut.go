@@ -142,12 +142,13 @@ func totalRuns(plan *partition.Plan) int {
 func (c *conversion) adopt(ctx context.Context, plan *partition.Plan) error {
 	c.history.Command = c.Command
 	c.history.ToolMemory = c.ToolMemory
-	before := len(c.plan.Segments)
+	before := c.plan.Segments
 	if err := c.folder.Replace(ctx, plan, &partition.WriteOptions{Notice: c.Notice, Files: c.filesFor}); err != nil {
 		return err
 	}
 	c.plan = c.folder.Plan()
 	c.recuts++
+	c.noteLostModelScripts(before)
 	if err := c.loadTasks(ctx); err != nil {
 		return err
 	}
@@ -156,8 +157,19 @@ func (c *conversion) adopt(ctx context.Context, plan *partition.Plan) error {
 		largest = max(largest, t.segment.MemoryBytes)
 	}
 	c.progress("cut again, from %s to %d; the largest estimate still to run is %s",
-		text.Count(before, "segment"), len(c.plan.Segments), text.Bytes(largest))
+		text.Count(len(before), "segment"), len(c.plan.Segments), text.Bytes(largest))
 	return nil
+}
+
+// noteLostModelScripts tells of scripts that were written for one segment, which is now gone.
+func (c *conversion) noteLostModelScripts(before []partition.Segment) {
+	for _, old := range before {
+		hadOwn := old.ModelScript != "" && old.ModelScript != c.plan.ModelScript
+		isInUse := slices.ContainsFunc(c.plan.Segments, func(s partition.Segment) bool { return s.ModelScript == old.ModelScript })
+		if hadOwn && !isInUse {
+			c.notice("%s was cut again, so the model script that was given for it alone no longer applies", old.Name)
+		}
+	}
 }
 
 // filesFor returns the history, and the caller's files about a plan.
