@@ -1,0 +1,205 @@
+package rewrite
+
+import (
+	"fmt"
+	"slices"
+	"strconv"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/graph/shape"
+)
+
+// computedResults folds a node of a standard operator, or returns nil.
+func (f *folder) computedResults(n *ir.Node) []*constant {
+	inputs := n.Inputs
+	if n.IsOp("CastLike") { // only the type of its second operand matters
+		inputs = inputs[:1]
+	}
+	varies := func(v ir.ValueID) bool { return v != ir.None && f.values[v] == nil && f.model.Value(v).Dense == nil }
+	if slices.ContainsFunc(inputs, varies) || f.roundsUncertainly(n) {
+		return nil
+	}
+	operands, ids := make([]*constant, len(inputs)), make([]string, len(inputs))
+	for i, v := range inputs {
+		if v != ir.None {
+			operands[i] = f.constantOf(v)
+			ids[i] = strconv.Itoa(operands[i].id)
+		}
+	}
+	node := f.selfContained(n)
+	if node == nil {
+		return nil
+	}
+	key := nodeKey(node, ids)
+	results, seen := f.byRecipe[key]
+	if !seen {
+		for _, t := range f.compute(n, node, operands) {
+			results = append(results, f.adopt(t, operands[0].raw != nil))
+		}
+		f.byRecipe[key] = results
+	}
+	return results
+}
+
+func (f *folder) roundsUncertainly(n *ir.Node) bool {
+	t := f.model.Info(n.Output(0)).DType
+	return t.IsFloat() && t.Bits() == 16 && f.sensitive[n.Output(0)] && !n.Is(op.MovesData|op.Cast) && !n.IsOp("ConstantOfShape")
+}
+
+// selfContained is n in a form that needs nothing but its constant operands, or nil.
+func (f *folder) selfContained(n *ir.Node) *onnxpb.Node {
+	node := &onnxpb.Node{OpType: &n.Op, Output: n.Proto.GetOutput()}
+	if n.IsOp("CastLike") {
+		node.OpType = new("Cast")
+		node.Attribute = append(node.Attribute, Attr("to", int64(f.model.Info(n.Output(0)).DType)))
+		return node
+	}
+	for _, a := range n.Proto.GetAttribute() {
+		if a.T != nil {
+			array, loaded := f.Load(a.T)
+			if !loaded {
+				return nil
+			}
+			a = Attr(a.GetName(), tensorOf(array))
+		}
+		node.Attribute = append(node.Attribute, a)
+	}
+	return node
+}
+
+// compute makes the results of n: as views if it only selects from a weight, else now if that is cheap, else deferred.
+func (f *folder) compute(n *ir.Node, node *onnxpb.Node, operands []*constant) []*onnxpb.Tensor {
+	if operands[0].raw == nil {
+		if views := f.views(n, operands); views != nil {
+			return views
+		}
+	}
+	if !f.canCompute(n, operands) {
+		return nil
+	}
+	var size int64
+	for _, v := range n.Outputs {
+		size += f.model.Info(v).Bytes
+	}
+	hidden := slices.ContainsFunc(operands, func(c *constant) bool { return c != nil && c.raw == nil })
+	if hidden && f.alwaysSucceeds(n) {
+		return f.deferAll(n, node, operands)
+	}
+	arrays, ok := f.try(n, node, operands)
+	switch {
+	case !ok:
+		return nil
+	case hidden || size > min(maxEager, max(f.budget, 1<<10)):
+		return f.deferAll(n, node, operands)
+	}
+	results := make([]*onnxpb.Tensor, len(arrays))
+	for i, array := range arrays {
+		results[i] = tensorOf(array)
+	}
+	return results
+}
+
+// canCompute checks the operator, the types and the sizes.
+func (f *folder) canCompute(n *ir.Node, operands []*constant) bool {
+	for _, v := range slices.Concat(n.Inputs[:len(operands)], n.Outputs) {
+		if v != ir.None && (f.model.Info(v).Bytes > MaxConstant || !shape.IsEvaluable(f.model.Info(v).DType)) {
+			return false
+		}
+	}
+	from, to := f.model.Info(n.Input(0)).DType, f.model.Info(n.Output(0)).DType
+	if n.Is(op.Cast) && operands[0].raw == nil && from.IsFloat() && to.IsInteger() {
+		return false // one element out of range would leave the result undefined, and only the write would find out
+	}
+	return shape.CanEvaluate(n.OpName(), from)
+}
+
+// alwaysSucceeds spares the commonest nodes on weights a trial.
+func (f *folder) alwaysSucceeds(n *ir.Node) bool {
+	return f.model.Info(n.Output(0)).DType.IsFloat() &&
+		(n.Is(op.Cast) || n.Is(op.Elementwise) && len(n.Proto.GetAttribute()) == 0 && !n.IsOp("Mod"))
+}
+
+// try evaluates a node, with ones in place of the operands that folding does not look at.
+func (f *folder) try(n *ir.Node, node *onnxpb.Node, operands []*constant) ([]*shape.Array, bool) {
+	arrays := make([]*shape.Array, len(operands))
+	for i, operand := range operands {
+		if operand == nil {
+			continue
+		}
+		t, dims := dtype.Type(operand.tensor.GetDataType()), operand.tensor.GetDims()
+		if operand.raw == nil {
+			arrays[i] = ones(t, dims)
+			continue
+		}
+		var err error
+		if arrays[i], err = shape.DecodeArray(t, dims, operand.raw); err != nil {
+			return nil, false
+		}
+	}
+	results, err := shape.Evaluate(node, f.model.Opset(), arrays)
+	return results, err == nil && slices.EqualFunc(results, n.Outputs, func(result *shape.Array, v ir.ValueID) bool {
+		return result.DType == f.model.Info(v).DType && slices.Equal(result.Dims, f.model.Info(v).Dims)
+	})
+}
+
+func ones(t dtype.Type, dims []int64) *shape.Array {
+	count, _ := dtype.Elements(dims)
+	one := []int64{1}
+	if t.IsFloat() {
+		one = shape.FloatArray(t, nil, []float64{1}).Elements
+	}
+	return &shape.Array{DType: t, Dims: dims, Elements: slices.Repeat(one, int(count))}
+}
+
+// deferAll makes the results of a node tensors that are computed when they are written.
+func (f *folder) deferAll(n *ir.Node, node *onnxpb.Node, operands []*constant) []*onnxpb.Tensor {
+	pending := &deferredNode{node: node, opset: f.model.Opset(), shown: n.String(), operands: len(operands)}
+	for position, operand := range operands {
+		if operand != nil {
+			pending.positions = append(pending.positions, position)
+			pending.tensors = append(pending.tensors, operand.tensor)
+		}
+	}
+	results := make([]*onnxpb.Tensor, len(n.Outputs))
+	for i, v := range n.Outputs {
+		info := f.model.Info(v)
+		results[i] = f.Deferred(info.DType, info.Dims, pending.tensors, func(raw [][]byte) ([]byte, error) {
+			return pending.result(i, raw)
+		})
+	}
+	return results
+}
+
+// deferredNode is what it takes to evaluate a node later. It holds on to no model.
+type deferredNode struct {
+	node      *onnxpb.Node
+	opset     int64
+	shown     string // the node, for messages
+	operands  int    // omitted ones included
+	positions []int  // of the others
+	tensors   []*onnxpb.Tensor
+}
+
+func (d *deferredNode) result(index int, raw [][]byte) ([]byte, error) {
+	results, err := d.evaluate(raw)
+	if err != nil {
+		return nil, fmt.Errorf("%s cannot be folded on the model's weights: %w; check that the model runs, or do not fold it",
+			d.shown, err)
+	}
+	return results[index].Encode(), nil
+}
+
+func (d *deferredNode) evaluate(raw [][]byte) ([]*shape.Array, error) {
+	arrays := make([]*shape.Array, d.operands)
+	for i, t := range d.tensors {
+		array, err := shape.DecodeArray(dtype.Type(t.GetDataType()), t.GetDims(), raw[i])
+		if err != nil {
+			return nil, err
+		}
+		arrays[d.positions[i]] = array
+	}
+	return shape.Evaluate(d.node, d.opset, arrays)
+}

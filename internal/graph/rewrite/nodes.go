@@ -1,0 +1,62 @@
+package rewrite
+
+import (
+	"cmp"
+	"encoding/binary"
+	"slices"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+)
+
+// IsFixed reports whether v is a tensor whose shape is sure to be the inferred one in every run.
+func (e *Editor) IsFixed(v ir.ValueID) bool {
+	if v == ir.None {
+		return false
+	}
+	info := e.model.Info(v)
+	return info.Gap == nil && !info.Bounded && !info.Container
+}
+
+// Permutation is that of a Transpose of the given rank, with its axes counted from the front.
+func Permutation(n *ir.Node, rank int) []int64 {
+	perm := slices.Clone(n.Attribute("perm").GetInts())
+	for i, axis := range perm {
+		perm[i] = int64(fromFront(axis, rank))
+	}
+	for len(perm) < rank {
+		perm = append(perm, int64(rank-1-len(perm)))
+	}
+	return perm
+}
+
+func fromFront(axis int64, rank int) int {
+	if axis < 0 {
+		return int(axis) + rank
+	}
+	return int(axis)
+}
+
+// nodeKey is equal for nodes that compute the same from the same operands.
+func nodeKey(n *onnxpb.Node, operands []string) string {
+	var key []byte
+	add := func(part string) {
+		key = binary.AppendUvarint(key, uint64(len(part)))
+		key = append(key, part...)
+	}
+	add(ir.Domain(n.GetDomain()))
+	add(n.GetOpType())
+	key = binary.AppendUvarint(key, uint64(len(n.GetOutput())))
+	key = binary.AppendUvarint(key, uint64(len(operands)))
+	for _, operand := range operands {
+		add(operand)
+	}
+	byName := func(a, b *onnxpb.Attribute) int { return cmp.Compare(a.GetName(), b.GetName()) }
+	for _, a := range slices.SortedFunc(slices.Values(n.GetAttribute()), byName) {
+		encoded, _ := proto.MarshalOptions{Deterministic: true, AllowPartial: true}.Marshal(a) // it was decoded, so it encodes
+		add(string(encoded))
+	}
+	return string(key)
+}
