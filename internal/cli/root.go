@@ -75,11 +75,13 @@ Exit codes: 0 done; 1 bad input or a failed write, check or conversion; 2 wrong 
 		a.planCommand(),
 		a.splitCommand(),
 		a.extractCommand(),
+		a.adaptCommand(),
 		a.verifyCommand(),
 		a.runCommand(),
 		a.calibSetCommand(),
 		a.convertCommand(),
 		a.targetsCommand(),
+		a.passesCommand(),
 	} {
 		run := command.RunE
 		command.RunE = func(cmd *cobra.Command, args []string) error {

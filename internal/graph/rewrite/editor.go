@@ -69,6 +69,13 @@ func Apply(m *model.Model, name string, arguments map[string]string, run func(*E
 	return e.model.After(record), nil
 }
 
+// Reader returns an Editor that is never committed, for a look at the constants of m.
+func Reader(m *model.Model) *Editor {
+	e := &Editor{names: newNamer(m)}
+	e.begin(m)
+	return e
+}
+
 func (e *Editor) begin(m *model.Model) {
 	e.model, e.file = m, m.File.Derive()
 	e.edits = edits{

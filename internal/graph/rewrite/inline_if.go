@@ -143,3 +143,13 @@ func copiedResults(inlined *ir.Graph, results []string, names map[string]string)
 	}
 	return copies
 }
+
+// CountDecidedIfs counts the Ifs that the first round of InlineDecidedIfs would inline.
+func CountDecidedIfs(e *Editor) (decided int) {
+	for id := range e.model.Graph.Nodes {
+		if e.takenBranch(&e.model.Graph.Nodes[id]) != nil {
+			decided++
+		}
+	}
+	return decided
+}

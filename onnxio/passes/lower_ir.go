@@ -1,0 +1,34 @@
+package passes
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/onnxio"
+)
+
+// LowerIR lowers the IR version to version, which is at least 7, or as far towards it as the model's element types and
+// functions allow. An older ONNX Runtime refuses a newer IR version before it looks at anything else.
+func LowerIR(version int64) onnxio.Pass {
+	return onnxio.Pass{
+		Name:        "lower-ir",
+		Description: "Lower the IR version, as far as the model's types and functions allow",
+		Arguments:   map[string]string{"version": strconv.FormatInt(version, 10)},
+		Run: builtin(func(e *rewrite.Editor) error {
+			wanted, err := versionArgument(e, rewrite.OldestIR)
+			if err != nil {
+				return err
+			}
+			before := e.Model().File.Model.GetIrVersion()
+			e.Describe("lowered the IR version from %d to %d", before, rewrite.LowerIR(e, wanted))
+			return nil
+		}),
+		Preview: func(m *onnxio.Model) string {
+			if m.IRVersion() > version {
+				return fmt.Sprintf("lower the IR version from %d to %d", m.IRVersion(), version)
+			}
+			return ""
+		},
+	}
+}

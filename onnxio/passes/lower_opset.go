@@ -1,0 +1,48 @@
+package passes
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/onnxio"
+)
+
+// LowerOpset lowers the standard opset to version, which is at least 11, or as far towards it as every node has an
+// equal older form. It leaves a model that has functions, or types newer than complex128, such as bfloat16 and int4.
+func LowerOpset(version int64) onnxio.Pass {
+	return onnxio.Pass{
+		Name:        "lower-opset",
+		Description: "Lower the opset, as far as every node has an equal older form",
+		Arguments:   map[string]string{"version": strconv.FormatInt(version, 10)},
+		Run: builtin(func(e *rewrite.Editor) error {
+			wanted, err := versionArgument(e, rewrite.OldestOpset)
+			if err != nil {
+				return err
+			}
+			before := e.Model().Opset()
+			reached, obstacle := rewrite.LowerOpset(e, wanted)
+			if obstacle != nil {
+				e.Describe("lowered the opset from %d to %d; %s has no older form", before, reached, obstacle)
+			} else {
+				e.Describe("lowered the opset from %d to %d", before, reached)
+			}
+			return nil
+		}),
+		Preview: func(m *onnxio.Model) string {
+			if opset := model.Of(m).Opset(); opset > version {
+				return fmt.Sprintf("lower the opset from %d towards %d", opset, version)
+			}
+			return ""
+		},
+	}
+}
+
+func versionArgument(e *rewrite.Editor, oldest int64) (int64, error) {
+	version, err := e.IntArgument("version")
+	if err == nil && version < oldest {
+		err = fmt.Errorf("it cannot go down to version %d; give %d or more", version, oldest)
+	}
+	return version, err
+}

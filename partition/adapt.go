@@ -1,0 +1,153 @@
+package partition
+
+import (
+	"context"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
+)
+
+// Adapter is a Target that knows how a model must be rewritten for its tool. Options.Adapt uses it.
+type Adapter interface {
+	// Passes lists the rewrites that the tool needs, in order. Nil stands for the general ones.
+	Passes() []onnxio.Pass
+	// Refuses says why the tool refuses a node of the rewritten model, which then goes to the host, or returns "".
+	Refuses(m *onnxio.Model, node onnxio.Node) string
+}
+
+// Rewrite returns the model that Split cuts under opts: m after the passes that SetInputs, Adapt and Passes ask for.
+// It skips a pass that m has been through already.
+func Rewrite(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, error) {
+	earlier := m.Passes()
+	for _, pass := range opts.passes() {
+		if slices.ContainsFunc(earlier, func(done AppliedPass) bool {
+			return done.Name == pass.Name && maps.Equal(done.Arguments, pass.Arguments)
+		}) {
+			continue
+		}
+		if err := ctx.Err(); err != nil {
+			return nil, err
+		}
+		var err error
+		if m, err = m.Apply(pass); err != nil {
+			return nil, err
+		}
+	}
+	return m, nil
+}
+
+// adapt is the first step of planning.
+func adapt(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, error) {
+	return Rewrite(ctx, m, opts)
+}
+
+// passes lists all that the options ask for, in running order.
+func (o Options) passes() []onnxio.Pass {
+	var list []onnxio.Pass
+	if len(o.SetInputs) > 0 {
+		list = append(list, passes.SetInputs(o.SetInputs))
+	}
+	if !o.Adapt {
+		return append(list, o.Passes...)
+	}
+	list = append(list, o.adaptingPasses()...)
+	for _, extra := range o.Passes {
+		list = withPass(list, extra)
+	}
+	return list
+}
+
+func (o Options) adaptingPasses() []onnxio.Pass {
+	if adapter, ok := o.Target.(Adapter); ok && adapter.Passes() != nil {
+		return adapter.Passes()
+	}
+	return passes.General()
+}
+
+// withPass lets extra replace its namesakes in list, or else adds it before the passes that expect to run after it.
+func withPass(list []onnxio.Pass, extra onnxio.Pass) []onnxio.Pass {
+	replaced := false
+	for i := range list {
+		if list[i].Name == extra.Name {
+			list[i], replaced = extra, true
+		}
+	}
+	if replaced {
+		return list
+	}
+	table := passes.All()
+	place := func(name string) int {
+		return slices.IndexFunc(table, func(pass onnxio.Pass) bool { return pass.Name == name })
+	}
+	before := slices.IndexFunc(list, func(pass onnxio.Pass) bool { return place(pass.Name) > place(extra.Name) })
+	if before < 0 || place(extra.Name) < 0 {
+		return append(list, extra)
+	}
+	return slices.Insert(list, before, extra)
+}
+
+// notePasses records in a plan the passes that led to m. Without Options.Adapt it warns of those that the target needs.
+func notePasses(plan *Plan, m *onnxio.Model, opts Options) {
+	plan.Passes = m.Passes()
+	if opts.Adapt || opts.Target == nil {
+		return
+	}
+	if _, adapts := opts.Target.(Adapter); !adapts {
+		return
+	}
+	var would []string
+	for _, pass := range opts.adaptingPasses() {
+		ran := slices.ContainsFunc(plan.Passes, func(done AppliedPass) bool { return done.Name == pass.Name })
+		if ran || pass.Preview == nil {
+			continue
+		}
+		if clause := pass.Preview(m); clause != "" && !slices.Contains(would, clause) {
+			would = append(would, clause)
+		}
+	}
+	if len(would) > 0 {
+		plan.Warnings = append(plan.Warnings, fmt.Sprintf(
+			"the graph is not in the form that suits this target's tool; --adapt would %s", strings.Join(would, "; ")))
+	}
+}
+
+// highestChipRank is the rank that the pass rank4 keeps the chip's tensors to.
+const highestChipRank = 4
+
+// refusedNodes lists the nodes that Options.Adapt sends to the host: those that the target refuses, and those that
+// rank4 could not rid of a higher rank.
+func refusedNodes(m *onnxio.Model, opts Options) (refused []ir.NodeID) {
+	core := model.Of(m)
+	limitsRank := slices.ContainsFunc(core.Passes, func(done model.AppliedPass) bool {
+		return done.Name == "rank4" && len(done.Arguments) == 0 // with an argument, it leaves some ranks on purpose
+	})
+	adapter, adapts := opts.Target.(Adapter)
+	if !opts.Adapt {
+		return nil
+	}
+	for id, node := range m.Nodes() {
+		if limitsRank && exceedsChipRank(core, ir.NodeID(id)) || adapts && adapter.Refuses(m, node) != "" {
+			refused = append(refused, ir.NodeID(id))
+		}
+	}
+	return refused
+}
+
+func exceedsChipRank(m *model.Model, id ir.NodeID) bool {
+	n := m.Node(id)
+	return slices.ContainsFunc(slices.Concat(n.Reads, n.Outputs), func(v ir.ValueID) bool {
+		return v != ir.None && len(m.Info(v).Dims) > highestChipRank
+	})
+}
+
+// Replay returns the model that the plan cut: its original after its passes. Those that are not built in must be among
+// custom, or it fails with a *passes.UnknownError.
+func (p *Plan) Replay(original *onnxio.Model, custom ...onnxio.Pass) (*onnxio.Model, error) {
+	return passes.Replay(original, p.Passes, custom...)
+}
