@@ -23,7 +23,7 @@ func (f *finder) carryAxes(n *ir.Node, from derived) []derived {
 		if v == ir.None || f.Info(v).Gap != nil {
 			continue
 		}
-		axes := operandAxes(n, f.Info(from.value).Dims, f.Info(v).Dims)
+		axes := operandAxes(n, from.axes, f.Info(from.value).Dims, f.Info(v).Dims)
 		if axes == nil {
 			continue
 		}
@@ -38,7 +38,7 @@ func (f *finder) carryAxes(n *ir.Node, from derived) []derived {
 }
 
 // operandAxes gives, for each axis of a node's result, the axis of its operand that it runs along. It may be nil.
-func operandAxes(n *ir.Node, operand, result []int64) []int {
+func operandAxes(n *ir.Node, origins []int, operand, result []int64) []int {
 	switch {
 	case n.IsOp("Transpose"):
 		return permutation(n, len(operand))
@@ -46,7 +46,7 @@ func operandAxes(n *ir.Node, operand, result []int64) []int {
 		added := slices.Repeat([]int{NoAxis}, len(result)-len(operand))
 		return append(added, sameAxes(len(operand))...)
 	case n.Is(op.View):
-		return reshapedAxes(operand, result)
+		return reshapedAxes(origins, operand, result)
 	case n.IsOp("Gather"):
 		return gatheredAxes(int(n.Int("axis", 0)), len(operand), len(result))
 	case n.Is(op.Reduction) && len(result) == len(operand):
@@ -71,14 +71,16 @@ func permutation(n *ir.Node, rank int) []int {
 	return axes
 }
 
-// reshapedAxes matches the axes of two shapes by their strides. A merged axis runs along the innermost of its parts.
-func reshapedAxes(operand, result []int64) []int {
+// reshapedAxes matches the axes of two shapes by their strides. A merged axis runs along the innermost of its parts that
+// has an origin, so that heads which were repeated for a group of queries are still heads.
+func reshapedAxes(origins []int, operand, result []int64) []int {
 	axes := slices.Repeat([]int{NoAxis}, len(result))
 	for i := range result {
 		stride := elements(result[i+1:])
 		for j := range operand {
-			inner := elements(operand[j+1:])
-			if result[i] > 1 && inner <= stride && stride < inner*operand[j] {
+			operandStride := elements(operand[j+1:])
+			overlaps := max(stride, operandStride) < min(stride*result[i], operandStride*operand[j])
+			if overlaps && origins[j] != NoAxis {
 				axes[i] = j
 			}
 		}

@@ -45,3 +45,11 @@ func TestAxesOfAClip(t *testing.T) {
 	assert.Equal(t, 2, structure.AxesOf(m, m.Graph.Inputs[0]).Channel)
 	assert.Equal(t, 2, structure.AxesOf(m, m.Graph.Outputs[0]).Channel)
 }
+
+func TestACacheOfGroupedHeadsHasAHeadAxis(t *testing.T) {
+	m := openStored(t, "llm_small")
+	for _, name := range []string{"past_key_values.0.key", "past_key_values.0.value"} {
+		v, _ := m.Graph.Lookup(name)
+		assert.Equal(t, structure.Axes{Channel: 3, Head: 1}, structure.AxesOf(m, v), name)
+	}
+}

@@ -7,6 +7,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
@@ -116,4 +117,16 @@ func TestBlocksAreLabelledByRecordedModules(t *testing.T) {
 	assert.Equal(t, "layer1.0", numbering.Label(0))
 	assert.Equal(t, "layer3.5", numbering.Label(12))
 	assert.Equal(t, []int{2, 3}, numbering.Touched(append(numbering.Steps(3)[:2:2], numbering.Steps(2)...)))
+}
+
+func TestBlocksKeepTheirEndsInAnotherOrder(t *testing.T) {
+	m := openStored(t, "llm_small")
+	numbering := structure.Number(m, structure.Units(m))
+	byBranch := timeline.New(m, timeline.BranchOrder(m))
+	layout := numbering.Layout(byBranch, structure.Units(m))
+	require.Len(t, layout.Blocks, 8)
+	for i, b := range layout.Blocks {
+		assert.Equal(t, numbering.Timeline.Step(numbering.Blocks[i].To-1), byBranch.Step(b.To-1))
+		assert.Equal(t, structure.BlockLevel, layout.Levels[b.To])
+	}
 }

@@ -53,6 +53,29 @@ func (n *Numbering) Steps(index int) []ir.NodeID {
 	return n.Timeline.Steps[n.Blocks[index].From:n.Blocks[index].To]
 }
 
+// blocksIn gives the blocks as ranges of another order. Each ends with the same step, and begins with its first step
+// that has not moved to before the end of the block before it.
+func (n *Numbering) blocksIn(t *timeline.Timeline) []Block {
+	end := func(index int) int { return int(t.Position[n.Timeline.Steps[n.Blocks[index].To-1]]) + 1 }
+	byEnd := make([]int, len(n.Blocks))
+	for i := range byEnd {
+		byEnd[i] = i
+	}
+	slices.SortFunc(byEnd, func(a, b int) int { return end(a) - end(b) })
+	blocks := make([]Block, len(byEnd))
+	earliest := 0
+	for i, index := range byEnd {
+		b := Block{From: end(index) - 1, To: end(index)}
+		for _, id := range n.Steps(index) {
+			if position := int(t.Position[id]); position >= earliest {
+				b.From = min(b.From, position)
+			}
+		}
+		blocks[i], earliest = b, b.To
+	}
+	return blocks
+}
+
 // Touched lists, in ascending order, the blocks that some of the steps belong to. Where the steps include anchors, it
 // goes by those alone: exporters scatter the glue of a block, such as its share of a mask, all over the graph.
 func (n *Numbering) Touched(steps []ir.NodeID) []int {

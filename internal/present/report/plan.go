@@ -43,6 +43,9 @@ func planText(plan *partition.Plan, width int) string {
 			out += "\n" + prose(paragraph, width)
 		}
 	}
+	if slices.ContainsFunc(plan.Segments, func(s partition.Segment) bool { return s.Unsized }) {
+		out += "\n" + prose("The host's figures leave out maps and strings, whose sizes depend on data.", width)
+	}
 	if changes := PassNotes(plan); len(changes) > 0 {
 		out += "\nRewritten first:\n  " + strings.Join(changes, "\n  ") + "\n"
 	}

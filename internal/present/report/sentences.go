@@ -86,6 +86,9 @@ func Traits(s *partition.Segment) string {
 	if s.Runs > 1 {
 		traits = append(traits, runs(s)+" runs")
 	}
+	if s.Unsized {
+		traits = append(traits, "maps or strings not counted")
+	}
 	return strings.Join(traits, ", ")
 }
 
