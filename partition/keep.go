@@ -72,7 +72,7 @@ func (p *planner) retryAsFirstReleased(order string, steps []ir.NodeID, err erro
 	}
 	isHost := func(id ir.NodeID) bool { return p.demands.Host[id] }
 	placed := placement.Placement{Steps: timeline.GatherAtEnds(p.model, steps, isHost), Host: slices.Clone(p.demands.Host)}
-	return p.newOrdering(order, placed)
+	return p.newOrdering(order, steps, placed)
 }
 
 // keptSegment is the segment of Options.Keep that a span is, or nil.

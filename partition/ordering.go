@@ -57,7 +57,7 @@ func (p *planner) layOutOrderings() error {
 			continue
 		}
 		previous = placed.Steps
-		o, err := p.newOrdering(order.name, placed)
+		o, err := p.newOrdering(order.name, steps, placed)
 		if err != nil {
 			o, err = p.retryAsFirstReleased(order.name, steps, err)
 		}
@@ -73,16 +73,16 @@ func (p *planner) layOutOrderings() error {
 	return cmp.Or(firstErr, errStaleKeep)
 }
 
-func (p *planner) newOrdering(order string, placed placement.Placement) (*ordering, error) {
+func (p *planner) newOrdering(order string, unplaced []ir.NodeID, placed placement.Placement) (*ordering, error) {
 	t := timeline.New(p.model, placed.Steps)
 	o := &ordering{
 		planner: p, Timeline: t, order: order, onHost: placed.Host,
-		levels:   structure.Analyse(t, p.units).Levels,
 		forced:   make([]bool, t.Len()+1),
 		crossing: t.Across(func(v ir.ValueID) int64 { return p.model.Info(v).Bytes }),
 	}
 	o.forced[0] = true
 	o.forced[t.Len()] = true
+	o.gradeCuts(unplaced)
 	o.countFormats()
 	o.forbidUnsizedCrossings()
 	o.keepTogether()

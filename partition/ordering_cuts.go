@@ -28,8 +28,7 @@ func (o *ordering) keepTogether() {
 	for _, named := range o.demands.together {
 		span := timeline.Span{From: o.Len()}
 		for _, id := range named.steps {
-			hasMovedToHost := o.onHost[id] && o.demands.Bookkeeping[id] && !o.demands.Host[id]
-			if !hasMovedToHost {
+			if !o.isHostsBookkeeping(id) {
 				span.From = min(span.From, int(o.Position[id]))
 				span.To = max(span.To, int(o.Position[id])+1)
 			}
