@@ -89,6 +89,7 @@ class ExtractFlags(ModelFlags, total=False):
 
 
 class AdaptFlags(RewriteFlags, total=False):
+    only: bool
     force: bool
 
 

@@ -115,8 +115,8 @@ class Extraction(TypedDict):
     outputs: list[TensorInfo]
 
 
-class Adaptation(TypedDict):
-    file: str
+class Adaptation(Extraction):
+    nodes_before: int
     passes: list[AppliedPass]
 
 
@@ -158,6 +158,7 @@ class _ConvertedSegment(TypedDict):
 class ConvertedSegment(_ConvertedSegment, total=False):
     peak_bytes: int
     seconds: float
+    left_on_cpu: dict[str, int]
     log: str
 
 

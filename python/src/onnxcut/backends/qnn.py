@@ -1,4 +1,4 @@
-"""Qualcomm's NPU, through the plug-in of onnxruntime-qnn. It has not been run on a chip."""
+"""Qualcomm's NPU, through the plug-in of onnxruntime-qnn. Its emulator for x86 has been run; a chip has not."""
 
 from __future__ import annotations
 
