@@ -11,6 +11,13 @@ func All() []onnxio.Pass {
 		RemoveIdentity(),
 		FoldConstants(),
 		Simplify(),
+		Rotary(),
+		Conv2D(),
+		Rank4(),
+		Rank4Unusual(),
+		MaskFloor(-100),
+		DivideColumns(16384),
+		DivideWeights(64 << 20),
 		LowerOpset(17),
 		LowerIR(8),
 	}
@@ -23,5 +30,5 @@ func Cleanup() []onnxio.Pass {
 
 // General lists the passes that adapt a model to no vendor in particular.
 func General() []onnxio.Pass {
-	return Cleanup()
+	return append(Cleanup(), Rotary(), Conv2D(), Rank4())
 }
