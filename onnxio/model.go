@@ -11,7 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
-// Model is an open ONNX model whose inputs all have a size.
+// Model is an open ONNX model. Its inputs all have a size, unless it was opened with Options.Symbolic.
 type Model model.Handle
 
 func (m *Model) core() *model.Model { return model.Of(m) }
@@ -22,6 +22,9 @@ type Options struct {
 	Dims map[string]int64
 	// Shapes gives the whole shape of an input, or a bound on a tensor whose size depends on data.
 	Shapes map[string][]int64
+	// Symbolic lets the inputs keep dimensions that Dims and Shapes leave unbound. What they size is unknown: that is
+	// enough for Extract, but not for a plan.
+	Symbolic bool
 }
 
 // Open reads the graph of the model at path and infers its shapes. opts may be nil.
@@ -30,10 +33,15 @@ type Options struct {
 // has no Shape, and whatever needs it fails with an *UnknownSizeError. Open fails with a *FormatError if the file is
 // not ONNX, and with an *UnboundError if an input has no size.
 func Open(path string, opts *Options) (*Model, error) {
-	if opts == nil {
-		opts = &Options{}
+	unbound, err := model.Read(path)
+	if err != nil {
+		return nil, publicError(err)
 	}
-	return wrap(model.Open(path, opts.Dims, opts.Shapes))
+	m, err := bind(unbound, opts)
+	if err != nil {
+		_ = unbound.File.Close()
+	}
+	return m, err
 }
 
 // Bind returns the same model under other options, without reading it again. The two share one open file,
@@ -42,10 +50,17 @@ func (m *Model) Bind(opts *Options) (*Model, error) {
 	if m.core().Original != nil {
 		return nil, errors.New("passes have fixed the model's sizes; bind the model as it was opened, and then apply them")
 	}
+	return bind(m.core(), opts)
+}
+
+func bind(core *model.Model, opts *Options) (*Model, error) {
 	if opts == nil {
 		opts = &Options{}
 	}
-	return wrap(m.core().Bind(opts.Dims, opts.Shapes))
+	if opts.Symbolic {
+		return wrap(core.BindSymbolic(opts.Dims, opts.Shapes))
+	}
+	return wrap(core.Bind(opts.Dims, opts.Shapes))
 }
 
 func wrap(core *model.Model, err error) (*Model, error) {

@@ -9,12 +9,9 @@ import (
 	"google.golang.org/protobuf/reflect/protoreflect"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
-	"github.com/onnxcut/onnxcut/internal/text"
 )
 
 const (
-	// MaxNodes is the most nodes, weights or declarations that one graph may have.
-	MaxNodes = 4_000_000
 	// smallMessage is the size up to which a message is decoded whole, payload and all.
 	smallMessage = 1 << 10
 	// maxMessageDepth leaves room for the nesting that the graph allows, at three messages a level.
@@ -59,7 +56,7 @@ func (d *decoder) message(m protoreflect.Message, start, end int64, depth int) e
 		return merge(m, whole, start)
 	}
 	tensor, isTensor := m.Interface().(*onnxpb.Tensor)
-	if _, isGraph := m.Interface().(*onnxpb.Graph); isGraph && end-start > 2*MaxNodes {
+	if _, isGraph := m.Interface().(*onnxpb.Graph); isGraph {
 		if err := d.checkCounts(start, end); err != nil {
 			return err
 		}
@@ -88,25 +85,6 @@ func (d *decoder) message(m protoreflect.Message, start, end int64, depth int) e
 		}
 	}
 	return merge(m, plain, start)
-}
-
-// checkCounts refuses an oversized graph before any of it is decoded.
-func (d *decoder) checkCounts(start, end int64) error {
-	var counts [32]int
-	for at := start; at < end; {
-		f, err := d.field(at, end)
-		if err != nil {
-			return err
-		}
-		at = f.end
-		count := &counts[min(int(f.number), len(counts)-1)]
-		*count++
-		if *count > MaxNodes {
-			return fmt.Errorf("the graph has more than %s nodes or tensors, which is the limit; "+
-				"export loops as Loop nodes instead of unrolling them", text.Number(MaxNodes))
-		}
-	}
-	return nil
 }
 
 func (d *decoder) skip(tensor *onnxpb.Tensor, f field) {

@@ -63,7 +63,10 @@ func Open(path string) (*File, error) {
 func (f *File) load(source io.ReaderAt, size int64) error {
 	d := newDecoder(source, size)
 	f.Model = new(onnxpb.Model)
-	err := d.message(f.Model.ProtoReflect(), 0, size, 0)
+	err := d.checkAttributes(f.Model.ProtoReflect().Descriptor())
+	if err == nil {
+		err = d.message(f.Model.ProtoReflect(), 0, size, 0)
+	}
 	if err == nil && (f.Model.Graph == nil || f.Model.IrVersion == nil) {
 		err = &FormatError{Reason: "it is not an ONNX model: it has no graph or no IR version; export the model to ONNX"}
 	}

@@ -67,52 +67,64 @@ func (p typedFields) size() int64 { return p.length }
 
 func (p typedFields) writeTo(out *output) error {
 	t := p.tensor
-	integerWidth := min(max(dtype.Type(t.GetDataType()).Bits()/8, 1), 8) // narrower types come packed, a byte a number
-	var written int64
-	var scratch [8]byte
-	put := func(bits uint64, width int) {
-		binary.LittleEndian.PutUint64(scratch[:], bits)
-		_, _ = out.Write(scratch[:width]) // a bufio.Writer keeps its error for Flush
-		written += int64(width)
+	packer := &bitPacker{out: out}
+	integerBits := min(dtype.Type(t.GetDataType()).Bits(), 64)
+	if integerBits == 2 || integerBits == 4 { // these come packed, a byte a number
+		integerBits = 8
 	}
+	putInteger := func(x uint64) { packer.put(x, integerBits) }
 	for _, x := range t.GetFloatData() {
-		put(uint64(math.Float32bits(x)), 4)
+		packer.put(uint64(math.Float32bits(x)), 32)
 	}
 	for _, x := range t.GetDoubleData() {
-		put(math.Float64bits(x), 8)
+		packer.put(math.Float64bits(x), 64)
 	}
 	for _, x := range t.GetInt32Data() {
-		put(uint64(x), integerWidth)
+		putInteger(uint64(x))
 	}
 	for _, x := range t.GetInt64Data() {
-		put(uint64(x), integerWidth)
+		putInteger(uint64(x))
 	}
 	for _, x := range t.GetUint64Data() {
-		put(x, integerWidth)
+		putInteger(x)
 	}
 	for _, run := range p.skipped {
 		in := window{source: p.source, size: run.end}
-		for at := run.start; at < run.end; {
-			f, err := in.field(at, run.end)
-			if err != nil {
-				return err
+		err := in.eachField(run.start, run.end, func(f field) error {
+			if f.number != floatData && f.number != doubleData {
+				return in.varints(f, putInteger)
 			}
-			at = f.end
-			if f.number == floatData || f.number == doubleData {
-				err = out.copyRange(p.source, f.body, f.end-f.body)
-				written += f.end - f.body
-			} else {
-				err = in.varints(f, func(x uint64) { put(x, integerWidth) })
-			}
-			if err != nil {
-				return err
-			}
+			packer.written += f.end - f.body
+			return out.copyRange(p.source, f.body, f.end-f.body)
+		})
+		if err != nil {
+			return err
 		}
 	}
-	if written != p.length {
-		return fmt.Errorf("tensor %s: %w", text.Quote(t.GetName()), sizeMismatch(written, p.length))
+	packer.put(0, -packer.pendingBits&7)
+	if packer.written != p.length {
+		return fmt.Errorf("tensor %s: %w", text.Quote(t.GetName()), sizeMismatch(packer.written, p.length))
 	}
 	return nil
+}
+
+// bitPacker writes numbers of whole bytes, or of less than one, with the lowest bit first.
+type bitPacker struct {
+	out         *output
+	written     int64 // bytes
+	pending     uint64
+	pendingBits int
+}
+
+func (p *bitPacker) put(x uint64, bits int) {
+	p.pending |= x & (1<<bits - 1) << p.pendingBits
+	p.pendingBits += bits
+	for p.pendingBits >= 8 {
+		_ = p.out.WriteByte(byte(p.pending)) // a bufio.Writer keeps its error for Flush
+		p.pending >>= 8
+		p.pendingBits -= 8
+		p.written++
+	}
 }
 
 func (w *window) varints(f field, yield func(uint64)) error {

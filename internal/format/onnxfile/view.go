@@ -60,9 +60,12 @@ func Reshaped(t *onnxpb.Tensor, dims []int64) (*onnxpb.Tensor, bool) {
 	return reshaped, true
 }
 
-// Sliced returns a nameless view of [from, to) of an axis of t. It fails if that is out of range, or an element is not
-// a whole number of bytes. f must come from Derive.
+// Sliced returns a nameless view of [from, to) of an axis of t. It fails if that is out of range, or would divide a
+// byte. f must come from Derive.
 func (f *File) Sliced(t *onnxpb.Tensor, axis int, from, to int64) (*onnxpb.Tensor, bool) {
+	if dtype.Type(t.GetDataType()).Bits()%8 != 0 {
+		return f.slicedAsBytes(t, axis, from, to)
+	}
 	v, ok := f.viewOf(t)
 	if !ok || axis < 0 || axis >= len(v.dims) || from < 0 || from > to || to > v.dims[axis] {
 		return nil, false
@@ -71,7 +74,26 @@ func (f *File) Sliced(t *onnxpb.Tensor, axis int, from, to int64) (*onnxpb.Tenso
 	return f.attachView(t, v), true
 }
 
-// Transposed returns a nameless view of t whose axis i is the axis perm[i] of t. It fails as Sliced does.
+// slicedAsBytes slices a tensor of packed elements as a matrix of bytes, with a row for each run along the axis.
+func (f *File) slicedAsBytes(t *onnxpb.Tensor, axis int, from, to int64) (*onnxpb.Tensor, bool) {
+	dims := slices.Clone(t.GetDims())
+	size, sized := dtype.Type(t.GetDataType()).Bytes(dims)
+	if !sized || size == 0 || axis < 0 || axis >= len(dims) || from < 0 || from > to || to > dims[axis] {
+		return nil, false
+	}
+	rows, _ := dtype.Elements(dims[:axis])
+	stepBits := dense(dims).strides[axis] * int64(dtype.Type(t.GetDataType()).Bits())
+	if dims[axis]*stepBits%8 != 0 || from*stepBits%8 != 0 || to*stepBits%8 != 0 {
+		return nil, false
+	}
+	bytes := dense([]int64{rows, size / rows}).slice(1, from*stepBits/8, to*stepBits/8)
+	dims[axis] = to - from
+	sliced := &onnxpb.Tensor{DataType: t.DataType, Dims: dims}
+	return f.attach(sliced, &view{base: f.elements(t, size), missing: f.CheckTensor(t), width: 1, box: bytes}), true
+}
+
+// Transposed returns a nameless view of t whose axis i is the axis perm[i] of t. It fails for elements that are not
+// whole bytes. f must come from Derive.
 func (f *File) Transposed(t *onnxpb.Tensor, perm []int64) (*onnxpb.Tensor, bool) {
 	v, ok := f.viewOf(t)
 	if !ok || len(perm) != len(v.dims) {

@@ -22,6 +22,7 @@ type Model struct {
 
 	Dims        map[string]int64 // as given to Bind
 	GivenShapes map[string][]int64
+	Symbolic    bool // the inputs may keep dimensions that are not bound
 
 	Original *Model        // as it was opened; nil unless passes were applied
 	Passes   []AppliedPass // those that led from Original to this model
@@ -57,6 +58,9 @@ func Read(path string) (*Model, error) {
 		return nil, err
 	}
 	built, err := ir.Build(file.Model)
+	if err == nil {
+		err = checkRepeats(file, built)
+	}
 	if err != nil {
 		_ = file.Close()
 		return nil, fmt.Errorf("%s: %w", text.Safe(path), err)
@@ -66,7 +70,18 @@ func Read(path string) (*Model, error) {
 
 // Bind returns the same model under other dimensions. The two share one open file.
 func (m *Model) Bind(dims map[string]int64, shapes map[string][]int64) (*Model, error) {
-	bound := &Model{File: m.File, IR: m.IR, Graph: m.IR.Graph, Dims: maps.Clone(dims), GivenShapes: maps.Clone(shapes)}
+	return m.bind(dims, shapes, false)
+}
+
+// BindSymbolic is Bind, but lets the inputs keep dimensions that are not bound.
+func (m *Model) BindSymbolic(dims map[string]int64, shapes map[string][]int64) (*Model, error) {
+	return m.bind(dims, shapes, true)
+}
+
+func (m *Model) bind(dims map[string]int64, shapes map[string][]int64, symbolic bool) (*Model, error) {
+	bound := &Model{
+		File: m.File, IR: m.IR, Graph: m.IR.Graph, Dims: maps.Clone(dims), GivenShapes: maps.Clone(shapes), Symbolic: symbolic,
+	}
 	for name, given := range shapes {
 		bound.GivenShapes[name] = slices.Clone(given)
 	}
@@ -100,7 +115,7 @@ func (m *Model) After(pass AppliedPass) *Model {
 }
 
 func (m *Model) shapeOptions() shape.Options {
-	return shape.Options{Dims: m.Dims, Shapes: m.GivenShapes, Read: m.File.Read}
+	return shape.Options{Dims: m.Dims, Shapes: m.GivenShapes, Symbolic: m.Symbolic, Read: m.File.Read}
 }
 
 func (m *Model) infer(opts shape.Options) (err error) {
@@ -142,18 +157,4 @@ func (m *Model) Describe(v ir.ValueID) string {
 		return info.DType.String() + "[?]"
 	}
 	return info.DType.String() + text.Shape(info.Dims)
-}
-
-// Lifetime gives the first and last node at which an activation is live when the whole model runs as the file has it.
-// An input that nothing reads is held throughout.
-func (m *Model) Lifetime(v ir.ValueID) (first, last ir.NodeID) {
-	value := m.Value(v)
-	first = max(value.Producer, 0)
-	switch {
-	case value.IsOutput, value.Producer == ir.None && len(value.Readers) == 0:
-		return first, ir.NodeID(len(m.Graph.Nodes) - 1)
-	case len(value.Readers) == 0:
-		return first, first
-	}
-	return first, value.Readers[len(value.Readers)-1]
 }

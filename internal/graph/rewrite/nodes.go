@@ -17,7 +17,7 @@ func (e *Editor) IsFixed(v ir.ValueID) bool {
 		return false
 	}
 	info := e.model.Info(v)
-	return info.Gap == nil && !info.Bounded && !info.Container
+	return info.Gap == nil && !info.Bounded && !info.Container && !info.Assumed()
 }
 
 // Permutation is that of a Transpose of the given rank, with its axes counted from the front.

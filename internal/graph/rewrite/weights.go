@@ -119,12 +119,12 @@ func (e *Editor) Reshaped(t *onnxpb.Tensor, dims []int64) (*onnxpb.Tensor, bool)
 	return onnxfile.Reshaped(t, dims)
 }
 
-// Sliced is a view of [from, to) of an axis. It fails if that is out of range, and for elements narrower than a byte.
+// Sliced is a view of [from, to) of an axis. It fails if that is out of range, or would divide a byte.
 func (e *Editor) Sliced(t *onnxpb.Tensor, axis int, from, to int64) (*onnxpb.Tensor, bool) {
 	return e.file.Sliced(t, axis, from, to)
 }
 
-// Transposed is a view whose axis i is the axis perm[i] of t. It fails as Sliced does.
+// Transposed is a view whose axis i is the axis perm[i] of t. It fails for elements narrower than a byte.
 func (e *Editor) Transposed(t *onnxpb.Tensor, perm []int64) (*onnxpb.Tensor, bool) {
 	return e.file.Transposed(t, perm)
 }

@@ -140,7 +140,7 @@ func Applicable(m *ir.Model, opts Options) Options {
 		}
 	}
 	for name, given := range opts.Shapes {
-		for g := range graphs(m) {
+		for g := range m.Graphs() {
 			if _, found := g.Lookup(name); found {
 				shapes[name] = given
 			}

@@ -35,6 +35,8 @@ var floatEvaluators = op.Rules[evaluator]{}.Add(op.Standard, map[string]evaluato
 	"Max":     ofPairs(math.Max),
 	"Pow":     ofPairs(math.Pow),
 
+	"QuantizeLinear": evalQuantize,
+
 	"IsNaN": evalIsNaN,
 	"IsInf": evalIsInf,
 	"Range": evalFloatRange,
@@ -173,4 +175,32 @@ func evalOneHot(c *call) []int64 {
 		index := indices[dot(at, steps)]
 		return fromBool(index == at[axis] || index+dims[axis] == at[axis])
 	})
+}
+
+// evalQuantize serves integer types, with one scale or one for each slice along an axis.
+func evalQuantize(c *call) []int64 {
+	t, dims := c.out[0].DType, c.resultDims()
+	scales, zeros := c.operandNumbers(1), c.operandNumbers(2)
+	if !t.IsInteger() || t.Bits() > 16 || c.flag("block_size") || c.flag("precision") || len(scales) == 0 {
+		return nil
+	}
+	if !c.has(2) {
+		zeros = make([]float64, len(scales))
+	}
+	step, lowest := count(dims), 0.0
+	if len(scales) > 1 && len(dims) > 0 {
+		step = strides(dims)[c.axis(c.attrInt("axis", 1), len(dims))]
+	}
+	if t.IsSigned() {
+		lowest = -math.Ldexp(1, t.Bits()-1)
+	}
+	if len(zeros) != len(scales) {
+		return nil
+	}
+	values, highest := c.operandNumbers(0), lowest+math.Ldexp(1, t.Bits())-1
+	for i, x := range values {
+		slice := int64(i) / step % int64(len(scales))
+		values[i] = min(max(math.RoundToEven(nearest(c.typeOf(0), x/scales[slice]))+zeros[slice], lowest), highest)
+	}
+	return c.rounded(values)
 }

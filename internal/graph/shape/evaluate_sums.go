@@ -10,7 +10,7 @@ import (
 // passes must give the same bytes on every machine.
 
 // maxProducts bounds the multiply-adds of one evaluated product.
-const maxProducts = 1 << 28
+const maxProducts = 1 << 26
 
 // groupsAlong numbers the elements of a shape by what they have in common when the given axes are ignored.
 func groupsAlong(dims []int64, axes []int) (groupOf []int64, groups int64) {
