@@ -1,13 +1,17 @@
-"""Hold a built onnxcut against the independent checks: outside_checks.py BINARY CHECKS_FOLDER."""
+"""Hold a built onnxcut against the independent checks: outside_checks.py BINARY CHECKS_FOLDER NEWEST_PYTHON.
+
+NEWEST_PYTHON has the newest onnx package, whose operator tests are checked too.
+"""
 
 import csv
 import json
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 SMALL = {
@@ -19,6 +23,9 @@ SMALL = {
     "unet_small": [],
 }
 TILED = {"vjepa2_long": "32MiB", "unet_small": "640KiB"}
+BUILT_CASES = ("faults", "adapt", "placement", "tiling", "balance", "hailo")
+
+Result = tuple[str, str | None]  # what was checked, and what is wrong with it
 
 
 @dataclass(frozen=True)
@@ -28,8 +35,8 @@ class Case:
     expect: str = "split"  # or "refuse", or "either"
 
 
-def python(script: Path, *args: str | Path) -> subprocess.CompletedProcess[str]:
-    return subprocess.run([sys.executable, "-B", script, *args], capture_output=True, text=True, check=False)
+def python(script: Path, *args: str | Path, interpreter: str = sys.executable) -> subprocess.CompletedProcess[str]:
+    return subprocess.run([interpreter, "-B", script, *args], capture_output=True, text=True, check=False)
 
 
 def cases(checks: Path, scratch: Path) -> Iterator[Case]:
@@ -65,14 +72,28 @@ def fault(binary: str, checks: Path, case: Case) -> str | None:
         return f"exit {split.returncode}: {split.stderr}"
 
 
+def scripted_checks(binary: str, checks: Path, newest_python: str) -> list[Callable[[], Result]]:
+    """The checks that are scripts of their own, each of which ends in a line that sums it up."""
+
+    def check(name: str, script: Path, *args: str, interpreter: str = sys.executable) -> Result:
+        done = python(script, binary, *args, interpreter=interpreter)
+        print(f"{name}: {''.join(done.stdout.strip().splitlines()[-1:])}", flush=True)
+        return name, done.stdout + done.stderr if done.returncode else None
+
+    shapes = checks / "tools/check_shapes.py"
+    case_files = sorted(path for path in (checks / "cases").glob("*.py") if path.stem in BUILT_CASES)
+    return [
+        *(partial(check, f"cases of {path.stem}", path) for path in case_files),
+        partial(check, "shapes of the corpus", shapes, "corpus"),
+        partial(check, "shapes of the operators", shapes, "operators"),
+        partial(check, "shapes of the newest operators", shapes, "operators", interpreter=newest_python),
+    ]
+
+
 def main() -> int:
-    binary, checks = sys.argv[1], Path(sys.argv[2])
-    results: list[tuple[str, str | None]] = []
-    for kind in ("corpus", "operators"):
-        done = python(checks / "tools/check_shapes.py", binary, kind)
-        print(f"shapes of the {kind}: {done.stdout.strip().splitlines()[-1:]}")
-        results.append((kind, done.stdout + done.stderr if done.returncode else None))
+    binary, checks, newest_python = sys.argv[1], Path(sys.argv[2]).resolve(), sys.argv[3]
     with tempfile.TemporaryDirectory() as scratch, ThreadPoolExecutor(2) as pool:
+        results = list(pool.map(lambda check: check(), scripted_checks(binary, checks, newest_python)))
         every = list(cases(checks, Path(scratch)))
         faults = pool.map(lambda case: fault(binary, checks, case), every)
         results += [(f"{case.model.name} {' '.join(case.flags)}", why) for case, why in zip(every, faults, strict=True)]
