@@ -86,19 +86,23 @@ func classify(err error) (f failure, exitCode int) {
 	case errors.As(err, &unbound):
 		f.Kind, f.Names = "unbound", slices.Concat(unbound.Dims, unbound.Inputs)
 	case errors.As(err, &unknownSize):
-		if f.Kind = "unknown_size"; unknownSize.Node != "" {
+		f.Kind = "unknown_size"
+		if unknownSize.Node != "" {
 			f.Nodes = []string{unknownSize.Node}
 		}
 	case errors.As(err, &unknownName):
 		f.Kind, f.Names = "unknown_name", unknownName.Nearest
 	case errors.As(err, &openCut):
 		f.Kind, f.Names = "open_cut", openCut.Missing
+	case errors.Is(err, partition.ErrBusy):
+		f.Kind = "busy"
 	case errors.Is(err, fs.ErrNotExist):
 		f.Kind = "not_found"
 	case errors.Is(err, fs.ErrExist):
 		f.Kind = "exists"
 	case errors.Is(err, context.Canceled):
-		if f.Kind = "interrupted"; f.Message == context.Canceled.Error() {
+		f.Kind = "interrupted"
+		if f.Message == context.Canceled.Error() {
 			f.Message = "interrupted; nothing was left half-written"
 		}
 	}

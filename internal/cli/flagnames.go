@@ -8,13 +8,13 @@ import (
 )
 
 // optionOrQuoted matches an option as the library's errors name it, or a quoted name, which must stay as it is.
-var optionOrQuoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\b(?:\w*Options|Ends)\.([A-Z]\w*)`)
+var optionOrQuoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\b(?:\w*Options|Ends|Inputs)\.([A-Z]\w*)`)
 
 // wordStart matches where a word begins inside a Go name.
 var wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)
 
 // irregularFlags are the flags that are not named after their option.
-var irregularFlags = map[string]string{"StartNodes": "start-node-names", "EndNodes": "end-node-names"}
+var irregularFlags = map[string]string{"StartNodes": "start-node-names", "EndNodes": "end-node-names", "Files": "input"}
 
 // inFlagTerms rewords a message of the library for the command line: "Options.MaxMemory" becomes "--max-memory".
 func inFlagTerms(message string, command *cobra.Command) string {

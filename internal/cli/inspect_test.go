@@ -96,13 +96,13 @@ func TestInspectFitsADimensionThatCannotBeOne(t *testing.T) {
 
 func TestInspectGivesNullForASizeThatDependsOnData(t *testing.T) {
 	b := onnxtest.New(17)
-	b.Output(b.Op("NonZero", b.Input("x", dtype.Float32, 4)))
+	b.Output(b.Op("Unique", b.Input("x", dtype.Float32, 4)))
 	html := filepath.Join(t.TempDir(), "page.html")
 	got := printedJSON[inspection](t, exitDone, "inspect", b.Save(t), "--html", html)
 	assert.Equal(t, usageJSON{Weights: new(int64(0))}, got.usageJSON)
 	assert.Nil(t, got.Peak)
 	assert.Nil(t, got.Tensors[1].Bytes)
-	assert.Contains(t, got.Unknown, "NonZero")
+	assert.Contains(t, got.Unknown, "Unique")
 	assert.FileExists(t, html)
 }
 

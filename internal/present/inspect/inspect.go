@@ -95,25 +95,8 @@ func Summarize(m *onnxio.Model) *Findings {
 func newFindings(m *onnxio.Model, opts Options) *Findings {
 	core := model.Of(m)
 	f := &Findings{Options: opts, Model: m, Dims: core.Dims, Nodes: len(core.Graph.Nodes), Usage: cost.Of(m), core: core}
-	f.Unsized = f.whyUnsized()
+	f.Unsized = m.CheckSizes()
 	return f
-}
-
-func (f *Findings) whyUnsized() error {
-	if err := f.Model.CheckSizes(); err != nil {
-		return err
-	}
-	for id := range f.core.Graph.Values { // in a node that no output needs
-		if gap := f.core.Info(ir.ValueID(id)).Gap; gap != nil {
-			return f.core.Explain(gap)
-		}
-	}
-	for id := range f.core.Graph.Nodes {
-		if gap := f.core.GapAt(ir.NodeID(id)); gap != nil {
-			return f.core.Explain(gap)
-		}
-	}
-	return nil
 }
 
 func (f *Findings) measure(ctx context.Context, m *Measured) {

@@ -4,6 +4,7 @@ import (
 	"path/filepath"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/present/inspect"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -81,6 +82,6 @@ func inspectionChart(f *inspect.Findings) *chart {
 		in.measure = f.Judged().Measure
 		first = point{weights: f.Usage.Weights, limit: f.MaxMemory}
 	}
-	in.points = trace(core, core.Whole(), first)
+	in.points = trace(core, timeline.OneSegment(core), first)
 	return newChart(in)
 }

@@ -1,6 +1,7 @@
 package page
 
 import (
+	"github.com/onnxcut/onnxcut/internal/analysis/meter"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
@@ -19,44 +20,28 @@ type point struct {
 }
 
 // trace follows one run of a part, whose sizes must be known. Its points start as copies of first.
-func trace(m *model.Model, part *model.Part, first point) (points []point) {
-	size := func(v ir.ValueID) int64 {
-		if _, sliced := part.Tiling.SlicedAlong(v); sliced {
-			bytes, _ := m.Info(v).DType.Bytes(m.DimsIn(v, part.Tiling))
-			return bytes
-		}
-		return m.Info(v).Bytes
+func trace(m *model.Model, part *model.Part, first point) []point {
+	memory := meter.TraceOf(m, part)
+	lastStep := len(part.Nodes) - 1
+	for lastStep > 0 && m.Roles[part.Nodes[lastStep]] != model.Step {
+		lastStep--
 	}
-	freed := make([]int64, len(part.Nodes)+1)
-	for v, last := range lastUses(m, part) {
-		freed[last] += size(v)
-	}
-	var live int64
-	for _, v := range part.Inputs {
-		live += size(v)
-	}
-	made, pending := live, first
+	var points []point
+	pending := first
 	for i, id := range part.Nodes {
-		n, inner := m.Node(id), m.Shapes.Inner[id]
-		for _, v := range n.Outputs {
-			if v != ir.None && !n.IsConstant() {
-				live, made = live+size(v), made+size(v)
-			}
+		if pending.node == nil || memory.Live[i] >= pending.live {
+			pending.node, pending.live = m.Node(id), memory.Live[i]
 		}
-		if made += inner.Total; pending.node == nil || live+inner.Peak >= pending.live {
-			pending.node, pending.live = n, live+inner.Peak
+		isStep := m.Roles[id] == model.Step
+		if isStep {
+			pending.step = m.Node(id).Name
 		}
-		live -= freed[i]
-		if pending.step, pending.made = n.Name, made; m.Roles[id] == model.Step {
-			points, pending = append(points, pending), first
+		// Constants that the part returns come after its last step, and share that one's point.
+		if isStep && i < lastStep || i == len(part.Nodes)-1 {
+			pending.made = memory.Made[i]
+			points = append(points, pending)
+			pending = first
 		}
-	}
-	if last := len(points) - 1; pending.node != nil && last >= 0 {
-		if points[last].made = made; pending.live > points[last].live {
-			points[last].node, points[last].live = pending.node, pending.live
-		}
-	} else if pending.node != nil {
-		points = append(points, pending)
 	}
 	return points
 }
@@ -77,30 +62,4 @@ func join(traces [][]point) []point {
 		}
 	}
 	return joined
-}
-
-// lastUses gives, for each activation of a part, the position of the last node that needs it.
-func lastUses(m *model.Model, part *model.Part) map[ir.ValueID]int {
-	end := len(part.Nodes)
-	last := make(map[ir.ValueID]int, end)
-	for _, v := range part.Inputs {
-		last[v] = end
-	}
-	extend := func(values []ir.ValueID, position int) {
-		for _, v := range values {
-			if _, isActivation := last[v]; isActivation {
-				last[v] = position
-			}
-		}
-	}
-	for i, id := range part.Nodes {
-		extend(m.Reads(id, part.Tiling), i)
-		for _, v := range m.Node(id).Outputs {
-			if v != ir.None && !m.Node(id).IsConstant() {
-				last[v] = i
-			}
-		}
-	}
-	extend(part.Outputs, end)
-	return last
 }

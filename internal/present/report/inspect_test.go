@@ -74,7 +74,7 @@ func TestInspectionOfOddModels(t *testing.T) {
 			b.Output(b.Op("SplitToSequence", b.Input("\x1b[2Jx", dtype.Float32, 4, 8), onnxtest.Name("two\nlines")))
 		},
 		"unknown": func(b *onnxtest.Builder) {
-			b.Output(b.Op("NonZero", b.Op("MatMul", b.Input("x", dtype.Float32, 4, 8), b.Weight(8, 8))))
+			b.Output(b.Op("Unique", b.Op("MatMul", b.Input("x", dtype.Float32, 4, 8), b.Weight(8, 8))))
 		},
 	} {
 		b := onnxtest.New(17)

@@ -10,7 +10,6 @@ import (
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/text"
-	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/targets"
 )
@@ -81,22 +80,4 @@ func startNamesNote(plan *partition.Plan, s *partition.Segment) string {
 		return note
 	}
 	return fmt.Sprintf("%s Those under START are for the whole of %s.", note, ModelName(plan))
-}
-
-// Extracted describes a part that was written to file.
-func Extracted(w io.Writer, file string, part *onnxio.Part) error {
-	table := NewTable("", "", "")
-	add := func(side string, tensors []onnxio.Tensor) {
-		for _, t := range tensors {
-			shape := "[?]"
-			if t.Shape != nil {
-				shape = text.Shape(t.Shape)
-			}
-			table.Add(side, t.DType+shape, text.Safe(t.Name))
-		}
-	}
-	add("  input", part.Inputs())
-	add("  output", part.Outputs())
-	_, err := fmt.Fprintf(w, "Wrote %s with %s.\n%s", text.Safe(file), text.Count(len(part.Nodes()), "node"), table)
-	return err
 }
