@@ -58,7 +58,7 @@ func (e equipper) NeedsFormat(t partition.Tensor) bool {
 	return e.target.ChannelsLast && hailo.NeedsFormat(t)
 }
 
-func (e equipper) Passes() []onnxio.Pass { return e.target.Passes }
+func (e equipper) Passes() []onnxio.Pass { return slices.Clone(e.target.Passes) }
 
 func (e equipper) Refuses(model *onnxio.Model, node onnxio.Node) string {
 	if e.target.Refuses == nil {

@@ -5,15 +5,18 @@ import (
 	"github.com/onnxcut/onnxcut/partition"
 )
 
+var onnxRuntimeLimits = limits{tool: "ONNX Runtime 1.24", ir: 13, opset: 25}
+
 func onnxRuntime() Target {
 	return Target{
 		Name: "onnxruntime", Description: "ONNX Runtime on the CPU, with default options",
 		Measure: cost.Peak, Estimate: onnxRuntimeMemory,
+		Passes: passesFor(onnxRuntimeLimits),
 		Steps: func(segment *partition.Segment) []Step {
 			script := pythonScript("run_onnxruntime.py")
 			return []Step{{Command: []string{"python3", script.Name, segment.File}, Script: script}}
 		},
-		Warnings: limits{tool: "ONNX Runtime 1.24", ir: 13, opset: 25}.warnings,
+		Warnings: onnxRuntimeLimits.warnings,
 		Evidence: []Evidence{
 			{Run, "onnxruntime 1.24.2 loads and runs the segments; it refuses IR 14 and opset 26"},
 			{Run, "the estimate is fitted to its measured memory"},

@@ -6,13 +6,14 @@ import (
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
 func openVINO() Target {
 	return Target{
 		Name: "openvino", Description: "OpenVINO, compiled for the CPU",
-		Measure: cost.Weights, Estimate: openVINOMemory,
+		Measure: cost.Weights, Estimate: openVINOMemory, Passes: passes.Cleanup(),
 		// Left alone, ovc rounds the weights to float16, and the chain would no longer compute the original.
 		Steps: func(segment *partition.Segment) []Step { return ovc(segment, "--compress_to_fp16=False") },
 		Evidence: []Evidence{
@@ -33,7 +34,7 @@ func openVINOMemory(u cost.Usage) int64 {
 func openVINONPU() Target {
 	return Target{
 		Name: "openvino-npu", Description: "OpenVINO, for Intel's NPU",
-		Measure: cost.Peak, NPU: true,
+		Measure: cost.Peak, NPU: true, Passes: passes.Cleanup(),
 		Steps:    func(segment *partition.Segment) []Step { return ovc(segment) },
 		Warnings: staticShapeWarnings,
 		Evidence: []Evidence{

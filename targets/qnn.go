@@ -13,20 +13,22 @@ import (
 const largestQNNPart = 2_000_000_000
 
 func qnn() Target {
+	known := limits{tool: "Qualcomm's toolchain", opset: 24, fileBytes: largestQNNPart}
 	return Target{
 		Name: "qnn", Description: "Qualcomm AI Runtime (QAIRT)",
 		Measure: cost.Weights, MaxMemory: largestQNNPart, NPU: true,
+		Passes: passesFor(known, qnnRewrites()...),
 		Steps: func(segment *partition.Segment) []Step {
 			dlc := segment.Name + ".dlc"
 			return []Step{{Command: []string{"qairt-converter", "--input_network", segment.File, "--output_path", dlc}, Results: []string{dlc}}}
 		},
 		Warnings: func(m *onnxio.Model, plan *partition.Plan) []string {
-			known := limits{tool: "Qualcomm's toolchain", opset: 24, fileBytes: largestQNNPart}
 			return append(known.warnings(m, plan), ignoredActivationWarnings(plan)...)
 		},
 		Evidence: []Evidence{
 			{Source, "the qairt-converter command; opset 24 at most; 1 to 2 GB for a compiled part"},
 			{Inferred, "a compiled part is no larger than its weights as stored, hence the measure and the cap"},
+			{Inferred, "the passes that qnn-htp needs, since the same compiler comes after the converter"},
 		},
 	}
 }

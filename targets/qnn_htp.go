@@ -10,6 +10,8 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/rank"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -39,9 +41,11 @@ func qnnHTPTargets() []Target {
 var qnnCPULine = regexp.MustCompile(`^left on the CPU: (\S+)`)
 
 func qnnHTP(name string, chip htpChip) Target {
+	known := limits{tool: "ONNX Runtime 1.32", ir: 14, opset: 28, fileBytes: largestQNNPart}
 	return Target{
 		Name: name, Description: fmt.Sprintf("onnxruntime-qnn, for HTP v%d (%s)", chip.arch, chip.name),
 		Measure: cost.Total, Estimate: qnnHTPMemory, MaxMemory: npuCompilerCap, DeviceBits: 16, NPU: true,
+		Passes:  passesFor(known, qnnRewrites()...),
 		Refuses: refusing(qnnHTPRefusals...),
 		Steps: func(segment *partition.Segment) []Step {
 			script, context := pythonScript("convert_qnn_htp.py"), segment.Name+"_ctx.onnx"
@@ -50,12 +54,17 @@ func qnnHTP(name string, chip htpChip) Target {
 				Script:  script, Results: []string{context, segment.Name + "_ctx_qnn.bin"}, LeftOnCPU: firstGroup(qnnCPULine),
 			}}
 		},
-		Warnings: limits{tool: "ONNX Runtime 1.32", ir: 14, opset: 28, fileBytes: largestQNNPart}.warnings,
+		Warnings: known.warnings,
 		Evidence: []Evidence{
 			{Run, "onnxruntime-qnn 2.7.0 compiles the segments in float16, each to one NPU context. Nothing was run on a chip"},
 			{Source, "the soc_model and htp_arch of each chip; 1 to 2 GB for a compiled part"},
 		},
 	}
+}
+
+// qnnRewrites are what Qualcomm's compiler needs. docs/npu.md has the evidence for each.
+func qnnRewrites() []onnxio.Pass {
+	return []onnxio.Pass{passes.Rotary(), passes.Conv2D(), passes.Rank4(), passes.ConstantLast()}
 }
 
 // qnnHTPRefusals are the nodes that were seen left on the CPU, where each parts one NPU context from the next.

@@ -4,6 +4,7 @@ import (
 	"regexp"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -16,9 +17,11 @@ func rknnTargets() []Target {
 }
 
 func rknn(name, chip string) Target {
+	known := limits{tool: "RKNN-Toolkit2 2.5", opset: 19}
 	return Target{
 		Name: name, Description: "Rockchip RKNN-Toolkit2, for the " + chip,
 		Measure: cost.Total, DeviceBits: 16, NPU: true,
+		Passes:  passesFor(known, passes.Conv2D(), passes.Rank4()),
 		Refuses: refusing(rknnRefusals...),
 		Steps: func(segment *partition.Segment) []Step {
 			script, result := pythonScript("convert_rknn.py"), segment.Name+".rknn"
@@ -27,7 +30,7 @@ func rknn(name, chip string) Target {
 				Script:  script, Results: []string{result}, LeftOnCPU: rknnLeftOnCPU,
 			}}
 		},
-		Warnings: limits{tool: "RKNN-Toolkit2 2.5", opset: 19}.warnings,
+		Warnings: known.warnings,
 		Evidence: []Evidence{
 			{Run, "rknn-toolkit2 2.5.0 loads, builds and exports the segments of a small ViT. Nothing was run on a chip"},
 			{Run, "it refuses an opset above 19"},

@@ -15,6 +15,7 @@ func tpuMLIR() Target {
 	return Target{
 		Name: "tpu-mlir", Description: "Sophgo TPU-MLIR",
 		Measure: cost.Total, NPU: true,
+		Passes: passesFor(limits{ir: 9, opset: 17}), // up to opset 17, ReduceMean has its axes as an attribute
 		Steps: func(segment *partition.Segment) []Step {
 			shapes := make([]string, len(segment.Inputs))
 			for i, input := range segment.Inputs {
@@ -31,7 +32,7 @@ func tpuMLIR() Target {
 		Warnings: func(m *onnxio.Model, plan *partition.Plan) []string {
 			folding := limits{tool: "the constant folding of TPU-MLIR 1.30", ir: 9, opset: 19}
 			return append(folding.warnings(m, plan), nodeWarnings(plan, concern{isMeanWithAxesInput,
-				"TPU-MLIR 1.30 stops at a ReduceMean whose axes are an input, such as %s; export the model with opset 17 or lower"})...)
+				"TPU-MLIR 1.30 stops at a ReduceMean whose axes are an input, such as %s; it needs opset 17 or lower, which --adapt gives where it can"})...)
 		},
 		Evidence: []Evidence{
 			{Run, "model_transform 1.30.2 converts the segments of a small ViT, BERT, U-Net, GRU and V-JEPA2. Nothing was run on a chip"},
