@@ -9,8 +9,8 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/placement"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
-	"github.com/onnxcut/onnxcut/onnxio"
 )
 
 // demands are the options that name parts of the model, translated into its nodes. They hold in every ordering.
@@ -98,7 +98,7 @@ func (p *planner) readCutAt() error {
 func (p *planner) resultsOf(option, name string, find func(string) (naming.Named, error)) ([]ir.ValueID, error) {
 	named, err := find(name)
 	if err != nil {
-		return nil, p.nameError(option, name, err)
+		return nil, fmt.Errorf("%s: %w", option, model.Publish(err))
 	}
 	m := p.model
 	var values []ir.ValueID
@@ -124,13 +124,6 @@ func (p *planner) resultsOf(option, name string, find func(string) (naming.Named
 
 func nothingToCut(option, why string) error {
 	return fmt.Errorf("%s %s, so there is nothing to cut there; name something that lies between two nodes", option, why)
-}
-
-func (p *planner) nameError(option, name string, err error) error {
-	if _, public := p.public.Extract(onnxio.Ends{Outputs: []string{name}}); public != nil {
-		err = public
-	}
-	return fmt.Errorf("%s: %w", option, err)
 }
 
 // makersOf lists the steps that make some values.

@@ -5,9 +5,9 @@ import (
 	"slices"
 
 	naming "github.com/onnxcut/onnxcut/internal/analysis/names"
-	"github.com/onnxcut/onnxcut/internal/analysis/placement"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -102,7 +102,7 @@ func (p *planner) readStartNodes() error {
 func (p *planner) startingAt(option, name string) (steps []ir.NodeID, operands []ir.ValueID, err error) {
 	named, err := p.names.FindNodes(name)
 	if err != nil {
-		return nil, nil, p.nameError(option, name, err)
+		return nil, nil, fmt.Errorf("%s: %w", option, model.Publish(err))
 	}
 	for _, v := range p.names.Operands(named) {
 		if !p.model.Static[v] {
@@ -151,7 +151,7 @@ func (p *planner) crossingFrom(before []bool) []ir.ValueID {
 // checkCrossing fails if the cut after the marked steps cannot be made.
 func (p *planner) checkCrossing(option string, before []bool) error {
 	for _, v := range p.crossingFrom(before) {
-		if !placement.CanCross(p.model, v) {
+		if !p.model.IsFixed(v) {
 			return &InfeasibleError{
 				Nodes: []string{p.model.Graph.Producer(v).Name},
 				message: fmt.Sprintf("%s needs a cut through %s, but %s; cut elsewhere, or take that part out with `onnxcut extract`",

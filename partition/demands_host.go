@@ -30,6 +30,7 @@ func (p *planner) readHostWork() error {
 		}
 		p.putOnHost(named.steps)
 	}
+	p.putOnHost(refusedNodes(p.public, p.opts))
 	if len(p.opts.DeviceOps) > 0 {
 		p.readDeviceOps()
 	}

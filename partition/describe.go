@@ -113,7 +113,7 @@ func bytesOf(m *model.Model, values []ir.ValueID, tiling *model.Tiling) int64 {
 	var total int64
 	for _, v := range values {
 		size := m.Info(v).Bytes
-		if tiling != nil && placement.CanCross(m, v) {
+		if tiling != nil && m.IsFixed(v) {
 			size, _ = m.Info(v).DType.Bytes(m.DimsIn(v, tiling))
 		}
 		total = op.Plus(total, size)
@@ -133,6 +133,9 @@ func describeTensor(m *model.Model, v ir.ValueID, tiling *model.Tiling) Tensor {
 	t := describeLayout(m, v)
 	if t.Shape != nil {
 		t.Shape = m.DimsIn(v, tiling)
+	}
+	if q, ok := m.QuantizationOf(v); ok {
+		t.Quantization = &Quantization{Scale: q.Scale, ZeroPoint: q.ZeroPoint}
 	}
 	return t
 }

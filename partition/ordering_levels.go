@@ -13,12 +13,12 @@ import (
 // Moving them makes more tensors cross, such as a mask for each layer, which would blur where blocks and sublayers
 // end. So a cut that is safe takes its level from the same place in the unplaced order.
 func (o *ordering) gradeCuts(unplaced []ir.NodeID) {
-	o.levels = structure.Analyse(o.Timeline, o.units).Levels
+	o.levels = o.numbering.Layout(o.Timeline, o.units).Levels
 	if slices.Equal(unplaced, o.Steps) {
 		return
 	}
 	before := timeline.New(o.model, unplaced)
-	levelsBefore := structure.Analyse(before, o.units).Levels
+	levelsBefore := o.numbering.Layout(before, o.units).Levels
 	previous := -1 // where, in the unplaced order, the last step stood that is no bookkeeping
 	for cut, id := range o.Steps {
 		isSafe := cut > 0 && o.levels[cut] <= structure.SafeLevel

@@ -19,7 +19,7 @@ import (
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
-// Split chooses the cuts. It reads no weights and writes nothing.
+// Split chooses the cuts. It writes nothing, and reads no weights but the small ones that passes need.
 //
 // It fails with an *InfeasibleError if no plan meets the options, and with an *onnxio.UnknownSizeError if the size of a
 // tensor is unknown.
@@ -27,7 +27,11 @@ func Split(ctx context.Context, m *onnxio.Model, opts Options) (*Plan, error) {
 	if err := opts.Check(); err != nil {
 		return nil, err
 	}
-	p, err := newPlanner(ctx, m, opts)
+	adapted, err := adapt(ctx, m, opts)
+	if err != nil {
+		return nil, err
+	}
+	p, err := newPlanner(ctx, adapted, opts)
 	if err != nil {
 		return nil, err
 	}
@@ -39,17 +43,34 @@ func Split(ctx context.Context, m *onnxio.Model, opts Options) (*Plan, error) {
 		return nil, err
 	}
 	plan := best.plan()
-	plan.Pipeline, err = describePipeline(plan)
-	if err != nil {
+	if err := p.finish(plan); err != nil {
 		return nil, err
 	}
-	if opts.Target != nil {
-		for _, file := range opts.Target.Equip(plan) {
+	return plan, nil
+}
+
+// finish checks a plan, and adds what follows from its segments.
+func (p *planner) finish(plan *Plan) error {
+	for _, s := range plan.Segments {
+		if part := plan.source.parts[s.Name]; part != nil {
+			if err := p.model.CheckEndNames(part); err != nil {
+				return err
+			}
+		}
+	}
+	pipeline, err := describePipeline(plan)
+	if err != nil {
+		return err
+	}
+	plan.Pipeline = pipeline
+	notePasses(plan, p.public, p.opts)
+	if target := p.opts.Target; target != nil {
+		for _, file := range target.Equip(plan) {
 			plan.Files = append(plan.Files, file.Name)
 		}
-		plan.Warnings = append(plan.Warnings, opts.Target.Warnings(p.public, plan)...)
+		plan.Warnings = append(plan.Warnings, target.Warnings(p.public, plan)...)
 	}
-	return plan, nil
+	return nil
 }
 
 // SmallestCap is the MaxMemory with which Split succeeds, and with one byte less fails, given the other options.
@@ -59,7 +80,11 @@ func SmallestCap(ctx context.Context, m *onnxio.Model, opts Options) (int64, err
 	if err := opts.checkValues(); err != nil {
 		return 0, err
 	}
-	p, err := newPlanner(ctx, m, opts)
+	adapted, err := adapt(ctx, m, opts)
+	if err != nil {
+		return 0, err
+	}
+	p, err := newPlanner(ctx, adapted, opts)
 	if err != nil {
 		return 0, err
 	}
@@ -109,9 +134,9 @@ func newPlanner(ctx context.Context, m *onnxio.Model, opts Options) (*planner, e
 			p.steps = append(p.steps, ir.NodeID(id))
 		}
 	}
-	sizeErr := m.CheckSizes()
-	if sizeErr != nil && !p.lacksOnlySizesOfMapsAndStrings() {
-		return nil, sizeErr
+	isMapOrStrings := func(_ ir.NodeID, gap *shape.Gap) bool { return gap.Cause == shape.Unsized }
+	if err := p.model.CheckSizedExcept(isMapOrStrings); err != nil {
+		return nil, model.Publish(err)
 	}
 	if len(p.steps) == 0 {
 		return nil, errors.New("no node of the model contributes to an output, so there is nothing to cut; check the export")
@@ -125,10 +150,7 @@ func newPlanner(ctx context.Context, m *onnxio.Model, opts Options) (*planner, e
 	if err := p.layOutOrderings(); err != nil {
 		return nil, err
 	}
-	if sizeErr != nil {
-		return p, p.checkUnsizedIsOnHost(sizeErr)
-	}
-	return p, nil
+	return p, p.checkUnsizedIsOnHost()
 }
 
 func requestOf(opts Options) request {
@@ -158,25 +180,18 @@ func (p *planner) stepsWhere(holds func(ir.NodeID) bool) []ir.NodeID {
 	return slices.DeleteFunc(slices.Clone(p.steps), func(id ir.NodeID) bool { return !holds(id) })
 }
 
-func (p *planner) isUnsized(id ir.NodeID) bool { return p.model.GapAt(id) != nil }
-
-// lacksOnlySizesOfMapsAndStrings reports whether every unknown size is one that no bound could give.
-func (p *planner) lacksOnlySizesOfMapsAndStrings() bool {
-	for id, role := range p.model.Roles {
-		gap := p.model.GapAt(ir.NodeID(id))
-		if gap != nil && gap.Cause != shape.Unsized && (role == model.Step || role == model.Attached) {
-			return false
+// checkUnsizedIsOnHost fails unless the host has all the maps and strings, whose size no bound could give.
+func (p *planner) checkUnsizedIsOnHost() error {
+	o := p.orderings[0]
+	err := p.model.CheckSizedExcept(func(id ir.NodeID, _ *shape.Gap) bool { return id != ir.None && o.isHost(id) })
+	if err == nil {
+		return nil
+	}
+	err = model.Publish(err)
+	for _, id := range p.steps {
+		if p.model.GapAt(id) != nil && !o.isHost(id) {
+			return fmt.Errorf("%w, or leave that node to the host with Options.HostOps %s", err, text.ShellWord(p.model.Node(id).Op))
 		}
 	}
-	return slices.ContainsFunc(p.steps, p.isUnsized)
-}
-
-// checkUnsizedIsOnHost passes on sizeErr unless the host has all the maps and strings.
-func (p *planner) checkUnsizedIsOnHost(sizeErr error) error {
-	for _, id := range p.stepsWhere(p.isUnsized) {
-		if !p.orderings[0].isHost(id) {
-			return fmt.Errorf("%w, or leave that node to the host with Options.HostOps %s", sizeErr, text.ShellWord(p.model.Node(id).Op))
-		}
-	}
-	return nil
+	return err
 }

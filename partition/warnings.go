@@ -3,7 +3,6 @@ package partition
 import (
 	"fmt"
 	"slices"
-	"unicode/utf8"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -25,7 +24,7 @@ func (c *choice) warnings(plan *Plan) []string {
 	if added := len(plan.Outlines()) - len(o.opts.CutsFrom); len(o.opts.CutsFrom) > 0 && added > 0 {
 		warn("the plan has %s more than --cuts-from gives", text.Count(added, "segment"))
 	}
-	var inUnit, unwritable []string
+	var inUnit []string
 	for i, s := range plan.Segments {
 		// A detector's last Conv is meant to be parted from the Sigmoid that decodes it.
 		endsAtTail := o.opts.HostTail && i == len(plan.Segments)-2 && plan.Segments[i+1].Host
@@ -35,17 +34,9 @@ func (c *choice) warnings(plan *Plan) []string {
 		if s.Unsized {
 			warn("%s holds maps or strings, whose size its figures leave out", s.Name)
 		}
-		names := slices.Concat(s.StartNodes, s.EndNodes)
-		for _, t := range slices.Concat(s.Inputs, s.Outputs) {
-			names = append(names, t.Name)
-		}
-		unwritable = append(unwritable, slices.DeleteFunc(names, utf8.ValidString)...)
 	}
 	if len(inUnit) > 0 {
 		warn("the cut after %s falls inside a fused unit, which a vendor's parser may refuse", text.List(inUnit, 3))
-	}
-	if len(unwritable) > 0 {
-		warn("%s is not UTF-8, so plan.json cannot spell it as the segments do", text.Quote(unwritable[0]))
 	}
 	warnings = append(warnings, c.tilingWarnings(plan)...)
 	for _, t := range plan.Outputs {

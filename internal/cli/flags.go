@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
 	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/targets"
 )
@@ -43,6 +44,7 @@ func (f *planFlags) addTo(cmd *cobra.Command) {
 func (f *planFlags) addRewriteFlags(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &f.options
 	flags.Var(parsed("NAME", &f.target, targets.Lookup), "target", "a vendor's tool, which brings its measure, cap, passes, warnings and commands")
+	flags.Var(repeated("NAME", &o.Passes, passes.Lookup), "pass", "run this pass, as listed by 'onnxcut passes' (repeatable)")
 	flags.Var(named("NAME=VALUE", &o.SetInputs, parseText), "set-input", "make an input a constant (repeatable)")
 
 	var names []string

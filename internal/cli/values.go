@@ -31,6 +31,17 @@ func parsed[T any](kind string, target *T, parse func(string) (T, error)) flagVa
 	}}
 }
 
+// repeated is a flag that may be given several times.
+func repeated[T any](kind string, target *[]T, parse func(string) (T, error)) flagValue {
+	return flagValue{kind, func(raw string) error {
+		value, err := parse(raw)
+		if err == nil {
+			*target = append(*target, value)
+		}
+		return err
+	}}
+}
+
 // named is a repeatable NAME=VALUE flag. Names may contain "=", so the last one divides the two.
 func named[T any](kind string, target *map[string]T, parse func(string) (T, error)) flagValue {
 	return flagValue{kind, func(raw string) error {

@@ -38,7 +38,7 @@ func groupSteps(m *model.Model, steps []ir.NodeID, request Request) *grouping {
 				continue
 			}
 			arrows[maker] = append(arrows[maker], reader)
-			if !CanCross(m, v) {
+			if !m.IsFixed(v) {
 				arrows[reader] = append(arrows[reader], maker)
 			}
 		}
@@ -72,12 +72,6 @@ func groupSteps(m *model.Model, steps []ir.NodeID, request Request) *grouping {
 		}
 	}
 	return g
-}
-
-// CanCross reports whether a value can pass from one segment to another, which takes a fixed shape.
-func CanCross(m *model.Model, v ir.ValueID) bool {
-	info := m.Info(v)
-	return info.Gap == nil && !info.Container && !info.Bounded
 }
 
 // components numbers the strongly connected components of a graph so that no arrow leads to a lower number.
