@@ -21,7 +21,7 @@ type Adapter interface {
 	Refuses(m *onnxio.Model, node onnxio.Node) string
 }
 
-// Rewrite returns the model that Split cuts under opts: m after the passes that SetInputs, Adapt and Passes ask for.
+// Rewrite runs the passes that opts.SetInputs, Adapt and Passes ask for, as Split does before it looks at the caps.
 // It skips a pass that m has been through already.
 func Rewrite(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, error) {
 	earlier := m.Passes()
@@ -40,11 +40,6 @@ func Rewrite(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model,
 		}
 	}
 	return m, nil
-}
-
-// adapt is the first step of planning.
-func adapt(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, error) {
-	return Rewrite(ctx, m, opts)
 }
 
 // passes lists all that the options ask for, in running order.
@@ -123,14 +118,12 @@ const highestChipRank = 4
 // refusedNodes lists the nodes that Options.Adapt sends to the host: those that the target refuses, and those that
 // rank4 could not rid of a higher rank.
 func refusedNodes(m *onnxio.Model, opts Options) (refused []ir.NodeID) {
-	core := model.Of(m)
-	limitsRank := slices.ContainsFunc(core.Passes, func(done model.AppliedPass) bool {
-		return done.Name == "rank4" && len(done.Arguments) == 0 // with an argument, it leaves some ranks on purpose
-	})
-	adapter, adapts := opts.Target.(Adapter)
 	if !opts.Adapt {
 		return nil
 	}
+	core := model.Of(m)
+	limitsRank := slices.ContainsFunc(core.Passes, func(done model.AppliedPass) bool { return done.Name == passes.Rank4().Name })
+	adapter, adapts := opts.Target.(Adapter)
 	for id, node := range m.Nodes() {
 		if limitsRank && exceedsChipRank(core, ir.NodeID(id)) || adapts && adapter.Refuses(m, node) != "" {
 			refused = append(refused, ir.NodeID(id))

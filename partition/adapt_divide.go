@@ -1,0 +1,123 @@
+package partition
+
+import (
+	"context"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/analysis/search"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite/divide"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
+)
+
+// Weights are divided only if no plan fits without that, and then ever more finely until one does. The sizes that are
+// tried do not depend on MaxMemory, so that the smallest cap in a refusal stays exact.
+const (
+	maxDivisions = 12
+	// Each division has parts of at most this share of the largest part of the one before.
+	finerShare = 0.7
+	// A weight stands in the way if it takes at least one part in this many of a segment's memory.
+	blockingShare = 4
+)
+
+// adapt is the first step of Split. It rewrites the model, and divides the weights that keep it from fitting.
+func adapt(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, error) {
+	m, err := Rewrite(ctx, m, opts)
+	if err != nil || !opts.mayDivide() {
+		return m, err
+	}
+	memory := opts.MaxMemory
+	if len(opts.SegmentCaps) > 0 {
+		memory = slices.Min(opts.SegmentCaps)
+	}
+	if weight := largestLayer(m); !opts.blocksDevice(weight) && (memory == 0 || !opts.blocksMemory(weight, memory)) {
+		return m, nil
+	}
+	return divideUntil(ctx, m, opts, func(p *planner) bool { return p.isFeasible(p.request) })
+}
+
+// adaptForSmallest is the first step of SmallestCap. It divides weights for as long as that helps.
+func adaptForSmallest(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, error) {
+	m, err := Rewrite(ctx, m, opts)
+	if err != nil || !opts.mayDivide() {
+		return m, err
+	}
+	return divideUntil(ctx, m, opts, func(*planner) bool { return false })
+}
+
+// mayDivide spares the model that kept segments were cut from.
+func (o Options) mayDivide() bool { return o.Adapt && len(o.Keep) == 0 }
+
+// divideUntil returns the coarsest division of whole that fits, or else the one with the smallest cap.
+func divideUntil(ctx context.Context, whole *onnxio.Model, opts Options, fits func(*planner) bool) (*onnxio.Model, error) {
+	best, bestCap := whole, int64(search.NoCap)
+	m, weight := whole, largestLayer(whole)
+	for range maxDivisions {
+		smallest, feasible := tryDivision(ctx, m, opts, fits)
+		if feasible {
+			return m, nil
+		}
+		if smallest < bestCap {
+			best, bestCap = m, smallest
+		}
+		// The cuts of another plan may lie among the parts of a weight, and are not found until it is divided alike.
+		mayHelp := opts.blocksMemory(weight, smallest) || opts.blocksDevice(weight) || smallest == search.NoCap && len(opts.CutsFrom) > 0
+		part := int64(finerShare * float64(weight))
+		if !mayHelp || part == 0 || ctx.Err() != nil {
+			break
+		}
+		var err error
+		if m, err = whole.Apply(passes.DivideWeights(part)); err != nil {
+			return nil, err
+		}
+		before := weight
+		weight = largestLayer(m)
+		if weight >= before {
+			break
+		}
+	}
+	return best, ctx.Err()
+}
+
+// tryDivision reports whether m fits and, if not, gives its smallest cap. That is search.NoCap if no cap would do.
+func tryDivision(ctx context.Context, m *onnxio.Model, opts Options, fits func(*planner) bool) (smallest int64, feasible bool) {
+	p, err := newPlanner(ctx, m, opts)
+	if err != nil {
+		return search.NoCap, false // planning itself reports it
+	}
+	if fits(p) {
+		return 0, true
+	}
+	uncapped := p.request
+	uncapped.memory, uncapped.caps = search.NoCap, nil
+	if smallest, ok := p.smallestCap(uncapped); ok {
+		return smallest, false
+	}
+	return search.NoCap, false
+}
+
+// largestLayer is the size of the largest weight that can be divided, or 0.
+func largestLayer(m *onnxio.Model) (largest int64) {
+	divide.Count(rewrite.Reader(model.Of(m)), func(layer divide.Size) int64 {
+		largest = max(largest, layer.Bytes)
+		return layer.Columns
+	})
+	return largest
+}
+
+// blocksMemory reports whether a weight counts for much in a segment of the given memory, beyond a tool's own overhead.
+func (o Options) blocksMemory(weight, memory int64) bool {
+	estimate := o.Estimate
+	if estimate == nil {
+		estimate = o.Measure.Bytes
+	}
+	overhead := estimate(cost.Usage{})
+	return estimate(cost.Usage{Weights: weight, LargestWeight: weight})-overhead >= (memory-overhead)/blockingShare
+}
+
+func (o Options) blocksDevice(weight int64) bool {
+	return o.MaxDeviceMemory > 0 && weight >= o.MaxDeviceMemory/blockingShare
+}
