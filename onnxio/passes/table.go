@@ -15,6 +15,7 @@ func All() []onnxio.Pass {
 		Conv2D(),
 		Rank4(),
 		Rank4Unusual(),
+		ConstantLast(),
 		MaskFloor(-100),
 		DivideColumns(16384),
 		DivideWeights(64 << 20),
