@@ -23,24 +23,14 @@ func (l Level) String() string { return [...]string{"block", "sublayer", "safe",
 
 // Layout is the structure of a timeline.
 type Layout struct {
-	Timeline *timeline.Timeline
-	Blocks   []Block
-	Levels   []Level // by cut, from 0 to the number of steps
-}
-
-// Analyse finds the blocks of t and grades its cuts.
-func Analyse(t *timeline.Timeline, units []Unit) *Layout {
-	inUnit := cutsInside(t, units)
-	return grade(t, findBlocks(t, inUnit), inUnit)
+	Blocks []Block
+	Levels []Level // by cut, from 0 to the number of steps
 }
 
 // Layout grades the cuts of any order of the model's steps, with the blocks where the numbering has them.
 func (n *Numbering) Layout(t *timeline.Timeline, units []Unit) *Layout {
-	return grade(t, n.blocksIn(t), cutsInside(t, units))
-}
-
-func grade(t *timeline.Timeline, blocks []Block, inUnit []bool) *Layout {
-	layout := &Layout{Timeline: t, Blocks: blocks, Levels: make([]Level, t.Len()+1)}
+	inUnit := cutsInside(t, units)
+	layout := &Layout{Blocks: n.blocksIn(t), Levels: make([]Level, t.Len()+1)}
 	isMain := mainValues(t, layout.Blocks)
 	main := t.Across(func(v ir.ValueID) int64 { return oneIf(isMain(v)) })
 	unfixed := t.Across(func(v ir.ValueID) int64 { return oneIf(t.Model.Info(v).Container || t.Model.Info(v).Bounded) })
