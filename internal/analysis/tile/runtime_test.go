@@ -3,6 +3,7 @@ package tile_test
 import (
 	"fmt"
 	"maps"
+	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -11,7 +12,6 @@ import (
 
 	"github.com/stretchr/testify/require"
 
-	"github.com/onnxcut/onnxcut/internal/analysis/tile"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
 	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
@@ -42,21 +42,61 @@ func (t trial) load(part *model.Part) *ort.Session {
 	return session
 }
 
+// box is the part of a run's tensor that is copied: from starts+from to starts+to of the whole one.
+type box struct{ starts, from, to []int64 }
+
+// boxOf locates the window of v in a run, or what is kept of it.
+func (t trial) boxOf(v ir.ValueID, tiling *model.Tiling, run int64, kept bool) box {
+	dims := t.model.DimsIn(v, tiling)
+	b := box{make([]int64, len(dims)), make([]int64, len(dims)), dims}
+	if tiling == nil {
+		return b
+	}
+	for _, division := range tiling.Divisions {
+		place := run % division.Count()
+		run /= division.Count()
+		if axis, _, sliced := division.Window(v); sliced {
+			starts, keep := division.Places(v)
+			b.starts[axis] = starts[place]
+			if kept {
+				b.from[axis], b.to[axis] = keep[place][0], keep[place][1]
+			}
+		}
+	}
+	return b
+}
+
+// each calls visit with the index of each element of the box, in the run's tensor and in the whole one.
+func (b box) each(window, whole *tensor.Tensor, visit func(inWindow, inWhole int)) {
+	var walk func(axis int, inWindow, inWhole int64)
+	walk = func(axis int, inWindow, inWhole int64) {
+		if axis == len(b.starts) {
+			visit(int(inWindow), int(inWhole))
+			return
+		}
+		for i := b.from[axis]; i < b.to[axis]; i++ {
+			if i < 0 || i >= window.Shape[axis] || b.starts[axis] < 0 || b.starts[axis]+i >= whole.Shape[axis] {
+				panic("a window leaves its tensor")
+			}
+			walk(axis+1, inWindow*window.Shape[axis]+i, inWhole*whole.Shape[axis]+b.starts[axis]+i)
+		}
+	}
+	walk(0, 0, 0)
+}
+
 // run returns the whole outputs of a part, given whole values for its inputs.
 func (t trial) run(part *model.Part, values map[ir.ValueID]*tensor.Tensor) map[ir.ValueID]*tensor.Tensor {
-	session, runs, results := t.load(part), 1, map[ir.ValueID]*tensor.Tensor{}
+	session := t.load(part)
 	defer session.Close()
-	if part.Tiling != nil {
-		runs = int(part.Tiling.Runs())
+	results, written := map[ir.ValueID]*tensor.Tensor{}, map[ir.ValueID]int{}
+	for _, v := range part.Outputs {
+		results[v] = tensor.New(t.model.Info(v).DType, t.model.Info(v).Dims)
 	}
-	for run := range runs {
+	for run := range part.Tiling.Runs() {
 		var inputs, outputs []ort.Value
 		for _, v := range part.Inputs {
-			piece := values[v]
-			if axis, sliced := part.Tiling.SlicedAlong(v); sliced {
-				piece = tensor.New(piece.Type, t.model.DimsIn(v, part.Tiling))
-				tensor.Slice(piece, values[v], axis, run)
-			}
+			piece, whole := tensor.New(values[v].Type, t.model.DimsIn(v, part.Tiling)), values[v]
+			t.boxOf(v, part.Tiling, run, false).each(piece, whole, func(i, j int) { piece.SetBits(i, whole.Bits(j)) })
 			inputs = append(inputs, ort.Value{Name: t.model.Value(v).Name, Tensor: piece})
 		}
 		for _, v := range part.Outputs {
@@ -64,41 +104,71 @@ func (t trial) run(part *model.Part, values map[ir.ValueID]*tensor.Tensor) map[i
 		}
 		require.NoError(t, session.Run(t.Context(), inputs, outputs))
 		for i, v := range part.Outputs {
-			require.Equal(t, t.model.DimsIn(v, part.Tiling), append([]int64{}, outputs[i].Tensor.Shape...))
-			if axis, sliced := part.Tiling.SlicedAlong(v); !sliced {
-				results[v] = outputs[i].Tensor
-			} else {
-				if run == 0 {
-					results[v] = tensor.New(t.model.Info(v).DType, t.model.Info(v).Dims)
-				}
-				tensor.Join(results[v], outputs[i].Tensor, axis, run)
-			}
+			piece, whole := outputs[i].Tensor, results[v]
+			require.Equal(t, t.model.DimsIn(v, part.Tiling), append([]int64{}, piece.Shape...))
+			t.boxOf(v, part.Tiling, run, true).each(piece, whole, func(i, j int) {
+				whole.SetBits(j, piece.Bits(i))
+				written[v]++
+			})
 		}
+	}
+	for v, whole := range results {
+		require.Equal(t, whole.Len(), written[v], "what is kept covers the output once")
 	}
 	return results
 }
 
-// compare runs the steps from a position on, whole and in each proved way, and returns how many ways there were.
-func (t trial) compare(line *timeline.Timeline, from int) int {
-	untiled, values := line.Part(timeline.Span{From: from, To: line.Len()}), map[ir.ValueID]*tensor.Tensor{}
+// reference makes random inputs for the steps from a position on, and runs those steps once.
+func (t trial) reference(line *timeline.Timeline, from int) (values, want map[ir.ValueID]*tensor.Tensor) {
+	untiled := line.Part(timeline.Span{From: from, To: line.Len()})
+	values = map[ir.ValueID]*tensor.Tensor{}
 	for _, v := range untiled.Inputs {
 		values[v] = tensor.New(t.model.Info(v).DType, t.model.Info(v).Dims)
 		for i := range values[v].Len() {
 			values[v].Set(i, t.dice.NormFloat64())
 		}
 	}
-	want, found := t.run(untiled, values), proofs(line, from, true)
-	for _, proof := range found {
-		runs := tile.Divisors(proof.MostRuns(from))
-		span := proof.Span(from, runs[t.dice.IntN(len(runs))])
-		if len(span.Fed) > 0 {
-			maps.Copy(values, t.run(line.Part(timeline.Span{From: from, To: from, Exports: span.Fed}), nil))
+	return values, t.run(untiled, values)
+}
+
+// requireSame runs a tiled span, and compares every element of every output.
+func (t trial) requireSame(line *timeline.Timeline, span timeline.Span, values, want map[ir.ValueID]*tensor.Tensor) {
+	if len(span.Fed) > 0 {
+		maps.Copy(values, t.run(line.Part(timeline.Span{From: span.From, To: span.From, Exports: span.Fed}), nil))
+	}
+	for v, got := range t.run(line.Part(span), values) {
+		largest := 0.0
+		for i := range got.Len() {
+			largest = max(largest, math.Abs(want[v].At(i)))
 		}
-		for v, got := range t.run(line.Part(span), values) {
-			require.InDeltaSlice(t, orttest.Values(want[v]), orttest.Values(got), 1e-3)
+		for i := range got.Len() {
+			if !(math.Abs(got.At(i)-want[v].At(i)) <= 5e-5*largest) {
+				t.Fatalf("element %d of %s is %v, not %v", i, t.model.Describe(v), got.At(i), want[v].At(i))
+			}
 		}
 	}
+}
+
+// compare runs the steps from a position on, whole and in each proved way, and returns how many ways there were.
+func (t trial) compare(line *timeline.Timeline, from int) int {
+	values, want := t.reference(line, from)
+	found := proofs(line, from, true)
+	for _, proof := range found {
+		runs := proof.PossibleRuns(from)
+		t.requireSame(line, proof.Span(from, runs[t.dice.IntN(len(runs))]), values, want)
+	}
 	return len(found)
+}
+
+// compareGrids is compare for windows. It returns the tilings that it tried.
+func (t trial) compareGrids(line *timeline.Timeline, from int) (tried []*model.Tiling) {
+	values, want := t.reference(line, from)
+	for _, grid := range grids(line, from) {
+		span := grid.RandomLayout(t.dice).Span
+		t.requireSame(line, span, values, want)
+		tried = append(tried, span.Tiling)
+	}
+	return tried
 }
 
 func TestEachRuleAgreesWithTheRuntime(t *testing.T) {
@@ -106,8 +176,9 @@ func TestEachRuleAgreesWithTheRuntime(t *testing.T) {
 	for name, r := range regions {
 		t.Run(name, func(t *testing.T) {
 			line := r.open(t)
-			ways := trial{t, runtime, rand.New(rand.NewPCG(1, 1)), line.Model}.compare(line, 0)
-			require.GreaterOrEqual(t, ways, len(r.axes))
+			tried := trial{t, runtime, rand.New(rand.NewPCG(1, 1)), line.Model}
+			require.GreaterOrEqual(t, tried.compare(line, 0), len(r.axes))
+			require.GreaterOrEqual(t, len(tried.compareGrids(line, 0)), min(len(r.axes), 1))
 		})
 	}
 }
@@ -123,7 +194,9 @@ func TestRandomRegionsAgreeWithTheRuntime(t *testing.T) {
 			}
 			b.Output(values[len(values)-1], values[len(values)-1-dice.IntN(2)])
 			line := open(t, b)
-			ways += trial{t, runtime, dice, line.Model}.compare(line, dice.IntN(min(2, line.Len())))
+			tried, from := trial{t, runtime, dice, line.Model}, dice.IntN(min(2, line.Len()))
+			ways += tried.compare(line, from)
+			tried.compareGrids(line, from)
 		})
 	}
 	require.Greater(t, ways, 200)

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/tile"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
@@ -138,6 +139,16 @@ func proofs(line *timeline.Timeline, from int, feedConstants bool) []*tile.Proof
 	prover := tile.New(line).Prove(line.Len(), feedConstants)
 	prover.BackTo(from)
 	return prover.Open()
+}
+
+func grids(line *timeline.Timeline, from int) []*tile.Grid {
+	prover := tile.New(line).ForWindows().Prove(line.Len(), true)
+	prover.BackTo(from)
+	return prover.Grids(func(ir.ValueID) bool { return true })
+}
+
+func TestRulesNameOnlyKnownOperators(t *testing.T) {
+	assert.Empty(t, tile.Rules.Unknown())
 }
 
 func TestOnlyIndependentAxesAreProved(t *testing.T) {
