@@ -87,13 +87,21 @@ func (c *choice) tilingWarnings(plan *Plan) []string {
 		"--tile-grid, or a length with more divisors, would need fewer runs", text.List(wasteful, 3))}
 }
 
-func repeatedWorkWarnings(plan *Plan) []string {
+// workRatio is the multiply-adds of all the runs of a plan over those of the model. It is 1 if the model has none.
+func workRatio(plan *Plan) float64 {
+	if plan.MACs == 0 {
+		return 1
+	}
 	work := 0.0
 	for _, s := range plan.Segments {
 		work += float64(s.MACs) * float64(max(s.Runs, 1))
 	}
+	return work / float64(plan.MACs)
+}
+
+func repeatedWorkWarnings(plan *Plan) []string {
 	isTiled := slices.ContainsFunc(plan.Segments, func(s Segment) bool { return s.Runs > 0 })
-	if !isTiled || work <= workLimit*float64(plan.MACs) {
+	if !isTiled || workRatio(plan) <= workLimit {
 		return nil
 	}
 	remedy := "a larger cap"
@@ -101,7 +109,7 @@ func repeatedWorkWarnings(plan *Plan) []string {
 		remedy = "a larger cap, or more segments,"
 	}
 	return []string{fmt.Sprintf("overlapping windows repeat work: the plan has %.2f times the model's multiply-adds, "+
-		"the least that was found, and over the %v aimed at; %s would repeat less", work/float64(plan.MACs), workLimit, remedy)}
+		"the least that was found, and over the %v aimed at; %s would repeat less", workRatio(plan), workLimit, remedy)}
 }
 
 // overTiled names the segments that would still fit with slices four times as thick.

@@ -41,6 +41,9 @@ func (s *gridSearch) priceOf(layout tile.Layout) search.Price {
 	span := layout.Span
 	runs := float64(span.Tiling.Runs())
 	work := runs * float64(s.model.PartMACs(layout.Part))
+	if s.isKept(span) {
+		work = s.keptWork(span)
+	}
 	return search.Price{
 		Extra:    max(work-(s.workBefore[span.To]-s.workBefore[span.From]), 0),
 		Runs:     runs,
