@@ -24,6 +24,7 @@ func hailoTarget(arch string, release int) Target {
 		Name: arch, Description: fmt.Sprintf("Hailo Dataflow Compiler %d.x", release),
 		// The cap leaves room on the 16 GB host that the compiler asks for.
 		Measure: cost.Total, MaxMemory: 12 * cost.GiB, DeviceBits: 8, ChannelsLast: true, NPU: true,
+		Passes:   hailoPasses(release),
 		Refuses:  hailoRefuses(),
 		Steps:    func(segment *partition.Segment) []Step { return hailoSteps(arch, segment) },
 		Warnings: func(m *onnxio.Model, plan *partition.Plan) []string { return hailoWarnings(m, plan, release) },

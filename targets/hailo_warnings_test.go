@@ -51,6 +51,9 @@ func TestHailoWarnsOnceOfEachKindAndAdaptIsARemedy(t *testing.T) {
 		if assert.Len(t, refusals, 1, want) {
 			assert.Contains(t, refusals[0], want)
 		}
+		adapted := split(t, path, "hailo8", partition.Options{Adapt: true})
+		assert.Empty(t, adapted.Warnings, want)
+		assert.Contains(t, []string{"C", "CH", "HC"}, placement(adapted), want)
 	}
 }
 
@@ -73,4 +76,6 @@ func TestHailoAsksForTheFloatModel(t *testing.T) {
 	if assert.Len(t, warnings, 1) {
 		assert.Contains(t, warnings[0], "float model")
 	}
+	warnings = split(t, path, "hailo8", partition.Options{Adapt: true}).Warnings
+	assert.Contains(t, strings.Join(warnings, " "), "run on the host")
 }
