@@ -11,6 +11,7 @@ import (
 // has room, or else a new one without steps. It returns nil if a constant does not fit even so.
 func (o *ordering) supplyConstants(spans []timeline.Span, caps limits) []timeline.Span {
 	var supplied []timeline.Span
+	var untiled []int // indexes into supplied
 	made := map[ir.ValueID]bool{}
 	for _, v := range o.constantsMadeFirst() {
 		made[v] = true
@@ -26,7 +27,7 @@ func (o *ordering) supplyConstants(spans []timeline.Span, caps limits) []timelin
 				continue
 			}
 			made[v] = true
-			exported := o.export(supplied, v, caps)
+			exported := o.export(supplied, untiled, v, caps)
 			if exported {
 				continue
 			}
@@ -34,10 +35,14 @@ func (o *ordering) supplyConstants(spans []timeline.Span, caps limits) []timelin
 			if !o.fits(own, caps) {
 				return nil
 			}
+			untiled = append(untiled, len(supplied))
 			supplied = append(supplied, own)
 		}
 		for _, v := range makes {
 			made[v] = true
+		}
+		if span.Tiling == nil && !o.isKept(span) {
+			untiled = append(untiled, len(supplied))
 		}
 		supplied = append(supplied, span)
 	}
@@ -49,11 +54,15 @@ func constantSpan(position int, v ir.ValueID) timeline.Span {
 	return timeline.Span{From: position, To: position, Exports: []ir.ValueID{v}}
 }
 
+// mostExportersTried keeps the work linear where each of many segments needs a constant and none has room to spare.
+const mostExportersTried = 4
+
 // export adds v to the outputs of the last untiled span that then still fits, and reports whether there is one.
-func (o *ordering) export(spans []timeline.Span, v ir.ValueID, caps limits) bool {
-	for i, span := range slices.Backward(spans) {
+func (o *ordering) export(spans []timeline.Span, untiled []int, v ir.ValueID, caps limits) bool {
+	for _, i := range slices.Backward(untiled[max(len(untiled)-mostExportersTried, 0):]) {
+		span := spans[i]
 		span.Exports = append(slices.Clip(span.Exports), v)
-		if span.Tiling == nil && !o.isKept(span) && o.fits(span, caps) {
+		if o.fits(span, caps) {
 			spans[i] = span
 			return true
 		}

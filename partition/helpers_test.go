@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/analysis/meter"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
@@ -85,12 +86,17 @@ func writeAndCheck(t *testing.T, plan *Plan) (dir string) {
 		m := open(t, path, nil)
 		require.Empty(t, m.Warnings(), "its value_info must agree with inference")
 		require.Equal(t, []int64{s.WeightBytes, s.PeakActivationBytes, s.TotalActivationBytes},
-			terms(cost.Of(m)), "figures of %s", s.File)
+			terms(asWritten(m)), "figures of %s", s.File)
 		requireEnds(t, s.Inputs, m.Inputs())
 		requireEnds(t, s.Outputs, m.Outputs())
 		requireAllUsed(t, m)
 	}
 	return dir
+}
+
+// asWritten measures a file in the order of its nodes.
+func asWritten(m *onnxio.Model) cost.Usage {
+	return cost.Usage(meter.New(model.Of(m), 0).Part(model.Of(m).Whole()))
 }
 
 func terms(u cost.Usage) []int64 { return []int64{u.Weights, u.Peak, u.Total} }

@@ -80,7 +80,7 @@ func SmallestCap(ctx context.Context, m *onnxio.Model, opts Options) (int64, err
 	if err := opts.checkValues(); err != nil {
 		return 0, err
 	}
-	adapted, err := adapt(ctx, m, opts)
+	adapted, err := adaptForSmallest(ctx, m, opts)
 	if err != nil {
 		return 0, err
 	}

@@ -18,19 +18,22 @@ type Span struct {
 
 // Part is the sub-model of a span.
 func (t *Timeline) Part(s Span) *model.Part {
-	m, part := t.Model, &model.Part{Tiling: s.Tiling, Inputs: slices.Clone(s.Fed), Outputs: slices.Clone(s.Exports)}
+	m := t.Model
+	part := &model.Part{Tiling: s.Tiling, Inputs: slices.Clone(s.Fed), Outputs: slices.Clone(s.Exports)}
 	t.epoch++
+	for _, v := range s.Fed {
+		t.fed[v] = t.epoch
+	}
 	add := func(id ir.NodeID) {
 		part.Nodes = append(part.Nodes, id)
 		for _, v := range m.Reads(id, s.Tiling) {
-			if producer := m.Value(v).Producer; !m.Static[v] && t.attachedBy[v] == ir.None &&
-				(producer == ir.None || int(t.Position[producer]) < s.From) {
+			if t.comesFromBefore(v, s.From) {
 				part.Inputs = append(part.Inputs, v)
 			}
 		}
 	}
 	for _, id := range t.Steps[s.From:s.To] {
-		t.attach(m.Reads(id, s.Tiling), &s, add)
+		t.attach(m.Reads(id, s.Tiling), s.Tiling, add)
 		add(id)
 		for _, v := range m.Node(id).Outputs {
 			if v != ir.None && t.Leaves(v, s.To) {
@@ -38,9 +41,9 @@ func (t *Timeline) Part(s Span) *model.Part {
 			}
 		}
 	}
-	t.attach(s.Exports, &s, add)
+	t.attach(s.Exports, s.Tiling, add)
 	if s.To == t.Len() {
-		t.attach(t.StaticOutputs, &s, add)
+		t.attach(t.StaticOutputs, s.Tiling, add)
 		part.Outputs = append(part.Outputs, t.StaticOutputs...)
 	}
 	// The model's own inputs and outputs keep their order, and its outputs come last.
@@ -48,31 +51,43 @@ func (t *Timeline) Part(s Span) *model.Part {
 	slices.SortFunc(part.Outputs, func(a, b ir.ValueID) int {
 		return cmp.Or(cmp.Compare(t.outputRank[a], t.outputRank[b]), cmp.Compare(a, b))
 	})
-	part.Inputs, part.Outputs = slices.Compact(part.Inputs), slices.Compact(part.Outputs)
+	part.Inputs = slices.Compact(part.Inputs)
+	part.Outputs = slices.Compact(part.Outputs)
 	return part
 }
 
+// comesFromBefore reports whether v is an input of the model, or the result of a step before a position.
+func (t *Timeline) comesFromBefore(v ir.ValueID, position int) bool {
+	if t.Model.Static[v] || t.attachedBy[v] != ir.None {
+		return false
+	}
+	producer := t.Model.Value(v).Producer
+	return producer == ir.None || int(t.Position[producer]) < position
+}
+
+// frame is an attached node, with those of its operands that attach has yet to look at.
 type frame struct {
 	node    ir.NodeID
 	pending []ir.ValueID
 }
 
 // attach calls add, in running order, for the attached nodes behind values that this epoch has not yet collected.
-func (t *Timeline) attach(values []ir.ValueID, s *Span, add func(ir.NodeID)) {
+func (t *Timeline) attach(values []ir.ValueID, tiling *model.Tiling, add func(ir.NodeID)) {
 	t.stack = append(t.stack[:0], frame{ir.None, values})
 	for len(t.stack) > 0 {
 		top := &t.stack[len(t.stack)-1]
 		if len(top.pending) == 0 {
-			if t.stack = t.stack[:len(t.stack)-1]; top.node != ir.None {
+			t.stack = t.stack[:len(t.stack)-1]
+			if top.node != ir.None {
 				add(top.node)
 			}
 			continue
 		}
 		v := top.pending[0]
 		top.pending = top.pending[1:]
-		if id := t.attachedBy[v]; id != ir.None && t.collected[id] != t.epoch && !slices.Contains(s.Fed, v) {
+		if id := t.attachedBy[v]; id != ir.None && t.collected[id] != t.epoch && t.fed[v] != t.epoch {
 			t.collected[id] = t.epoch
-			t.stack = append(t.stack, frame{id, t.Model.Reads(id, s.Tiling)})
+			t.stack = append(t.stack, frame{id, t.Model.Reads(id, tiling)})
 		}
 	}
 }

@@ -40,15 +40,14 @@ func (t *Timeline) sweep(from int, floor bool, meters []*meter.Meter) iter.Seq[i
 		for _, m := range meters {
 			m.Reset(nil)
 		}
-		var untiled Span
 		for p := from; p < t.Len(); p++ {
-			t.attach(t.Step(p).Reads, &untiled, run)
+			t.attach(t.Step(p).Reads, nil, run)
 			run(t.Steps[p])
 			for _, m := range meters {
 				t.pinWhatLaterStepsNeed(p, m)
 			}
 			if p+1 == t.Len() {
-				t.attach(t.StaticOutputs, &untiled, run)
+				t.attach(t.StaticOutputs, nil, run)
 				for _, m := range meters {
 					for _, v := range t.StaticOutputs {
 						m.Pin(v)

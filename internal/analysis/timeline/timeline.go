@@ -27,7 +27,8 @@ type Timeline struct {
 	hasShared  bool
 	outputRank map[ir.ValueID]int
 
-	epoch     uint32
+	epoch     uint32   // counts the segments that have been put together
+	fed       []uint32 // by value: the epoch in which it was a constant taken in slices
 	collected []uint32 // by node: the epoch in which it was attached
 	stack     []frame
 }
@@ -37,7 +38,8 @@ func New(m *model.Model, steps []ir.NodeID) *Timeline {
 	nodes, values := len(m.Graph.Nodes), len(m.Graph.Values)
 	t := &Timeline{
 		Model: m, Steps: steps, Position: slices.Repeat([]int32{-1}, nodes), LastUse: slices.Repeat([]int32{-1}, values),
-		attachedBy: make([]ir.NodeID, values), collected: make([]uint32, nodes), outputRank: map[ir.ValueID]int{},
+		attachedBy: make([]ir.NodeID, values), collected: make([]uint32, nodes), fed: make([]uint32, values),
+		outputRank: map[ir.ValueID]int{},
 	}
 	for v := range t.attachedBy {
 		t.attachedBy[v] = m.Graph.Values[v].Producer
