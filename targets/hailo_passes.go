@@ -1,7 +1,10 @@
 package targets
 
 import (
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite/conv2d"
 	"github.com/onnxcut/onnxcut/internal/hailo"
+	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
 )
@@ -19,11 +22,23 @@ func hailoPasses(release int) []onnxio.Pass {
 	opset.Preview, ir.Preview = nil, nil
 	return append(passes.Cleanup(),
 		passes.Rotary(),
-		passes.Conv2DAlongHeight(),
+		hailoConv2D(),
 		passes.Rank4Unusual(),
 		passes.MaskFloor(hailoMask),
 		passes.DivideColumns(hailo.WidestProduct/2), // it divides what is more than twice as wide
 		opset,
 		ir,
 	)
+}
+
+// hailoConv2D rewrites a 3-D patch embedding too, but warns only of 1-D Convs, since the model zoo ships a 3-D one.
+func hailoConv2D() onnxio.Pass {
+	pass := passes.Conv2DAlongHeight()
+	pass.Preview = func(m *onnxio.Model) string {
+		if found := conv2d.Count(model.Of(m), conv2d.AlongHeight).OneD; found > 0 {
+			return "make " + text.Count(found, "1-D Conv") + " 2-D"
+		}
+		return ""
+	}
+	return pass
 }

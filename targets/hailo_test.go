@@ -9,6 +9,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/partition"
@@ -26,6 +27,21 @@ func TestHailoGetsAFormatOnlyWhereItsDefaultWouldMisread(t *testing.T) {
 		"--start-node-names x --end-node-names end --input-format=x=NCW", strings.Join(plan.Segments[0].Commands[0], " "))
 	assert.Equal(t, []string{"hailo", "parser", "onnx"}, plan.Segments[1].Commands[0][:3])
 	assert.Equal(t, "NWC", plan.Segments[0].Outputs[0].Layout)
+}
+
+func TestAmongEqualPlansHailoCutsWhereNoFormatIsNeeded(t *testing.T) {
+	swap := onnxtest.Attr("perm", []int64{0, 2, 1})
+	for _, tokensFirst := range []bool{false, true} {
+		b := onnxtest.New(17)
+		x := b.Input("x", dtype.Float32, 1, 8, 8)
+		if tokensFirst {
+			b.Output(b.Op("Conv", b.Op("Transpose", b.Op("MatMul", x, b.Weight(8, 8)), swap), b.Weight(8, 8, 1)))
+		} else {
+			b.Output(b.Op("MatMul", b.Op("Transpose", b.Op("Conv", x, b.Weight(8, 8, 1)), swap), b.Weight(8, 8)))
+		}
+		plan := split(t, b.Save(t), "hailo8", partition.Options{Segments: 2, Cuts: partition.Any, Measure: cost.Weights})
+		assert.Equal(t, "NWC", plan.Segments[1].Inputs[0].Layout)
+	}
 }
 
 func TestModelScripts(t *testing.T) {

@@ -63,6 +63,7 @@ func TestHailoDoesNotWarnOfWhatItsZooShips(t *testing.T) {
 	b := onnxtest.New(17)
 	clip := b.Op("Conv", b.Input("clip", dtype.Float32, 1, 3, 4, 8, 8), b.Weight(4, 3, 3, 3, 3))
 	b.Output(b.Op("Conv", b.Op("Relu", clip), b.Weight(4, 4, 1, 1, 1)))
+	b.Output(b.Op("Reshape", b.Op("Conv", "clip", b.Weight(4, 3, 2, 4, 4), onnxtest.Attr("strides", []int64{2, 4, 4})), b.Ints(1, 4, 8)))
 	pixels := b.Op("Cast", b.Input("image", dtype.Uint8, 1, 3, 8, 8), onnxtest.Attr("to", dtype.Float32))
 	b.Output(b.Op("ReduceMax", b.Op("Conv", pixels, b.Weight(4, 3, 1, 1)), onnxtest.Attr("axes", []int64{1})))
 	assert.Empty(t, split(t, b.Save(t), "hailo8", partition.Options{}).Warnings)
