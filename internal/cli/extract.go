@@ -31,6 +31,7 @@ the model's own. Repeat a flag for each name. Dimensions that you do not bind st
 			if file == "" {
 				return usagef("give the file to write with -o FILE")
 			}
+			open.Symbolic = true
 			model, err := onnxio.Open(args[0], &open)
 			if err != nil {
 				return err

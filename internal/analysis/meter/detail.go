@@ -88,6 +88,11 @@ func (d *detail) meetActivation(v ir.ValueID, size int64, epoch uint32, usage *U
 	if d.traits[v].half {
 		size *= 2
 	}
+	d.poolOf[v] = d.pool(size, epoch)
+}
+
+// pool finds the pool of a size, and empties it if it is left from an earlier measurement.
+func (d *detail) pool(size int64, epoch uint32) *pool {
 	p := d.pools[size]
 	if p == nil {
 		p = new(pool)
@@ -96,18 +101,20 @@ func (d *detail) meetActivation(v ir.ValueID, size int64, epoch uint32, usage *U
 	if p.epoch != epoch {
 		*p = pool{size: size, epoch: epoch, latest: -1, live: p.live[:0]}
 	}
-	d.poolOf[v] = p
+	return p
 }
 
 // hold counts v as live after one moment, up to and including another.
-func (d *detail) hold(v ir.ValueID, after, now int32) {
-	p := d.poolOf[v]
+func (d *detail) hold(v ir.ValueID, after, now int32) { d.occupy(d.poolOf[v], after, now, 1) }
+
+// occupy is hold for some buffers of a pool.
+func (d *detail) occupy(p *pool, after, now int32, buffers int64) {
 	before := p.live.peak()
 	if p.latest != now {
 		p.latest = now
 		p.live.add(now, p.pinned)
 	}
-	p.live.raiseAfter(after, 1)
+	p.live.raiseAfter(after, buffers)
 	d.buffers += (p.live.peak() - before) * p.size
 }
 

@@ -27,6 +27,9 @@ type Meter struct {
 	values    []value
 	detail    *detail // nil unless it was asked for
 
+	summaries map[ir.NodeID]*summary // by root; nil for one that has none
+	scratch   *Meter
+
 	epoch  uint32 // marks the values met since Reset
 	tiling *model.Tiling
 	now    int32

@@ -73,6 +73,11 @@ type frame struct {
 
 // attach calls add, in running order, for the attached nodes behind values that this epoch has not yet collected.
 func (t *Timeline) attach(values []ir.ValueID, tiling *model.Tiling, add func(ir.NodeID)) {
+	t.attachOrSkip(values, tiling, add, func(ir.NodeID) bool { return false })
+}
+
+// attachOrSkip is attach, but offers each node to takeWhole first, which may deal with it and all that is behind it.
+func (t *Timeline) attachOrSkip(values []ir.ValueID, tiling *model.Tiling, add func(ir.NodeID), takeWhole func(ir.NodeID) bool) {
 	t.stack = append(t.stack[:0], frame{ir.None, values})
 	for len(t.stack) > 0 {
 		top := &t.stack[len(t.stack)-1]
@@ -87,7 +92,9 @@ func (t *Timeline) attach(values []ir.ValueID, tiling *model.Tiling, add func(ir
 		top.pending = top.pending[1:]
 		if id := t.attachedBy[v]; id != ir.None && t.collected[id] != t.epoch && t.fed[v] != t.epoch {
 			t.collected[id] = t.epoch
-			t.stack = append(t.stack, frame{id, t.Model.Reads(id, tiling)})
+			if !takeWhole(id) {
+				t.stack = append(t.stack, frame{id, t.Model.Reads(id, tiling)})
+			}
 		}
 	}
 }

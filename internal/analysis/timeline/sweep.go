@@ -26,39 +26,107 @@ func (t *Timeline) SweepFloor(from int, meters ...*meter.Meter) iter.Seq[int] {
 func (t *Timeline) FloorIsExact() bool { return !t.hasShared }
 
 func (t *Timeline) sweep(from int, floor bool, meters []*meter.Meter) iter.Seq[int] {
-	run := func(id ir.NodeID) {
-		for _, m := range meters {
-			if floor && t.shared[id] {
-				m.Assume(id)
-			} else {
-				m.Run(id)
-			}
-		}
-	}
 	return func(yield func(int) bool) {
-		t.epoch++
-		for _, m := range meters {
-			m.Reset(nil)
-		}
+		run := t.startRun(from, floor, meters)
 		for p := from; p < t.Len(); p++ {
-			t.attach(t.Step(p).Reads, nil, run)
-			run(t.Steps[p])
+			run.step(p)
 			for _, m := range meters {
 				t.pinWhatLaterStepsNeed(p, m)
 			}
 			if p+1 == t.Len() {
-				t.attach(t.StaticOutputs, nil, run)
-				for _, m := range meters {
-					for _, v := range t.StaticOutputs {
-						m.Pin(v)
-					}
-				}
+				run.returnStaticOutputs()
 			}
 			if !yield(p + 1) {
 				return
 			}
 		}
 	}
+}
+
+// Measure is m.Part(t.Part(s)), but does not walk a long chain of constants again for each span that needs it.
+func (t *Timeline) Measure(s Span, m *meter.Meter) meter.Usage {
+	if s.Tiling != nil || len(s.Fed)+len(s.Exports) > 0 {
+		return m.Part(t.Part(s))
+	}
+	run := t.startRun(s.From, false, []*meter.Meter{m})
+	for p := s.From; p < s.To; p++ {
+		run.step(p)
+	}
+	if s.To == t.Len() {
+		run.returnStaticOutputs()
+	}
+	for p := s.From; p < s.To; p++ {
+		for _, v := range t.Step(p).Outputs {
+			if v != ir.None && t.Leaves(v, s.To) {
+				m.Pin(v)
+			}
+		}
+	}
+	return m.Usage()
+}
+
+// meteredRun passes the nodes of an untiled segment to some meters.
+type meteredRun struct {
+	*Timeline
+	from   int
+	floor  bool // nodes that several steps share are only assumed to have run
+	meters []*meter.Meter
+}
+
+func (t *Timeline) startRun(from int, floor bool, meters []*meter.Meter) *meteredRun {
+	if t.trees == nil {
+		t.trees = findTrees(t)
+	}
+	t.epoch++
+	for _, m := range meters {
+		m.Reset(nil)
+	}
+	return &meteredRun{Timeline: t, from: from, floor: floor, meters: meters}
+}
+
+func (r *meteredRun) step(p int) {
+	r.attachOrSkip(r.Step(p).Reads, nil, r.node, r.wholeTree)
+	r.node(r.Steps[p])
+}
+
+func (r *meteredRun) returnStaticOutputs() {
+	r.attachOrSkip(r.StaticOutputs, nil, r.node, r.wholeTree)
+	for _, m := range r.meters {
+		for _, v := range r.StaticOutputs {
+			m.Pin(v)
+		}
+	}
+}
+
+func (r *meteredRun) node(id ir.NodeID) {
+	for _, m := range r.meters {
+		if r.floor && r.shared[id] {
+			m.Assume(id)
+		} else {
+			m.Run(id)
+		}
+	}
+}
+
+// wholeTree counts root and the nodes behind it at once, if that gives the same figures as counting each.
+func (r *meteredRun) wholeTree(root ir.NodeID) bool {
+	tree, isAssumed := r.trees[root], r.floor && r.shared[root]
+	if tree.nodes < smallestTree || int(tree.lastLeak) >= r.from || r.floor && tree.hasShared && !isAssumed {
+		return false
+	}
+	for _, m := range r.meters {
+		if !m.Summarizes(root) {
+			return false
+		}
+	}
+	for _, m := range r.meters {
+		if isAssumed {
+			m.AssumeTree(root)
+		} else {
+			m.RunTree(root)
+		}
+	}
+	return true
 }
 
 func (t *Timeline) pinWhatLaterStepsNeed(p int, m *meter.Meter) {

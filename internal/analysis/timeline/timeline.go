@@ -25,6 +25,7 @@ type Timeline struct {
 	attachedBy []ir.NodeID // by value: its producer, if that is attached
 	shared     []bool      // by attached node: more than one step needs it
 	hasShared  bool
+	trees      []tree // by node; nil until needed
 	outputRank map[ir.ValueID]int
 
 	epoch     uint32   // counts the segments that have been put together

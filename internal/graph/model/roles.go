@@ -112,9 +112,6 @@ func (m *Model) IsRepeatable(n *ir.Node) bool {
 	return repeatable
 }
 
-// IsRandom reports whether n draws random numbers.
-func IsRandom(n *ir.Node) bool { return n.IsRandom() }
-
 func (m *Model) isCopyableDequantize(n *ir.Node) bool {
 	if !n.Is(op.Dequantize) || len(n.Outputs) != 1 || n.Output(0) == ir.None || n.Input(0) == ir.None ||
 		len(n.Bodies) > 0 || m.Value(n.Output(0)).IsOutput || !m.readsOnlyStatic(n.Inputs[1:]) {

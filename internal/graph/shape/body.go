@@ -3,13 +3,10 @@ package shape
 import (
 	"cmp"
 	"errors"
-	"iter"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
-
-func graphs(m *ir.Model) iter.Seq[*ir.Graph] { return m.Graphs() }
 
 // graphSteps is the cost of one pass over a graph.
 func graphSteps(g *ir.Graph) int64 {
