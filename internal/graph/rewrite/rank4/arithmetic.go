@@ -5,7 +5,6 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
-	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
 )
@@ -56,7 +55,7 @@ func lowerCastLike(c call) []emit.Tensor {
 	return one(c.Op("Cast", c.Names(x), x.Dims, append(emit.Without(c.node), to)...))
 }
 
-func hasNoBlocks(_ *model.Model, n *ir.Node) bool { return n.Int("block_size", 0) == 0 }
+func hasNoBlocks(_ *rewrite.Editor, n *ir.Node) bool { return n.Int("block_size", 0) == 0 }
 
 func lowerPerAxis(c call) []emit.Tensor { return onAxis(c, c.operand(0), c.axis(1)) }
 
@@ -101,7 +100,8 @@ func lowerCumSum(c call) []emit.Tensor {
 }
 
 // scalesWholeRows accepts a scale and a bias that have one number for each element of a row.
-func scalesWholeRows(m *model.Model, n *ir.Node) bool {
+func scalesWholeRows(e *rewrite.Editor, n *ir.Node) bool {
+	m := e.Model()
 	dims := m.Info(n.Input(0)).Dims
 	row := dims[emit.Axis(n.Int("axis", -1), len(dims)):]
 	return len(n.Outputs) == 1 && !slices.ContainsFunc(n.Inputs[1:], func(v ir.ValueID) bool {
@@ -124,7 +124,7 @@ func lowerLayerNorm(c call) []emit.Tensor {
 	return one(emit.Named(c.Like(c.node, inputs, attributes...)[0], x.Dims))
 }
 
-func treatsPixelsAlike(_ *model.Model, n *ir.Node) bool {
+func treatsPixelsAlike(_ *rewrite.Editor, n *ir.Node) bool {
 	return len(n.Outputs) == 1 && n.Int("spatial", 1) == 1
 }
 
@@ -134,8 +134,8 @@ func lowerPerChannel(c call) []emit.Tensor {
 	return one(emit.Named(c.Repeat(c.node, c.Operands(c.node, g.reshape(c.operand(0)))), g.apply(c.resultDims())))
 }
 
-func reducesSomething(m *model.Model, n *ir.Node) bool {
-	return n.Int("noop_with_empty_axes", 0) == 0 || emit.Sized(m, n.Input(1))
+func reducesSomething(e *rewrite.Editor, n *ir.Node) bool {
+	return n.Int("noop_with_empty_axes", 0) == 0 || emit.Sized(e.Model(), n.Input(1))
 }
 
 func lowerReduction(c call) []emit.Tensor {

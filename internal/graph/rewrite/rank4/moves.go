@@ -5,7 +5,6 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
-	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
 )
@@ -31,10 +30,11 @@ func lowerTranspose(c call) []emit.Tensor {
 
 // takeParts runs take, which returns parts of a tensor along one axis, on x with its axes grouped. One position along
 // the axis has then become a block of elements. The parts are taken before any Transpose that x has put off: so a joint
-// QKV projection is split first, as three separate ones would be.
+// QKV projection is split first, as three separate ones would be. Parts of the last axis are the exception, since they are
+// mostly joined again.
 func takeParts(x emit.Tensor, axis int, blocks bool, take func(x emit.Tensor, axis int, block int64) []emit.Tensor) []emit.Tensor {
 	reorder := func(part emit.Tensor) emit.Tensor { return part }
-	if plain, plainAxis, redo, ok := x.BeforeTranspose(axis); ok && !x.InOrder() {
+	if plain, plainAxis, redo, ok := x.BeforeTranspose(axis); ok && !x.InOrder() && axis < len(x.Dims)-1 {
 		x = plain
 		axis = plainAxis
 		reorder = redo
@@ -75,7 +75,9 @@ func lowerSplit(c call) []emit.Tensor {
 	})
 }
 
-func namesEveryResult(_ *model.Model, n *ir.Node) bool { return !slices.Contains(n.Outputs, ir.None) }
+func namesEveryResult(_ *rewrite.Editor, n *ir.Node) bool {
+	return !slices.Contains(n.Outputs, ir.None)
+}
 
 func lowerGather(c call) []emit.Tensor {
 	x := c.operand(0)

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
 )
 
@@ -70,7 +71,8 @@ func readEquation(m *model.Model, n *ir.Node) (equation, bool) {
 
 // isPlainProduct accepts an Einsum that is a MatMul after transposing: it has no diagonal, no broadcasting, and no sum
 // over one operand alone.
-func isPlainProduct(m *model.Model, n *ir.Node) bool {
+func isPlainProduct(e *rewrite.Editor, n *ir.Node) bool {
+	m := e.Model()
 	q, ok := readEquation(m, n)
 	if !ok || !m.Info(n.Output(0)).DType.IsFloat() {
 		return false

@@ -12,9 +12,9 @@ import (
 
 // rule lowers one operator.
 type rule struct {
-	lower     func(call) []emit.Tensor          // the results, each with the right elements in any shape
-	constants []int                             // operands that must be known integers, if they are given
-	accepts   func(*model.Model, *ir.Node) bool // nil accepts all
+	lower     func(call) []emit.Tensor             // the results, each with the right elements in any shape
+	constants []int                                // operands that must be known integers, if they are given
+	accepts   func(*rewrite.Editor, *ir.Node) bool // nil accepts all
 }
 
 var rules = op.Rules[rule]{}.Add(op.Standard, map[string]rule{
@@ -29,6 +29,10 @@ var rules = op.Rules[rule]{}.Add(op.Standard, map[string]rule{
 	"Tile":      {lower: lowerTile},
 	"Pad":       {lower: lowerPad, constants: []int{1, 3}},
 	"Trilu":     {lower: lowerTrilu},
+
+	"GatherND":                       {lower: lowerGatherND, accepts: canListTuples},
+	"ScatterND":                      {lower: lowerScatterND, accepts: canListTuples},
+	"GatherElements ScatterElements": {lower: lowerByElement, accepts: indexesEveryRow},
 
 	"CastLike":                        {lower: lowerCastLike},
 	"QuantizeLinear DequantizeLinear": {lower: lowerPerAxis, accepts: hasNoBlocks},
@@ -70,7 +74,7 @@ func canLower(e *rewrite.Editor, n *ir.Node) bool {
 		_, ok := emit.Ints(e, n, position, "")
 		return !ok
 	})
-	return r.lower != nil && !unknown && (r.accepts == nil || r.accepts(m, n))
+	return r.lower != nil && !unknown && (r.accepts == nil || r.accepts(e, n))
 }
 
 func one(x emit.Tensor) []emit.Tensor { return []emit.Tensor{x} }

@@ -61,6 +61,15 @@ type region struct {
 	working    int // how many of the nodes do more than reshape
 }
 
+// awkwardness chooses among regions that differ only in their Reshapes. The matrix should span one head: not all heads,
+// and not the single pair that an interleaved spelling reshapes to.
+func (r region) awkwardness() int {
+	if len(r.formula) == 2 {
+		return MaxWidth + 1
+	}
+	return len(r.formula)
+}
+
 // find returns regions that share no node, in the order of their exits. A larger region wins over those inside it.
 func find(e *rewrite.Editor) []region {
 	m := e.Model()
@@ -74,7 +83,7 @@ func find(e *rewrite.Editor) []region {
 		}
 	}
 	slices.SortStableFunc(all, func(a, b region) int {
-		return cmp.Or(b.working-a.working, len(a.formula)-len(b.formula), len(a.nodes)-len(b.nodes))
+		return cmp.Or(b.working-a.working, a.awkwardness()-b.awkwardness(), len(a.nodes)-len(b.nodes))
 	})
 	var chosen []region
 	taken := make([]bool, len(m.Graph.Nodes))

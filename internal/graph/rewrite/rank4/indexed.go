@@ -1,0 +1,96 @@
+package rank4
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+)
+
+// GatherND and ScatterND take a tensor of tuples, each of which names a place on the first axes of the data.
+// PyTorch writes them for indexing by several tensors, and for assigning to a slice.
+
+// canListTuples accepts data that needs no lowering, and else tuples that are constants within its bounds.
+func canListTuples(e *rewrite.Editor, n *ir.Node) bool {
+	if n.Int("batch_dims", 0) != 0 {
+		return false
+	}
+	if len(e.Model().Info(n.Input(0)).Dims) <= emit.MaxRank {
+		return true
+	}
+	_, ok := tupleOffsets(e, n)
+	return ok
+}
+
+func tupleLength(m *model.Model, n *ir.Node) int {
+	dims := m.Info(n.Input(1)).Dims
+	return int(dims[len(dims)-1])
+}
+
+// tupleOffsets gives each constant tuple as one index into the axes that it names, joined.
+func tupleOffsets(e *rewrite.Editor, n *ir.Node) ([]int64, bool) {
+	dims := e.Model().Info(n.Input(0)).Dims
+	values, ok := e.Ints(n.Input(1))
+	if !ok {
+		return nil, false
+	}
+	var offsets []int64
+	for tuple := range slices.Chunk(values, tupleLength(e.Model(), n)) {
+		var offset int64
+		for axis, index := range tuple {
+			if index < -dims[axis] || index >= dims[axis] {
+				return nil, false
+			}
+			offset = offset*dims[axis] + (index+dims[axis])%dims[axis]
+		}
+		offsets = append(offsets, offset)
+	}
+	return offsets, true
+}
+
+// listTuples gives the data at a low rank, its tuples as the rows of a matrix, and the shape of what they name.
+func listTuples(c call) (data emit.Tensor, tuples string, named []int64) {
+	data = c.operand(0)
+	length := tupleLength(c.Model, c.node)
+	count := emit.Count(c.operand(1).Dims) / int64(length)
+	if len(data.Dims) <= emit.MaxRank {
+		tuples = c.Name(c.operand(1).Reshape(count, int64(length)))
+		return data, tuples, slices.Concat([]int64{count}, data.Dims[length:])
+	}
+	offsets, _ := tupleOffsets(c.Editor, c.node)
+	tuples = c.Editor.AddWeight("offsets", rewrite.IntTensor(dtype.Int64, []int64{count, 1}, offsets))
+	data = grouping{0, length}.reshape(data)
+	return data, tuples, []int64{count, data.Dims[1]}
+}
+
+func lowerGatherND(c call) []emit.Tensor {
+	data, tuples, named := listTuples(c)
+	return one(emit.Named(c.Repeat(c.node, []string{c.Name(data), tuples}), named))
+}
+
+func lowerScatterND(c call) []emit.Tensor {
+	data, tuples, named := listTuples(c)
+	updates := c.operand(2).Reshape(named...)
+	return one(emit.Named(c.Repeat(c.node, []string{c.Name(data), tuples, c.Name(updates)}), data.Dims))
+}
+
+// indexesEveryRow accepts indices that are as long as the data on all axes but the one that they index.
+func indexesEveryRow(e *rewrite.Editor, n *ir.Node) bool {
+	data, indices := e.Model().Info(n.Input(0)).Dims, e.Model().Info(n.Input(1)).Dims
+	axis := emit.Axis(n.Int("axis", 0), len(data))
+	return len(data) == len(indices) && slices.Equal(emit.With(data, axis, 1), emit.With(indices, axis, 1))
+}
+
+// lowerByElement is the rule of GatherElements and ScatterElements.
+func lowerByElement(c call) []emit.Tensor {
+	g, group := around(c.operand(0), c.axis(0), false)
+	var inputs []string
+	for position := range c.node.Inputs {
+		inputs = append(inputs, c.Name(g.reshape(c.operand(position))))
+	}
+	attributes := append(emit.Without(c.node, "axis"), rewrite.Attr("axis", group))
+	return one(emit.Named(c.Like(c.node, inputs, attributes...)[0], g.apply(c.resultDims())))
+}
