@@ -2,42 +2,30 @@ package training
 
 import (
 	"slices"
-	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
-// byOp turns lists of operators into a table.
-func byOp[T comparable](lists map[T]string) map[string]T {
-	table := map[string]T{}
-	for value, ops := range lists {
-		for op := range strings.FieldsSeq(ops) {
-			table[op] = value
-		}
-	}
-	return table
+// isLayer reports whether n takes weights after its first operand.
+func isLayer(n *ir.Node) bool {
+	return n.Is(op.Convolution|op.Recurrent|op.Norm) || n.Is(op.Product) && !n.IsOp("Einsum") || n.IsOp("PRelu")
 }
 
-func setOf(ops string) map[string]bool { return byOp(map[bool]string{true: ops}) }
-
-const productOps = "MatMul FusedMatMul Gemm Einsum"
-
-var (
-	products   = setOf(productOps)
-	reductions = setOf("ReduceMean ReduceSum ReduceSumSquare GlobalAveragePool")
-	// layers take their weights after their first operand.
-	layers = setOf(`MatMul Gemm Conv ConvTranspose PRelu RNN GRU LSTM
-		BatchNormalization LayerNormalization RMSNormalization InstanceNormalization GroupNormalization`)
-)
-
 // differentiableOperands gives the number of leading operands that have a gradient, where the others are settings,
-// tables or running statistics.
-var differentiableOperands = byOp(map[int]string{
-	0: "Shape Size EyeLike RandomNormalLike RandomUniformLike",
-	1: "Resize Upsample Pad Clip Pow Dropout CastLike QuantizeLinear DequantizeLinear RotaryEmbedding MatMulNBits",
-	3: "BatchNormalization GroupQueryAttention",
-	4: "RNN GRU LSTM",
-})
+// tables, running statistics or quantised weights.
+var differentiableOperands = op.Rules[int]{}.
+	Add(op.Standard, map[string]int{
+		"Resize Upsample Pad Clip Pow Dropout CastLike QuantizeLinear DequantizeLinear RotaryEmbedding": 1,
+
+		"BatchNormalization": 3,
+		"RNN GRU LSTM":       4,
+	}).
+	Add(op.Microsoft, map[string]int{
+		"Pad QuantizeLinear DequantizeLinear RotaryEmbedding MatMulNBits": 1,
+
+		"GroupQueryAttention": 3,
+	})
 
 type viewKind int
 
@@ -48,10 +36,12 @@ const (
 	striding
 )
 
-var viewKinds = byOp(map[viewKind]string{
-	aliasing:  "Identity Dropout Cast CastLike Squeeze Unsqueeze",
-	reshaping: "Reshape Flatten",
-	striding:  "Transpose Slice Split Expand",
+// viewKinds has the operators whose result shares the storage of their operand in a framework. That is more than
+// op.View, since a framework's tensors have strides.
+var viewKinds = op.Rules[viewKind]{}.Add(op.Standard, map[string]viewKind{
+	"Identity Dropout Cast CastLike Squeeze Unsqueeze": aliasing,
+	"Reshape Flatten":              reshaping,
+	"Transpose Slice Split Expand": striding,
 })
 
 // rule says what an operator saves.
@@ -69,33 +59,52 @@ const (
 	savesGates
 )
 
-var rules = byOp(map[rule]string{
-	savesNothing: `Add Sub Sum Mean Neg Concat Tile Pad Resize Upsample ReduceMean ReduceSum CumSum Trilu GlobalAveragePool
-		DepthToSpace SpaceToDepth Col2Im Floor Ceil Round Sign DequantizeLinear RotaryEmbedding MatMulNBits
-		SplitToSequence SequenceAt SequenceConstruct SequenceInsert ConcatFromSequence`,
-	savesResult:            "Relu Sigmoid Tanh Softmax LogSoftmax Exp Sqrt Reciprocal Tan",
-	savesOperandsAndResult: "Attention MultiHeadAttention GroupQueryAttention ReduceMax ReduceMin ReduceL2 ReduceProd ReduceLogSumExp",
-	savesOtherFactors:      "Mul " + productOps,
-	savesDivision:          "Div",
-	savesIndices:           "Gather GatherND ScatterND ScatterElements Where",
-	savesPooled:            "MaxPool GlobalMaxPool TopK",
-	savesGates:             "RNN GRU LSTM",
-})
+var rules = op.Rules[rule]{}.
+	Add(op.Standard, map[string]rule{
+		`Add Sub Sum Mean Neg Concat Tile Pad Resize Upsample ReduceMean ReduceSum CumSum Trilu GlobalAveragePool
+		 DepthToSpace SpaceToDepth Col2Im Floor Ceil Round Sign DequantizeLinear RotaryEmbedding
+		 SplitToSequence SequenceAt SequenceConstruct SequenceInsert ConcatFromSequence`: savesNothing,
+
+		"Relu Sigmoid Tanh Softmax LogSoftmax Exp Sqrt Reciprocal Tan": savesResult,
+		"ReduceMax ReduceMin ReduceL2 ReduceProd ReduceLogSumExp":      savesOperandsAndResult,
+		"Gather GatherND ScatterND ScatterElements Where":              savesIndices,
+		"MaxPool GlobalMaxPool TopK":                                   savesPooled,
+		"Mul":                                                          savesOtherFactors,
+		"Div":                                                          savesDivision,
+	}).
+	Add(op.Microsoft, map[string]rule{"DequantizeLinear MatMulNBits Pad RotaryEmbedding Trilu": savesNothing})
+
+func ruleOf(n *ir.Node) rule {
+	own, found := rules[n.OpName()]
+	switch {
+	case found:
+		return own
+	case n.Is(op.Product):
+		return savesOtherFactors
+	case n.Is(op.Attention):
+		return savesOperandsAndResult
+	case n.Is(op.Recurrent):
+		return savesGates
+	}
+	return savesOperands
+}
 
 // gates is the number of tensors of the size of its output that a recurrent layer saves besides.
-var gates = map[string]int64{"GRU": 4, "LSTM": 5}
+var gates = op.Rules[int64]{}.
+	Add(op.Standard, map[string]int64{"GRU": 4, "LSTM": 5}).
+	Add(op.Microsoft, map[string]int64{"DynamicQuantizeLSTM": 5})
 
 const indexBytes = 8
 
-func (p *pass) saveByRule(id ir.NodeID) {
+func (p *forward) saveByRule(id ir.NodeID) {
 	n := p.Node(id)
-	if viewKinds[n.Op] != noView {
+	if viewKinds[n.OpName()] != noView {
 		return
 	}
 	if inner, ok := p.Shapes.Inner[id]; ok {
 		p.add(inner.Total, inner.Gap == nil)
 	}
-	switch rules[n.Op] {
+	switch ruleOf(n) {
 	case savesNothing:
 	case savesOperands:
 		p.save(n.Reads...)
@@ -107,13 +116,15 @@ func (p *pass) saveByRule(id ir.NodeID) {
 	case savesOtherFactors:
 		p.saveOtherFactors(n)
 	case savesDivision:
-		if p.save(n.Input(1)); p.isLearning(n.Input(1)) {
+		p.save(n.Input(1))
+		if p.isLearning(n.Input(1)) {
 			p.save(n.Input(0))
 		}
 	case savesIndices:
 		p.save(slices.DeleteFunc(slices.Clone(n.Reads), func(v ir.ValueID) bool { return p.Info(v).DType.IsFloat() })...)
 	case savesPooled:
-		if p.save(n.Input(0)); n.Output(0) != ir.None {
+		p.save(n.Input(0))
+		if n.Output(0) != ir.None {
 			p.add(indexBytes*p.elements(n.Output(0)), p.Info(n.Output(0)).Gap == nil)
 		}
 	case savesGates:
@@ -121,12 +132,12 @@ func (p *pass) saveByRule(id ir.NodeID) {
 	}
 }
 
-func (p *pass) isLearning(v ir.ValueID) bool { return v != ir.None && p.learns[v] }
+func (p *forward) isLearning(v ir.ValueID) bool { return v != ir.None && p.learns[v] }
 
-func (p *pass) saveOtherFactors(n *ir.Node) {
+func (p *forward) saveOtherFactors(n *ir.Node) {
 	factors := n.Inputs
-	if n.Op == "Gemm" {
-		factors = factors[:min(len(factors), 2)]
+	if n.Is(op.Product) && !n.IsOp("Einsum") { // what follows the matrices is a bias
+		factors = factors[:min(len(factors), n.Operator.Weight+1)]
 	}
 	for i, v := range factors {
 		if slices.ContainsFunc(factors[:i], p.isLearning) || slices.ContainsFunc(factors[i+1:], p.isLearning) {
@@ -135,15 +146,15 @@ func (p *pass) saveOtherFactors(n *ir.Node) {
 	}
 }
 
-func (p *pass) saveGates(n *ir.Node) {
+func (p *forward) saveGates(n *ir.Node) {
 	p.save(n.Input(0), n.Output(0))
 	if n.Output(0) != ir.None {
-		p.saveLike(n.Output(0), gates[n.Op])
+		p.saveLike(n.Output(0), gates[n.OpName()])
 		return
 	}
 	// The layer returns only its last state, but a framework keeps that of every step.
 	if n.Input(0) != ir.None && len(p.Info(n.Input(0)).Dims) == 3 {
 		steps := p.Info(n.Input(0)).Dims[n.Int("layout", 0)&1]
-		p.saveLike(n.Output(1), steps*(gates[n.Op]+1))
+		p.saveLike(n.Output(1), steps*(gates[n.OpName()]+1))
 	}
 }

@@ -11,6 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // Estimate is in bytes.
@@ -24,7 +25,7 @@ type Estimate struct {
 // Of estimates one forward pass of m.
 func Of(m *model.Model) Estimate {
 	values := len(m.Graph.Values)
-	p := &pass{
+	p := &forward{
 		Model: m, estimate: Estimate{Sized: true},
 		learns: make([]bool, values), saved: make([]bool, values), views: make([]view, values),
 	}
@@ -50,8 +51,8 @@ func Of(m *model.Model) Estimate {
 	return p.estimate
 }
 
-// pass is one walk over the nodes. Its slices are indexed by value.
-type pass struct {
+// forward is one walk over the nodes. Its slices are indexed by value.
+type forward struct {
 	*model.Model
 	estimate Estimate
 	learns   []bool // a gradient flows into it
@@ -82,8 +83,8 @@ func fusedOperators(m *model.Model) map[ir.NodeID]*structure.Unit {
 	return byNode
 }
 
-func (p *pass) traceView(n *ir.Node) {
-	source, kind := n.Input(0), viewKinds[n.Op]
+func (p *forward) traceView(n *ir.Node) {
+	source, kind := n.Input(0), viewKinds[n.OpName()]
 	if source == ir.None || n.Output(0) == ir.None {
 		return
 	}
@@ -102,11 +103,11 @@ func (p *pass) traceView(n *ir.Node) {
 }
 
 // traceGradient counts the parameters that n is the first to read, and reports whether a gradient flows through it.
-func (p *pass) traceGradient(n *ir.Node, innerWeights int64) bool {
+func (p *forward) traceGradient(n *ir.Node, innerWeights int64) bool {
 	p.estimate.Parameters += innerWeights
 	flows := innerWeights > 0
 	operands := n.Inputs
-	if count, limited := differentiableOperands[n.Op]; limited {
+	if count, limited := differentiableOperands[n.OpName()]; limited || n.Is(op.ReadsShape) {
 		operands = operands[:min(count, len(operands))]
 	} else if len(n.Bodies) > 0 {
 		operands = n.Reads
@@ -124,7 +125,8 @@ func (p *pass) traceGradient(n *ir.Node, innerWeights int64) bool {
 	carried := innerWeights > 0 // a body may hold a whole network and return only tokens
 	for _, v := range n.Outputs {
 		if flows && v != ir.None && (p.Info(v).DType.IsFloat() || p.Info(v).DType == dtype.Undefined) {
-			p.learns[v], carried = true, true
+			p.learns[v] = true
+			carried = true
 		}
 	}
 	return carried
@@ -132,30 +134,30 @@ func (p *pass) traceGradient(n *ir.Node, innerWeights int64) bool {
 
 // isParameter takes float initializers other than single numbers, and whatever else a layer has for its weights:
 // some exporters put them in Constant nodes, and a quantised model computes them.
-func (p *pass) isParameter(n *ir.Node, position int, v ir.ValueID) bool {
+func (p *forward) isParameter(n *ir.Node, position int, v ir.ValueID) bool {
 	info := p.Info(v)
 	if !p.Static[v] || !info.DType.IsFloat() || info.Gap != nil || len(info.Dims) == 0 {
 		return false
 	}
-	if position > 0 && layers[n.Op] && n.Input(0) != ir.None && !p.Static[n.Input(0)] {
+	if position > 0 && isLayer(n) && n.Input(0) != ir.None && !p.Static[n.Input(0)] {
 		return true
 	}
 	return p.Value(v).Origin == ir.Weight && p.elements(v) > 1
 }
 
-func (p *pass) saveInUnit(n *ir.Node, unit *structure.Unit) {
+func (p *forward) saveInUnit(n *ir.Node, unit *structure.Unit) {
 	fromOutside := func(v ir.ValueID) bool {
 		_, inside := slices.BinarySearch(unit.Nodes, p.Value(v).Producer)
 		return !inside
 	}
 	isAttention := unit.Kind == structure.Attention
 	switch {
-	case isAttention && n.Op == "Softmax":
+	case isAttention && n.Is(op.Softmax):
 		before := p.estimate.Saved
 		p.save(n.Output(0))
 		p.estimate.Attention += p.estimate.Saved - before
-	case isAttention && !products[n.Op]:
-	case reductions[n.Op]:
+	case isAttention && !n.Is(op.Product):
+	case n.Is(op.Reduction):
 		p.save(n.Output(0)) // a norm's mean or variance
 		fallthrough
 	default:
@@ -168,7 +170,7 @@ func (p *pass) saveInUnit(n *ir.Node, unit *structure.Unit) {
 }
 
 // save counts the storage behind each value once. Parameters, and what is computed from them alone, are no activations.
-func (p *pass) save(values ...ir.ValueID) {
+func (p *forward) save(values ...ir.ValueID) {
 	for _, v := range values {
 		if v == ir.None {
 			continue
@@ -182,18 +184,18 @@ func (p *pass) save(values ...ir.ValueID) {
 }
 
 // saveLike counts tensors that only the framework has, each of the size of v.
-func (p *pass) saveLike(v ir.ValueID, count int64) {
+func (p *forward) saveLike(v ir.ValueID, count int64) {
 	if v != ir.None {
 		p.add(count*p.Info(v).Bytes, p.Info(v).Gap == nil)
 	}
 }
 
-func (p *pass) add(bytes int64, known bool) {
+func (p *forward) add(bytes int64, known bool) {
 	p.estimate.Saved += bytes
 	p.estimate.Sized = p.estimate.Sized && known && bytes >= 0 && p.estimate.Saved >= bytes
 }
 
-func (p *pass) elements(v ir.ValueID) int64 {
+func (p *forward) elements(v ir.ValueID) int64 {
 	count, _ := dtype.Elements(p.Info(v).Dims)
 	return count
 }
