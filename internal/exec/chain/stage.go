@@ -3,6 +3,7 @@ package chain
 import (
 	"context"
 	"fmt"
+	"runtime/debug"
 
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
@@ -41,7 +42,7 @@ type Stage struct {
 // Load loads segment number i.
 func (c *Chain) Load(ctx context.Context, runtime *ort.Runtime, i int, options ort.Options) (*Stage, error) {
 	s := &c.Segments[i]
-	ort.ReturnMemory() // that of the segment before, and of the tensors that only it read
+	debug.FreeOSMemory()
 	session, err := runtime.Load(ctx, c.Path(s.File), options)
 	if err != nil {
 		return nil, blame(ctx, s, fmt.Errorf("ONNX Runtime %s cannot load it: %w", runtime.Version, err))

@@ -27,25 +27,27 @@ const (
 	disableCPUMemArena               function = 19
 	setSessionGraphOptimizationLevel function = 23
 	setIntraOpNumThreads             function = 24
-	createRunOptions                 function = 39
-	runOptionsSetTerminate           function = 46
 	createTensorWithDataAsOrtValue   function = 49
 	getTensorMutableData             function = 51
+	getStringTensorDataLength        function = 53
+	getStringTensorContent           function = 54
 	getTensorElementType             function = 60
 	getDimensionsCount               function = 61
 	getDimensions                    function = 62
 	getTensorTypeAndShape            function = 65
+	getValueType                     function = 67
 	createCPUMemoryInfo              function = 69
-	releaseEnv                       function = 92
+	getAllocatorWithDefaultOptions   function = 78
+	getValue                         function = 80
+	getValueCount                    function = 81
 	releaseStatus                    function = 93
-	releaseMemoryInfo                function = 94
 	releaseSession                   function = 95
 	releaseValue                     function = 96
-	releaseRunOptions                function = 97
 	releaseTensorTypeAndShapeInfo    function = 99
 	releaseSessionOptions            function = 100
 	addSessionConfigEntry            function = 130
-	functionCount                             = 131
+	hasValue                         function = 192
+	functionCount                             = 193
 )
 
 // Values of the C API's enumerations.
@@ -56,6 +58,14 @@ const (
 	optimizeAll     = 99
 	deviceAllocator = 0
 	defaultMemory   = 0
+)
+
+// The kinds of value.
+const (
+	absentKind   = 0 // an optional without content
+	tensorKind   = 1
+	sequenceKind = 2
+	mapKind      = 3
 )
 
 // handle points to an object that ONNX Runtime owns.

@@ -26,22 +26,22 @@ var ErrNotFound = errors.New("ONNX Runtime was not found")
 var libraryName = regexp.MustCompile(`^(libonnxruntime(\.so(\.\d+)*|(\.\d+)*\.dylib)|onnxruntime\.dll)$`)
 
 // Open finds and loads ONNX Runtime: the library that ONNXRUNTIME_LIB names or, if that is not set, the first in
-// the active venv or conda environment, among Python's packages, or in the system's library folders.
+// the active venv or conda environment, in this program's own, among Python's packages, or in the system's library folders.
 func Open(ctx context.Context) (*Runtime, error) {
 	if path := os.Getenv(libraryVariable); path != "" {
-		r, err := OpenLibrary(path)
-		if err != nil {
+		r, err := OpenLibrary(ctx, path)
+		if err != nil && ctx.Err() == nil {
 			return nil, fmt.Errorf("%s is set to %s, which is not a usable ONNX Runtime library: %s; "+
 				"correct it, or unset it to have the library searched for",
 				libraryVariable, text.Quote(path), text.Safe(err.Error()))
 		}
-		return r, nil
+		return r, err
 	}
-	return loadFirst(libraryFolders(ctx))
+	return loadFirst(ctx, libraryFolders(ctx))
 }
 
 // OpenLibrary loads the library at path, or the one in that folder.
-func OpenLibrary(path string) (*Runtime, error) {
+func OpenLibrary(ctx context.Context, path string) (*Runtime, error) {
 	path, err := filepath.Abs(path)
 	if err != nil {
 		return nil, err
@@ -52,24 +52,27 @@ func OpenLibrary(path string) (*Runtime, error) {
 	case err != nil:
 		return nil, err
 	case stat.Mode().IsRegular():
-		return load(path)
+		return load(ctx, path)
 	}
 	if found := librariesIn(path); len(found) > 0 {
-		return load(found[0])
+		return load(ctx, found[0])
 	}
 	return nil, errors.New("it is neither the library nor a folder that holds it")
 }
 
-func loadFirst(folders iter.Seq[string]) (*Runtime, error) {
+func loadFirst(ctx context.Context, folders iter.Seq[string]) (*Runtime, error) {
 	unusable := ""
 	for folder := range folders {
 		for _, path := range librariesIn(folder) {
-			r, err := load(path)
-			if err == nil {
-				return r, nil
+			r, err := load(ctx, path)
+			if err == nil || ctx.Err() != nil {
+				return r, err
 			}
 			unusable = fmt.Sprintf(" (%s cannot be used: %s)", text.Safe(path), text.Safe(err.Error()))
 		}
+	}
+	if err := ctx.Err(); err != nil {
+		return nil, err
 	}
 	return nil, fmt.Errorf("%w%s; install it with `pip install onnxruntime`, or set %s to the path of its shared library",
 		ErrNotFound, unusable, libraryVariable)
@@ -94,6 +97,7 @@ func libraryFolders(ctx context.Context) iter.Seq[string] {
 	sources := []func() []string{
 		func() []string { return environmentFolders(os.Getenv("VIRTUAL_ENV")) },
 		func() []string { return environmentFolders(os.Getenv("CONDA_PREFIX")) },
+		func() []string { return environmentFolders(ownPrefix()) },
 		func() []string { return pythonFolders(ctx, "python3") },
 		func() []string { return pythonFolders(ctx, "python") },
 		systemFolders,
@@ -107,6 +111,28 @@ func libraryFolders(ctx context.Context) iter.Seq[string] {
 			}
 		}
 	}
+}
+
+// ownPrefix is the environment that this program is installed in, as pip installs the command, or "".
+func ownPrefix() string {
+	executable, err := os.Executable()
+	if err == nil {
+		executable, err = filepath.EvalSymlinks(executable)
+	}
+	if err != nil {
+		return ""
+	}
+	// Without this test, a program in /tmp/x would load code from /tmp/lib, where anyone may write.
+	prefix := filepath.Dir(filepath.Dir(executable))
+	if !slices.Contains([]string{"bin", "Scripts"}, filepath.Base(filepath.Dir(executable))) {
+		return ""
+	}
+	for _, marker := range []string{"pyvenv.cfg", "conda-meta"} {
+		if _, err := os.Stat(filepath.Join(prefix, marker)); err == nil {
+			return prefix
+		}
+	}
+	return ""
 }
 
 func environmentFolders(prefix string) []string {

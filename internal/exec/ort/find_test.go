@@ -16,7 +16,7 @@ import (
 func TestAMissingLibraryComesWithTheRemedy(t *testing.T) {
 	folder := t.TempDir()
 	require.NoError(t, os.WriteFile(filepath.Join(folder, "libonnxruntime.so.1.2"), nil, 0o644))
-	_, err := loadFirst(slices.Values([]string{folder}))
+	_, err := loadFirst(t.Context(), slices.Values([]string{folder}))
 	require.ErrorIs(t, err, ErrNotFound)
 	require.ErrorContains(t, err, "pip install onnxruntime")
 	require.ErrorContains(t, err, "libonnxruntime.so.1.2 cannot be used")

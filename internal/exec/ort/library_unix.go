@@ -3,6 +3,8 @@
 package ort
 
 import (
+	"os"
+	"os/exec"
 	"sync"
 	"unsafe"
 
@@ -22,6 +24,12 @@ func loadSymbol(path, name string) (uintptr, error) {
 }
 
 func nativePath(path string) unsafe.Pointer { return unsafe.Pointer(cString(path)) }
+
+// inherit passes files on to a command, and returns the descriptors that they will have there.
+func inherit(command *exec.Cmd, requests, responses *os.File) ([]uintptr, error) {
+	command.ExtraFiles = []*os.File{requests, responses}
+	return []uintptr{3, 4}, nil
+}
 
 // mallocTrim is 0 outside glibc, the allocator that holds on to freed memory.
 var mallocTrim = sync.OnceValue(func() uintptr {

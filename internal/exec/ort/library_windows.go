@@ -1,6 +1,9 @@
 package ort
 
 import (
+	"os"
+	"os/exec"
+	"syscall"
 	"unicode/utf16"
 	"unsafe"
 
@@ -22,5 +25,19 @@ func loadSymbol(path, name string) (uintptr, error) {
 }
 
 func nativePath(path string) unsafe.Pointer { return address(utf16.Encode([]rune(path + "\x00"))) }
+
+// inherit passes files on to a command, and returns the handles that they will have there.
+func inherit(command *exec.Cmd, requests, responses *os.File) ([]uintptr, error) {
+	handles := []uintptr{requests.Fd(), responses.Fd()}
+	command.SysProcAttr = &syscall.SysProcAttr{}
+	for _, h := range handles {
+		err := windows.SetHandleInformation(windows.Handle(h), windows.HANDLE_FLAG_INHERIT, windows.HANDLE_FLAG_INHERIT)
+		if err != nil {
+			return nil, err
+		}
+		command.SysProcAttr.AdditionalInheritedHandles = append(command.SysProcAttr.AdditionalInheritedHandles, syscall.Handle(h))
+	}
+	return handles, nil
+}
 
 func trimHeap() {}

@@ -15,6 +15,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
@@ -111,7 +112,8 @@ func TestCancellingStopsAnEndlessRun(t *testing.T) {
 	body.Input("i", dtype.Int64)
 	body.Output(body.Op("Identity", body.Input("go", dtype.Bool)), body.Op("Sin", body.Input("carried", dtype.Float32)))
 	b.Output(b.Op("Loop", b.Input("trips", dtype.Int64), "", b.Float(1), onnxtest.Attr("body", body.Graph), onnxtest.Results{"y"}))
-	session := load(t, orttest.Open(t), b)
+	runtime := orttest.Open(t)
+	session := load(t, runtime, b)
 	trips := func(n float64) []ort.Value {
 		return []ort.Value{{Name: "trips", Tensor: orttest.Tensor(dtype.Int64, nil, n)}}
 	}
@@ -120,10 +122,68 @@ func TestCancellingStopsAnEndlessRun(t *testing.T) {
 	defer cancel()
 	require.ErrorIs(t, session.Run(ctx, trips(1<<60), []ort.Value{{Name: "y"}}), context.DeadlineExceeded)
 
-	// This run waits for the first, so it shows that the runtime really stopped.
 	outputs := []ort.Value{{Name: "y"}}
-	require.NoError(t, session.Run(t.Context(), trips(1), outputs))
+	require.NoError(t, load(t, runtime, b).Run(t.Context(), trips(1), outputs))
 	assert.InDelta(t, math.Sin(1), outputs[0].Tensor.At(0), 1e-6)
+}
+
+func TestTheScaleTypeOfEightBits(t *testing.T) {
+	b := onnxtest.New(24)
+	b.Model.IrVersion = new(int64(12))
+	b.Output(b.Op("Cast", b.Input("x", dtype.Float8E8M0, 3), onnxtest.Attr("to", dtype.Float32), onnxtest.Results{"y"}), "x")
+	session, err := orttest.Open(t).Load(t.Context(), b.Save(t), ort.Options{})
+	if err != nil {
+		t.Skipf("this release lacks the type: %v", err)
+	}
+	x := orttest.Tensor(dtype.Float8E8M0, []int64{3}, 0.5, 1, 8)
+	requireOutput(t, session, []ort.Value{{Name: "x", Tensor: x}}, "y", orttest.Tensor(dtype.Float32, x.Shape, 0.5, 1, 8))
+	requireOutput(t, session, []ort.Value{{Name: "x", Tensor: x}}, "x", x)
+}
+
+func TestACrashIsAnErrorOfOneLine(t *testing.T) {
+	b := onnxtest.New(17)
+	b.Output(b.Op("Div", b.Input("a", dtype.Int64, 2), b.Input("b", dtype.Int64, 2), onnxtest.Results{"y"}))
+	runtime := orttest.Open(t)
+	divide := func(a, by float64) ([]ort.Value, error) {
+		outputs := []ort.Value{{Name: "y"}}
+		return outputs, load(t, runtime, b).Run(t.Context(), []ort.Value{
+			{Name: "a", Tensor: orttest.Tensor(dtype.Int64, []int64{2}, a)}, {Name: "b", Tensor: orttest.Tensor(dtype.Int64, []int64{2}, by)},
+		}, outputs)
+	}
+	// Some releases check for zero, and some processors do not fault.
+	for _, operands := range [][2]float64{{1, 0}, {math.MinInt64, -1}} {
+		if _, err := divide(operands[0], operands[1]); err != nil {
+			assert.Regexp(t, `^[^\n]*(?i:division by zero|overflow)[^\n]*$`, err.Error())
+		}
+	}
+	outputs, err := divide(6, 2)
+	require.NoError(t, err, "a new worker takes over")
+	assert.Equal(t, []float64{3, 3}, orttest.Values(outputs[0].Tensor))
+}
+
+func TestOtherValuesAreFlattened(t *testing.T) {
+	b := onnxtest.New(17)
+	b.Import("ai.onnx.ml", 2)
+	x := b.Input("x", dtype.Float32, 1, 2)
+	b.Op("Cast", x, onnxtest.Attr("to", dtype.String), onnxtest.Results{"strings"})
+	b.Op("SequenceConstruct", x, b.Op("Neg", x), onnxtest.Results{"sequence"})
+	b.Op("ZipMap", x, onnxtest.Domain("ai.onnx.ml"), onnxtest.Attr("classlabels_int64s", []int64{4, 7}), onnxtest.Results{"maps"})
+	empty := &onnxpb.Attribute{Name: new("type"), Type: new(int32(13)), Tp: onnxpb.StaticType(int32(dtype.Float32), []int64{1})}
+	b.Op("Optional", empty, onnxtest.Results{"nothing"})
+	b.Output("strings", "sequence", "maps", "nothing")
+	session := load(t, orttest.Open(t), b)
+	run := func(values ...float64) []ort.Value {
+		outputs := []ort.Value{{Name: "strings"}, {Name: "sequence"}, {Name: "maps"}, {Name: "nothing"}}
+		inputs := []ort.Value{{Name: x, Tensor: orttest.Tensor(dtype.Float32, []int64{1, 2}, values...)}}
+		require.NoError(t, session.Run(t.Context(), inputs, outputs))
+		return outputs
+	}
+	first, second := run(1, 2), run(1, 3)
+	assert.NotEqual(t, first[0].Tensor.Outline, second[0].Tensor.Outline)
+	assert.Equal(t, first[1].Tensor.Outline, second[1].Tensor.Outline)
+	assert.Equal(t, []float64{1, 2, -1, -2}, orttest.Values(first[1].Tensor))
+	assert.Equal(t, []float64{1, 3}, orttest.Values(second[2].Tensor))
+	assert.NotEmpty(t, first[3].Tensor.Outline)
 }
 
 func TestAWrongLibraryVariableIsAnError(t *testing.T) {

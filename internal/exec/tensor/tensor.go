@@ -19,10 +19,16 @@ type Tensor struct {
 	Type  dtype.Type
 	Shape []int64
 	Data  []byte // packed, little-endian, the last axis fastest
+	// Outline is set for what was not a tensor of numbers: strings, a sequence or a map. Data then lists the floats in
+	// it, and Outline is a digest of all else. That is enough to compare two of them.
+	Outline string
 }
 
 // Holds reports whether a Tensor can have elements of type t.
-func Holds(t dtype.Type) bool { return t.IsFloat() || t.IsInteger() || t == dtype.Bool }
+func Holds(t dtype.Type) bool {
+	const unevenBits = 6 // such elements straddle bytes
+	return (t.IsFloat() || t.IsInteger() || t == dtype.Bool) && t.Bits() != unevenBits
+}
 
 // Size is the length of the Data of a tensor. It fails if New could not make that tensor.
 func Size(t dtype.Type, shape []int64) (int64, error) {

@@ -30,7 +30,7 @@ func Open(t testing.TB) *ort.Runtime {
 	t.Helper()
 	path, err := library()
 	onnxtest.Need(t, "ONNX Runtime", err)
-	runtime, err := ort.OpenLibrary(path)
+	runtime, err := ort.OpenLibrary(t.Context(), path)
 	require.NoError(t, err)
 	t.Cleanup(runtime.Close)
 	return runtime

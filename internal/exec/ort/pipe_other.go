@@ -1,0 +1,7 @@
+//go:build !linux
+
+package ort
+
+import "os"
+
+func largePipe() (read, write *os.File, err error) { return os.Pipe() }
