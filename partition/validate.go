@@ -44,6 +44,9 @@ func (p *Plan) validate() error {
 			return fmt.Errorf("no segment makes the output '%s'", t.Name)
 		}
 	}
+	if p.ModelScript != "" && !isInFolder(p.ModelScript) {
+		return fmt.Errorf("'%s' is not a file in the folder", p.ModelScript)
+	}
 	for _, name := range p.Files {
 		if !isPlainName(name) {
 			return fmt.Errorf("'%s' is not a plain file name", name)
@@ -54,7 +57,11 @@ func (p *Plan) validate() error {
 
 // validate checks a segment against the whole tensors that are available to it, and adds its own.
 func (s *Segment) validate(available map[string]Tensor) error {
-	for _, name := range append(s.ownFiles(), s.derivedFiles()...) {
+	files := append(s.ownFiles(), s.derivedFiles()...)
+	if s.ModelScript != "" {
+		files = append(files, s.ModelScript)
+	}
+	for _, name := range files {
 		if !isInFolder(name) {
 			return fmt.Errorf("'%s' is not a file in the folder", name)
 		}
@@ -103,7 +110,11 @@ func (t Tensor) whole(s *Segment) (Tensor, error) {
 	if len(s.Grid) == 0 && (len(t.Windows) > 0 || t.WholeShape != nil) {
 		return t, fmt.Errorf("'%s' has windows, but no grid to move them", t.Name)
 	}
-	if t.Axis != nil && (s.Runs < 2 || len(s.Grid) > 0 || *t.Axis < 0 || *t.Axis >= len(t.Shape)) {
+	lacks := func(axis *int) bool { return axis != nil && (*axis < 0 || *axis >= len(t.Shape)) }
+	if lacks(t.ChannelAxis) || lacks(t.HeadAxis) || t.Layout != "" && len(t.Layout) != len(t.Shape) {
+		return t, fmt.Errorf("'%s' has a channel axis, a head axis or a layout that does not fit its shape", t.Name)
+	}
+	if t.Axis != nil && (s.Runs < 2 || len(s.Grid) > 0 || lacks(t.Axis)) {
 		return t, fmt.Errorf("'%s' has an axis that it cannot be sliced along", t.Name)
 	}
 	if t.Shape == nil {
@@ -136,13 +147,17 @@ func (s *Segment) ownFiles() []string {
 	return []string{s.File, s.DataFile}
 }
 
+// resultFiles are those that a vendor's tool made from the segment, with the log and the record of that.
+func (s *Segment) resultFiles() []string {
+	return slices.Concat(s.Results, []string{stage.Log(s.Name), stage.Record(s.Name)})
+}
+
 // derivedFiles are those that were made from the segment, and are wrong once it changes.
 func (s *Segment) derivedFiles() []string {
-	files := slices.Concat(s.Results, []string{stage.Log(s.Name), stage.Record(s.Name)})
 	if s.Calibration == "" {
-		return files
+		return s.resultFiles()
 	}
-	return append([]string{s.Calibration}, files...)
+	return append([]string{s.Calibration}, s.resultFiles()...)
 }
 
 func isInFolder(path string) bool {

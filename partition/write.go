@@ -104,8 +104,9 @@ func (f *Folder) write(ctx context.Context, plan *Plan, opts WriteOptions) error
 	if err := writeSegments(ctx, staged, outputs, opts.Progress); err != nil {
 		return err
 	}
-	outdated, notices := written.supersede(earlier, f.dir, staged)
-	if err := written.checkNotRead(f.dir, outdated, opts.Reading); err != nil {
+	replacing := &replacement{earlier: earlier, plan: &written, dir: f.dir, staged: staged}
+	replacing.decide(ctx)
+	if err := written.checkNotRead(f.dir, replacing.outdated, opts.Reading); err != nil {
 		return err
 	}
 	written.Model = relativePath(f.dir, plan.source.model.File.Path)
@@ -115,12 +116,12 @@ func (f *Folder) write(ctx context.Context, plan *Plan, opts WriteOptions) error
 	if err := ctx.Err(); err != nil {
 		return err
 	}
-	if err := staged.Commit(outdated); err != nil {
+	if err := staged.Commit(replacing.outdated); err != nil {
 		return err
 	}
 	f.plan = &written
 	if opts.Notice != nil {
-		for _, notice := range notices {
+		for _, notice := range replacing.notices {
 			opts.Notice(notice)
 		}
 	}

@@ -23,6 +23,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets"
 )
 
 // chainFolder is a folder for the commands that run segments.
@@ -52,6 +53,16 @@ func (f chainFolder) expect(code int, command string, flags ...string) (stdout, 
 	var out, errs bytes.Buffer
 	require.Equal(f, code, Run(f.Context(), append([]string{command, f.dir}, flags...), &out, &errs), "%s", &errs)
 	return out.String(), errs.String()
+}
+
+// refreshFolder saves a plan that was read from dir, as calib-set does.
+func refreshFolder(dir string, plan *partition.Plan) error {
+	if target, err := targets.Lookup(plan.Target); err == nil {
+		plan.Options.Target = target.Options(plan.Options).Target
+	}
+	return plan.Update(dir, &partition.WriteOptions{
+		Files: func(final *partition.Plan) ([]partition.File, error) { return refreshPages(dir, final) },
+	})
 }
 
 func (f chainFolder) plan() *partition.Plan {
@@ -113,7 +124,7 @@ func TestAFailedRunChangesNothing(t *testing.T) {
 	f.expect(exitFailed, "run", "-o", out)
 	for _, taken := range []string{image, filepath.Join(f.dir, "plan.json"), filepath.Join(f.dir, f.plan().Model), f.dir} {
 		_, stderr := f.expect(exitFailed, "run", "--input", image, "-o", taken)
-		assert.Contains(t, stderr, "give -o ")
+		assert.Contains(t, stderr, "give --output ")
 	}
 	interrupted, cancel := context.WithCancel(t.Context())
 	cancel()

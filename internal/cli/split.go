@@ -2,6 +2,8 @@ package cli
 
 import (
 	"context"
+	"maps"
+	"slices"
 
 	"github.com/spf13/cobra"
 
@@ -15,6 +17,7 @@ func (a *app) splitCommand() *cobra.Command {
 	var planning planning
 	var dir string
 	var force bool
+	var scripts targets.ModelScripts
 	cmd := &cobra.Command{
 		Use:   "split MODEL -o DIR",
 		Short: "Choose the cuts and write the segments",
@@ -28,7 +31,8 @@ and, for a target, convert.sh. The folder is built aside and put in place whole.
 				return usagef("give the folder to write with -o DIR")
 			}
 			return planning.run(cmd.Context(), a, args[0], func(model *onnxio.Model, plan *partition.Plan) error {
-				written, err := a.writeFolder(cmd.Context(), dir, model, plan, force)
+				written, err := a.writeFolder(cmd.Context(), dir, model, plan, scripts,
+					partition.WriteOptions{Force: force, Reading: slices.AppendSeq(planning.files(), maps.Values(scripts))})
 				if err != nil {
 					return err
 				}
@@ -43,37 +47,34 @@ and, for a target, convert.sh. The folder is built aside and put in place whole.
 	_ = cmd.MarkFlagDirname("output")
 	cmd.Flags().BoolVar(&force, "force", false, "replace an earlier split in the folder; other files are kept")
 	planning.addTo(cmd)
+	scripts = addModelScriptFlag(cmd)
 	a.addJSONFlag(cmd)
 	return cmd
 }
 
 // writeFolder writes a plan with a progress bar, and returns it as plan.json has it.
-func (a *app) writeFolder(ctx context.Context, dir string, model *onnxio.Model, plan *partition.Plan, force bool) (*partition.Plan, error) {
-	var written *partition.Plan
+func (a *app) writeFolder(
+	ctx context.Context, dir string, model *onnxio.Model, plan *partition.Plan, scripts targets.ModelScripts, options partition.WriteOptions,
+) (*partition.Plan, error) {
+	if err := scripts.Check(plan); err != nil {
+		return nil, err
+	}
 	var notices []string
 	bar := a.newByteBar("writing")
-	err := plan.Write(ctx, dir, &partition.WriteOptions{
-		Force: force, Progress: bar.set,
-		Notice: func(message string) { notices = append(notices, message) },
-		Files: func(final *partition.Plan) ([]partition.File, error) {
-			written = final
-			return folderPages(model, final, dir)
-		},
-	})
+	options.Progress = bar.set
+	options.Notice = func(message string) { notices = append(notices, message) }
+	options.Files = func(final *partition.Plan) ([]partition.File, error) { return folderPages(model, final, dir) }
+	folder, err := plan.WriteFolder(ctx, dir, &options)
 	bar.close()
+	if err != nil {
+		return nil, err
+	}
+	defer folder.Close()
 	for _, message := range notices {
 		a.notice(message)
 	}
-	return written, err
-}
-
-// refreshFolder rewrites plan.json, convert.sh and the page after a change to a plan that was read from dir.
-// The commands of a target that is not built in stay as they are.
-func refreshFolder(dir string, plan *partition.Plan) error {
-	if target, err := targets.Lookup(plan.Target); err == nil {
-		plan.Options.Target = target.Options(plan.Options).Target
+	if err := applyModelScripts(folder, scripts); err != nil {
+		return nil, err
 	}
-	return plan.Update(dir, &partition.WriteOptions{
-		Files: func(final *partition.Plan) ([]partition.File, error) { return refreshPages(dir, final) },
-	})
+	return folder.Plan(), nil
 }

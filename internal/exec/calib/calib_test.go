@@ -22,7 +22,7 @@ import (
 
 func newJob(t *testing.T, loaded *chain.Chain, options Options, flags ...string) (*Job, error) {
 	t.Helper()
-	inputs, err := loaded.OpenInputs(flags)
+	inputs, err := loaded.OpenInputs(nil, flags)
 	require.NoError(t, err)
 	t.Cleanup(inputs.Close)
 	return New(loaded, inputs, options)
@@ -46,7 +46,7 @@ func attempt(t *testing.T, loaded *chain.Chain, options Options, samples string,
 	require.NoError(t, err)
 	start, err = job.Begin(ctx)
 	require.NoError(t, err)
-	err = job.Run(ctx, orttest.Open(t))
+	plan, err := job.Run(ctx, orttest.Fake(t))
 	job.Close()
 	if stopAt > 0 {
 		require.ErrorIs(t, err, context.Canceled)
@@ -55,6 +55,7 @@ func attempt(t *testing.T, loaded *chain.Chain, options Options, samples string,
 	} else {
 		require.NoError(t, err)
 		assert.Zero(t, left)
+		loaded.Plan = plan
 		require.NoDirExists(t, job.work.dir)
 	}
 	return start, reports
@@ -74,18 +75,19 @@ func TestEachSliceIsASample(t *testing.T) {
 	loaded, samples := pt.Chain(t, pt.Attention(), "y"), pt.Wave(3, 4, 16)
 	attempt(t, loaded, Options{}, pt.Npy(t, samples), 0)
 
-	q, k, p := tensor.New(dtype.Float32, []int64{6, 2, 16}), tensor.New(dtype.Float32, []int64{6, 16, 4}), pt.Wave(3, 4, 4)
+	q, k, p := tensor.New(dtype.Float32, []int64{3, 4, 16}), tensor.New(dtype.Float32, []int64{6, 16, 4}), pt.Wave(3, 4, 4)
 	for i := range 3 {
 		x := tensor.New(dtype.Float32, []int64{1, 4, 16})
 		tensor.Slice(x, samples, 0, i)
 		first, second := chain.Values{"x": x}, chain.Values{"x": x}
-		require.NoError(t, loaded.Run(t.Context(), orttest.Open(t), first, 0, chain.RunOptions{}))
-		require.NoError(t, loaded.Run(t.Context(), orttest.Open(t), second, 1, chain.RunOptions{}))
+		require.NoError(t, loaded.Run(t.Context(), orttest.Fake(t), first, 0, chain.RunOptions{}))
+		require.NoError(t, loaded.Run(t.Context(), orttest.Fake(t), second, 1, chain.RunOptions{}))
 		tensor.Join(q, first["q"], 0, i)
 		tensor.Join(k, first["k"], 0, 2*i)
 		tensor.Join(k, first["k"], 0, 2*i+1)
 		tensor.Join(p, second["p"], 0, i)
 	}
+	q.Shape = []int64{6, 2, 16}
 	assert.Equal(t, map[string]chain.Values{
 		"calibration/s0.npy": {"": samples}, "calibration/s1.npz": {"q": q, "k": k}, "calibration/s2.npz": {"p": p, "x": samples},
 	}, sets(t, loaded))
@@ -98,7 +100,7 @@ func TestLayouts(t *testing.T) {
 		{[]int64{2, 3, 4, 5}, []int64{6, 3, 4, 5}, []int64{3, 2, 3, 4, 5}, []int64{6, 4, 5, 3}},
 		{[]int64{1, 7, 8}, []int64{6, 7, 8}, []int64{6, 7, 8}, []int64{6, 1, 7, 8}},
 		{[]int64{1, 8}, []int64{6, 8}, []int64{6, 8}, []int64{6, 8}},
-		{[]int64{1, 2, 3, 4, 5}, []int64{6, 2, 3, 4, 5}, []int64{6, 2, 3, 4, 5}, []int64{6, 2, 3, 4, 5}},
+		{[]int64{1, 2, 3, 4, 5}, []int64{6, 2, 3, 4, 5}, []int64{6, 2, 3, 4, 5}, []int64{6, 4, 5, 6}},
 		{nil, []int64{6}, []int64{6}, []int64{6}},
 	} {
 		loaded := pt.Chain(t, []pt.Part{pt.Unary("Neg", pt.Of(dtype.Int32, "x", c.input...), pt.Of(dtype.Int32, "y", c.input...))}, "y")
@@ -110,7 +112,10 @@ func TestLayouts(t *testing.T) {
 		attempt(t, loaded, Options{ChannelsLast: true}, samples, 0)
 		want := orttest.Tensor(dtype.Float32, c.channelsLast, values...)
 		if len(c.input) == 4 {
-			tensor.ChannelsLast(want, orttest.Tensor(dtype.Float32, []int64{6, 3, 4, 5}, values...))
+			tensor.Transpose(want, orttest.Tensor(dtype.Float32, []int64{6, 3, 4, 5}, values...), []int{0, 2, 3, 1})
+		}
+		if len(c.input) == 5 {
+			tensor.Transpose(want, orttest.Tensor(dtype.Float32, c.samples, values...), []int{0, 3, 4, 2, 1})
 		}
 		assert.Equal(t, want, sets(t, loaded)["calibration/s0.npy"][""])
 	}
@@ -159,6 +164,7 @@ func TestItNeverResumesOntoSomethingElse(t *testing.T) {
 		loaded, samples, options := pt.Chain(t, pt.Attention(), "y"), pt.Npy(t, pt.Wave(3, 4, 16)), Options{}
 		attempt(t, loaded, options, samples, 10)
 		change(loaded, samples, &options)
+		loaded = pt.Open(t, loaded.Folder.Dir())
 		start, _ := attempt(t, loaded, options, samples, 0)
 		assert.False(t, start.Resumed, name)
 		got := sets(t, loaded)
@@ -182,19 +188,27 @@ func TestDiskNeedIsThePeakOfSetsAndWorkingFiles(t *testing.T) {
 	assert.NoDirExists(t, loaded.Path(Folder))
 }
 
-func TestOneJobAtATime(t *testing.T) {
-	loaded, samples := pt.Chain(t, pt.Attention(), "y"), pt.Npy(t, pt.Wave(3, 4, 16))
-	var errs []error
-	for range 2 {
-		job, err := newJob(t, loaded, Options{}, samples)
-		require.NoError(t, err)
-		if _, err = job.Begin(t.Context()); err == nil {
-			t.Cleanup(job.Close)
-		}
-		errs = append(errs, err)
+func TestValuesThatNoQuantiserCanHoldAreNamed(t *testing.T) {
+	spiked := func(spike float64) []float64 { return append(orttest.Values(pt.Wave(63)), spike) }
+	for _, c := range []struct {
+		values []float64
+		want   string
+	}{
+		{spiked(20), ""},
+		{[]float64{0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 0, 3}, ""},
+		{[]float64{0, -1e4}, ""},
+		{spiked(5000), `"x", in the set of s0, ranges from -0.99999 to 5000, which 8 bits cannot hold: 98% of`},
+		{[]float64{0, -math.MaxFloat32}, `"x", in the set of s0, has a mask's -3.4e+38`},
+		{[]float64{1, -65504}, "has a mask's -6.6e+04"},
+		{[]float64{0, math.Inf(-1)}, "has minus infinity, as a mask does"},
+		{[]float64{0, math.Inf(1)}, `has NaN or infinity in "x"`},
+	} {
+		values := newValueRange()
+		values.add(orttest.Tensor(dtype.Float32, []int64{128}, c.values...), 0)
+		warning := values.warning("s0", "x")
+		assert.Contains(t, warning, c.want)
+		assert.Equal(t, c.want == "", warning == "", warning)
 	}
-	require.NoError(t, errs[0])
-	require.ErrorContains(t, errs[1], "another calib-set")
 }
 
 func TestBadSamplesAreRefusedBeforeAnythingIsWritten(t *testing.T) {
@@ -224,5 +238,11 @@ func TestASetDoesNotReplaceItsSamples(t *testing.T) {
 	loaded := pt.Chain(t, pt.Attention(), "y")
 	attempt(t, loaded, Options{}, pt.Npy(t, pt.Wave(3, 4, 16)), 0)
 	_, err := newJob(t, loaded, Options{}, loaded.Path("calibration/s0.npy"))
+	require.ErrorContains(t, err, "move the samples elsewhere")
+
+	amongWorkingFiles := loaded.Path("calibration/.work/mine/samples.npy")
+	require.NoError(t, os.MkdirAll(filepath.Dir(amongWorkingFiles), 0o755))
+	require.NoError(t, os.Rename(pt.Npy(t, pt.Wave(3, 4, 16)), amongWorkingFiles))
+	_, err = newJob(t, loaded, Options{}, amongWorkingFiles)
 	require.ErrorContains(t, err, "move the samples elsewhere")
 }

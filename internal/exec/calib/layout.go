@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/npy"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/hailo"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -24,8 +25,8 @@ type Array struct {
 	Type  dtype.Type
 	Shape []int64 // samples first
 
-	input        partition.Tensor
-	channelsLast bool // the input's second axis goes last
+	input partition.Tensor
+	order []int // the order of the input's axes in the set; nil if it is their own
 }
 
 // Bytes is the size of the set's elements.
@@ -38,17 +39,22 @@ func (s *Set) Bytes() (total int64) {
 }
 
 func (j *Job) newSet(i int) (*Set, error) {
-	s := &j.loaded.Segments[i]
+	s := &j.chain.Segments[i]
 	set := &Set{Segment: i, File: Folder + "/" + s.Name + ".npy"}
 	if len(s.Inputs) > 1 {
 		set.File = Folder + "/" + s.Name + ".npz"
 	}
-	runs := j.Passes * int64(chain.Runs(s))
+	runs := j.Samples * int64(chain.Runs(s))
+	layouts := hailo.InputLayouts(j.chain.Plan, s)
 	for k, t := range s.Inputs {
-		a := Array{Key: t.Name, Type: npy.Stored(chain.Type(t)), Shape: stack(runs, t.Shape), input: t}
+		a := Array{Key: t.Name, Type: npy.Stored(chain.Type(t)), Shape: chain.Stacked(runs, t.Shape), input: t}
 		if j.options.ChannelsLast {
-			a.Key, a.Type = fmt.Sprintf("%s/input_layer%d", s.Name, k+1), dtype.Float32
-			a.toChannelsLast(runs, j.batchOf(s))
+			a.Key = fmt.Sprintf("%s/input_layer%d", s.Name, k+1)
+			a.Type = dtype.Float32
+			a.Shape = layouts[k].SetShape(runs)
+			if !slices.IsSorted(layouts[k].Order()) {
+				a.order = layouts[k].Order()
+			}
 		}
 		if len(s.Inputs) == 1 {
 			a.Key = ""
@@ -59,43 +65,4 @@ func (j *Job) newSet(i int) (*Set, error) {
 		set.Arrays = append(set.Arrays, a)
 	}
 	return set, nil
-}
-
-// stack is the shape of n tensors along a first axis, which replaces a batch axis of 1.
-func stack(n int64, shape []int64) []int64 {
-	if len(shape) > 0 && shape[0] == 1 {
-		shape = shape[1:]
-	}
-	return slices.Concat([]int64{n}, shape)
-}
-
-// toChannelsLast lays out an input of rank 2 to 4 whose first axis is the batch. Nothing is known of any other.
-func (a *Array) toChannelsLast(runs, batch int64) {
-	shape := a.input.Shape
-	if len(shape) == 0 || shape[0] != batch {
-		return
-	}
-	switch samples := runs * batch; len(shape) {
-	case 2:
-		a.Shape = []int64{samples, shape[1]}
-	case 3:
-		a.Shape = []int64{samples, 1, shape[1], shape[2]}
-	case 4:
-		a.Shape, a.channelsLast = []int64{samples, shape[2], shape[3], shape[1]}, true
-	}
-}
-
-// batchOf is the number of samples in one run of s: more than 1 only if all its inputs start with the model's batch axis.
-func (j *Job) batchOf(s *partition.Segment) int64 {
-	first := s.Inputs[0].Shape
-	for _, t := range s.Inputs {
-		if len(t.Shape) < 2 || len(t.Shape) > 4 || t.Shape[0] != first[0] {
-			return 1
-		}
-		whole := chain.Whole(s, t).Shape[0]
-		if !slices.ContainsFunc(j.loaded.Inputs, func(in partition.Tensor) bool { return len(in.Shape) > 1 && in.Shape[0] == whole }) {
-			return 1
-		}
-	}
-	return first[0]
 }

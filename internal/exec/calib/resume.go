@@ -1,22 +1,23 @@
 package calib
 
 import (
+	"cmp"
 	"context"
 	"crypto/sha256"
 	"encoding/hex"
 	"encoding/json"
-	"errors"
 	"fmt"
 	"io"
+	"io/fs"
 	"math"
 	"path"
 	"path/filepath"
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
-	"github.com/onnxcut/onnxcut/internal/exec/tensor"
-	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/host/machine"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/partition"
 )
 
 // Start says how a job begins.
@@ -33,7 +34,8 @@ func (j *Job) Begin(ctx context.Context) (Start, error) {
 	if err != nil {
 		return Start{}, err
 	}
-	if j.work, err = openWorkFolder(j.loaded.Path(Folder)); err != nil {
+	j.work, err = openWorkFolder(j.chain.Path(Folder))
+	if err != nil {
 		return Start{}, err
 	}
 	start := Start{Resumed: j.work.Fingerprint == fingerprint && j.Unfinished() && j.checkpointHolds()}
@@ -41,7 +43,8 @@ func (j *Job) Begin(ctx context.Context) (Start, error) {
 	if !start.Resumed {
 		j.work.checkpoint = checkpoint{Fingerprint: fingerprint}
 	}
-	if err = j.work.save(j.work.Step, j.work.Pass); err == nil {
+	err = j.work.save(j.work.Task, j.work.Sample)
+	if err == nil {
 		start.DiskBytes, err = j.makeRoom()
 	}
 	if err != nil {
@@ -55,17 +58,17 @@ func (j *Job) Close() {
 	if !j.Unfinished() {
 		_ = j.work.remove() // the next job clears what stays
 	}
-	j.work.unlock()
 }
 
 // Unfinished reports whether another job could carry on from where this one stopped.
-func (j *Job) Unfinished() bool { return j.work.Step > 0 || j.work.Pass > 0 }
+func (j *Job) Unfinished() bool { return j.work.Task > 0 || j.work.Sample > 0 }
 
 func (j *Job) makeRoom() (need int64, err error) {
-	need = j.peakFrom(j.work.Step)
+	need = j.peakFrom(j.work.Task)
 	keep := map[string]bool{}
 	for name, size := range j.savedFiles() {
-		need, keep[name] = need-size, true
+		need -= size
+		keep[name] = true
 	}
 	if err := j.work.keepOnly(keep); err != nil {
 		return 0, err
@@ -80,23 +83,23 @@ func (j *Job) makeRoom() (need int64, err error) {
 // savedFiles gives the working files that the checkpoint counts on, each with its least size.
 func (j *Job) savedFiles() map[string]int64 {
 	sizes := map[string]int64{}
-	for _, s := range j.steps[:j.work.Step] {
+	for _, s := range j.tasks[:j.work.Task] {
 		if s.set != nil {
 			sizes[path.Base(s.set.File)] = s.set.Bytes()
 		}
 	}
-	for _, spilled := range j.spillsAt(j.work.Step) {
-		if spilled.made < j.work.Step {
-			sizes[spilled.file] = j.Passes * chain.Bytes(spilled.tensor)
-		} else if j.work.Pass > 0 {
-			sizes[spilled.file] = j.work.Pass * chain.Bytes(spilled.tensor)
+	for _, spilled := range j.spillsAt(j.work.Task) {
+		if spilled.made < j.work.Task {
+			sizes[spilled.file] = j.Samples * chain.Bytes(spilled.tensor)
+		} else if j.work.Sample > 0 {
+			sizes[spilled.file] = j.work.Sample * chain.Bytes(spilled.tensor)
 		}
 	}
 	return sizes
 }
 
 func (j *Job) checkpointHolds() bool {
-	if j.work.Step < 0 || j.work.Step > len(j.steps) || j.work.Pass < 0 || j.work.Pass > j.Passes {
+	if j.work.Task < 0 || j.work.Task > len(j.tasks) || j.work.Sample < 0 || j.work.Sample > j.Samples {
 		return false
 	}
 	for name, size := range j.savedFiles() {
@@ -110,69 +113,63 @@ func (j *Job) checkpointHolds() bool {
 // fingerprint sums up the content of everything that the sets depend on. On the way it finds any bad sample.
 func (j *Job) fingerprint(ctx context.Context) (string, error) {
 	sum := sha256.New()
-	_, _ = fmt.Fprintln(sum, j.Passes, j.options.ChannelsLast, j.options.Optimize)
-	for _, t := range j.loaded.Inputs {
-		if j.samples[t.Name] == nil {
+	_, _ = fmt.Fprintln(sum, j.Samples, j.options.ChannelsLast, j.options.Optimize)
+	for _, t := range j.chain.Inputs {
+		if j.inputs.Arrays[t.Name] == nil {
 			continue
 		}
-		sample, err := chain.Allocate(t)
-		for pass := int64(0); err == nil && pass < j.Passes; pass++ {
-			err = j.checkSample(ctx, t.Name, sample, pass)
-			_, _ = sum.Write(sample.Data)
-		}
-		if err != nil {
+		if err := j.sumSamples(ctx, sum, t); err != nil {
 			return "", err
 		}
-		_, _ = fmt.Fprintf(sum, "%q", t.Name)
 	}
-	for _, s := range j.loaded.Segments {
-		wiring, err := json.Marshal([]any{s.Name, s.Host, s.Runs, s.Inputs, s.Outputs})
+	j.digests = nil
+	for _, s := range j.chain.Segments {
+		digest, err := stage.Digest(ctx, j.chain.Folder.Dir(), s.File, s.DataFile)
 		if err != nil {
 			return "", err
 		}
-		_, _ = sum.Write(wiring)
-		if err := sumModel(ctx, sum, j.loaded.Path(s.File)); err != nil {
+		j.digests = append(j.digests, digest)
+		if err := json.NewEncoder(sum).Encode([]any{digest, s.Name, s.Host, s.Runs, s.Grid, s.Inputs, s.Outputs}); err != nil {
 			return "", err
 		}
 	}
 	return hex.EncodeToString(sum.Sum(nil)), nil
 }
 
-func (j *Job) checkSample(ctx context.Context, name string, sample *tensor.Tensor, pass int64) error {
-	array := j.samples[name]
-	if err := array.Read(sample, pass*int64(sample.Len())); err != nil {
-		return err
-	}
-	if sample.Type.IsFloat() && sample.Count(math.IsNaN) > 0 {
-		return fmt.Errorf("%s has NaN in sample %d, which would spoil every range; remove that sample", array.Name, pass)
-	}
-	return ctx.Err()
-}
-
-// sumModel takes in a model's graph and weights, wherever those are stored.
-func sumModel(ctx context.Context, sum io.Writer, path string) error {
-	file, err := onnxfile.Open(path)
+func (j *Job) sumSamples(ctx context.Context, sum io.Writer, t partition.Tensor) error {
+	_, _ = fmt.Fprintf(sum, "%q", t.Name)
+	value, err := chain.Allocate(t)
 	if err != nil {
 		return err
 	}
-	defer func() { _ = file.Close() }() // it was only read
-	layout, err := file.Layout(file.Model, "data", onnxfile.InlineLimit)
-	if err != nil {
-		return err
+	for sample := range j.Samples {
+		if err := cmp.Or(ctx.Err(), j.inputs.ReadSample(t.Name, value, sample)); err != nil {
+			return err
+		}
+		if value.Type.IsFloat() && value.Count(math.IsNaN) > 0 {
+			return fmt.Errorf("%s has NaN in sample %d, which would spoil every range; remove that sample", j.inputs.Arrays[t.Name].Name, sample)
+		}
+		_, _ = sum.Write(value.Data)
 	}
-	advance := func(int64) error { return ctx.Err() }
-	return errors.Join(layout.Model.Write(sum, advance), layout.Data.Write(sum, advance))
+	return nil
 }
 
-// protectSamples fails if the job would replace or remove a file of samples.
-func (j *Job) protectSamples(paths []string) error {
-	var own []string
+// protect fails if the job would replace or remove a file of samples.
+func (j *Job) protect(paths []string) error {
+	var doomed []string
 	for _, set := range j.Sets {
-		own = append(own, j.loaded.Path(set.File), j.loaded.Path(Folder+"/"+workName+"/"+path.Base(set.File)))
+		doomed = append(doomed, j.chain.Path(set.File))
 	}
+	for _, name := range j.chain.Files {
+		doomed = append(doomed, j.chain.Path(name))
+	}
+	_ = filepath.WalkDir(j.chain.Path(Folder+"/"+workName), func(path string, _ fs.DirEntry, _ error) error {
+		doomed = append(doomed, path)
+		return nil
+	})
 	for _, samples := range paths {
-		if chain.IsAmong(samples, own) {
-			return fmt.Errorf("%s is where a set will be written; move the samples elsewhere", text.Safe(samples))
+		if stage.IsAmong(samples, doomed) {
+			return fmt.Errorf("%s is where a set or a working file will be written; move the samples elsewhere", text.Safe(samples))
 		}
 	}
 	return nil

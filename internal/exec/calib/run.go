@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path"
+	"slices"
 	"syscall"
 	"time"
 
@@ -19,50 +20,64 @@ import (
 // checkpointInterval bounds the work that is lost if the process is killed.
 const checkpointInterval = 5 * time.Second
 
-// Run does what is left of the job. Only when all sets are complete does it put them in their places and name them in
-// the plan. The plan is the caller's to save.
-func (j *Job) Run(ctx context.Context, runtime *ort.Runtime) error {
-	j.meter = chain.Meter{Report: j.options.Progress}
-	for at := j.work.Step; at < len(j.steps); at++ {
-		j.meter.Total += j.workOf(j.steps[at]) * j.Passes
-		if at == j.work.Step {
-			j.meter.Total -= j.workOf(j.steps[at]) * j.work.Pass
+// Run does what is left of the job. Only when all sets are complete does it put them in their places. It returns a
+// copy of the plan that names them, which is the caller's to save.
+func (j *Job) Run(ctx context.Context, runtime *ort.Runtime) (*partition.Plan, error) {
+	j.progress = chain.Progress{Report: j.options.Progress}
+	for at := j.work.Task; at < len(j.tasks); at++ {
+		j.progress.Total += j.workOf(j.tasks[at]) * j.Samples
+		if at == j.work.Task {
+			j.progress.Total -= j.workOf(j.tasks[at]) * j.work.Sample
 		}
 	}
-	j.meter.Add(0)
-	for j.work.Step < len(j.steps) {
-		if err := j.doStep(ctx, runtime, j.work.Step); errors.Is(err, syscall.ENOSPC) {
-			return stage.WriteError(j.loaded.Path(Folder), err)
-		} else if err != nil {
-			return err
+	j.progress.Add(0)
+	for j.work.Task < len(j.tasks) {
+		err := j.doTask(ctx, runtime, j.work.Task)
+		if errors.Is(err, syscall.ENOSPC) {
+			return nil, stage.WriteError(j.chain.Path(Folder), err)
 		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return j.finish()
+}
+
+func (j *Job) finish() (*partition.Plan, error) {
+	plan := *j.chain.Plan
+	plan.ChannelsLast = j.options.ChannelsLast
+	plan.Segments = slices.Clone(plan.Segments)
+	for i := range plan.Segments {
+		plan.Segments[i].CalibratedFor = j.digests[i]
 	}
 	for _, set := range j.Sets {
-		if err := os.Rename(j.work.path(path.Base(set.File)), j.loaded.Path(set.File)); err != nil {
-			return stage.WriteError(j.loaded.Path(set.File), err)
+		if err := os.Rename(j.work.path(path.Base(set.File)), j.chain.Path(set.File)); err != nil {
+			return nil, stage.WriteError(j.chain.Path(set.File), err)
 		}
-		j.loaded.Segments[set.Segment].Calibration = set.File
+		plan.Segments[set.Segment].Calibration = set.File
 	}
+	j.Warnings = j.work.Warnings
 	j.work.checkpoint = checkpoint{}
-	return nil
+	return &plan, nil
 }
 
-// workOf stands for the time of one pass of a step.
-func (j *Job) workOf(s step) int64 {
+// workOf stands for the time of one sample of a task.
+func (j *Job) workOf(s task) int64 {
 	if s.set != nil {
-		return 1 + s.set.Bytes()/j.Passes>>8 // a byte to disk takes longer than one in memory
+		return 1 + s.set.Bytes()/j.Samples>>8 // a byte to disk takes longer than one in memory
 	}
-	return chain.TotalWork(j.loaded.Segments[s.segment:][:1])
+	return chain.TotalWork(j.chain.Segments[s.segment:][:1])
 }
 
-func (j *Job) doStep(ctx context.Context, runtime *ort.Runtime, at int) (err error) {
+func (j *Job) doTask(ctx context.Context, runtime *ort.Runtime, at int) (err error) {
 	files := &spillFiles{job: j, open: map[string]*os.File{}}
-	if j.steps[at].set != nil {
-		err = j.writeSet(ctx, j.steps[at], files)
+	if j.tasks[at].set != nil {
+		err = j.writeSet(ctx, j.tasks[at], files)
 	} else {
 		err = j.runSegment(ctx, runtime, at, files)
 	}
-	if err = errors.Join(err, files.close()); err == nil {
+	err = errors.Join(err, files.close())
+	if err == nil {
 		err = j.work.save(at+1, 0)
 	}
 	for _, spilled := range j.spillsAt(at) {
@@ -74,89 +89,92 @@ func (j *Job) doStep(ctx context.Context, runtime *ort.Runtime, at int) (err err
 }
 
 func (j *Job) runSegment(ctx context.Context, runtime *ort.Runtime, at int, files *spillFiles) error {
-	s := &j.loaded.Segments[j.steps[at].segment]
-	staged, err := j.loaded.Load(ctx, runtime, j.steps[at].segment, ort.Options{Optimize: j.options.Optimize, Arena: true})
+	s := &j.chain.Segments[j.tasks[at].segment]
+	segment, err := j.chain.Load(ctx, runtime, j.tasks[at].segment, ort.Options{Optimize: j.options.Optimize, Arena: true})
 	if err != nil {
 		return err
 	}
-	defer staged.Close()
+	defer segment.Close()
 	values := chain.Values{}
 	for _, t := range s.Inputs {
-		if values[t.Name], err = chain.Allocate(chain.Whole(s, t)); err != nil {
+		values[t.Name], err = chain.Allocate(chain.Whole(s, t))
+		if err != nil {
 			return err
 		}
 	}
 	saved := time.Now()
-	for pass := j.work.Pass; pass < j.Passes; pass++ {
-		if err := j.runPass(ctx, staged, s, values, files, pass); err != nil {
+	for sample := j.work.Sample; sample < j.Samples; sample++ {
+		if err := j.runSample(ctx, segment, s, values, files, sample); err != nil {
 			if ctx.Err() == nil {
-				err = fmt.Errorf("sample %d: %w", pass, err)
+				err = fmt.Errorf("sample %d: %w", sample, err)
 			}
-			return errors.Join(err, j.work.save(at, pass, files.written...))
+			return errors.Join(err, j.work.save(at, sample, files.written...))
 		}
 		if time.Since(saved) >= checkpointInterval {
-			if err := j.work.save(at, pass+1, files.written...); err != nil {
+			if err := j.work.save(at, sample+1, files.written...); err != nil {
 				return err
 			}
 			saved = time.Now()
 		}
 	}
-	return j.work.save(at, j.Passes, files.written...)
+	return j.work.save(at, j.Samples, files.written...)
 }
 
-func (j *Job) runPass(
-	ctx context.Context, staged *chain.Stage, s *partition.Segment, values chain.Values, files *spillFiles, pass int64,
+func (j *Job) runSample(
+	ctx context.Context, segment *chain.Loaded, s *partition.Segment, values chain.Values, files *spillFiles, sample int64,
 ) error {
 	for _, t := range s.Inputs {
-		if err := files.read(t.Name, values[t.Name], pass); err != nil {
+		if err := files.read(t.Name, values[t.Name], sample); err != nil {
 			return err
 		}
 	}
-	if err := staged.Run(ctx, values, values, func() { j.meter.Add(chain.Work(s)) }); err != nil {
+	if err := segment.Run(ctx, values, values, func() { j.progress.Add(chain.Work(s)) }); err != nil {
 		return err
 	}
 	for _, t := range s.Outputs {
-		if err := files.write(t.Name, values[t.Name], pass); err != nil {
+		if err := files.write(t.Name, values[t.Name], sample); err != nil {
 			return err
 		}
 	}
 	return nil
 }
 
-// spillFiles are the files that one step has opened.
+// spillFiles are the files that one task has opened.
 type spillFiles struct {
 	job     *Job
 	open    map[string]*os.File // by tensor
 	written []*os.File
 }
 
-// read fills to with a tensor of one pass, from the samples or from its spill.
-func (f *spillFiles) read(name string, to *tensor.Tensor, pass int64) (err error) {
-	if array := f.job.samples[name]; array != nil {
-		return array.Read(to, pass*int64(to.Len()))
+// read fills to with a tensor of one sample, from the samples or from its spill.
+func (f *spillFiles) read(name string, to *tensor.Tensor, sample int64) (err error) {
+	if f.job.inputs.Arrays[name] != nil || to.Len() == 0 {
+		return f.job.inputs.ReadSample(name, to, sample)
 	}
 	if f.open[name] == nil {
-		if f.open[name], err = os.Open(f.job.work.path(f.job.spills[name].file)); err != nil {
+		f.open[name], err = os.Open(f.job.work.path(f.job.spills[name].file))
+		if err != nil {
 			return err
 		}
 	}
-	_, err = f.open[name].ReadAt(to.Data, pass*int64(len(to.Data)))
+	_, err = f.open[name].ReadAt(to.Data, sample*int64(len(to.Data)))
 	return err
 }
 
-// write spills a tensor of one pass, if a later step reads it.
-func (f *spillFiles) write(name string, from *tensor.Tensor, pass int64) (err error) {
+// write spills a tensor of one sample, if a later task reads it.
+func (f *spillFiles) write(name string, from *tensor.Tensor, sample int64) (err error) {
 	spilled := f.job.spills[name]
 	if spilled == nil {
 		return nil
 	}
 	if f.open[name] == nil {
-		if f.open[name], err = os.OpenFile(f.job.work.path(spilled.file), os.O_WRONLY|os.O_CREATE, 0o666); err != nil {
+		f.open[name], err = os.OpenFile(f.job.work.path(spilled.file), os.O_WRONLY|os.O_CREATE, 0o666)
+		if err != nil {
 			return err
 		}
 		f.written = append(f.written, f.open[name])
 	}
-	_, err = f.open[name].WriteAt(from.Data, pass*int64(len(from.Data)))
+	_, err = f.open[name].WriteAt(from.Data, sample*int64(len(from.Data)))
 	return err
 }
 

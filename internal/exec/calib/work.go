@@ -6,8 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
-
-	"github.com/gofrs/flock"
+	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -15,22 +14,31 @@ import (
 
 const (
 	workName       = ".work"
-	lockName       = "lock"
 	checkpointName = "checkpoint.json"
 )
 
 // checkpoint is a point up to which the working files are safely on disk.
 type checkpoint struct {
 	Fingerprint string `json:"fingerprint"`
-	Step        int    `json:"step"`
-	Pass        int64  `json:"pass"` // how many that step has done
+	Task        int    `json:"task"`
+	Sample      int64  `json:"sample"` // how many that task has done
+	// Warned names the tensors that Warnings is about. A resumed job would not see their values again.
+	Warned   []string `json:"warned"`
+	Warnings []string `json:"warnings"`
 }
 
-// workFolder holds the files of an unfinished job, for one process at a time.
+// warnOnce spares the user a warning for each segment that reads the same mask.
+func (c *checkpoint) warnOnce(tensor, warning string) {
+	if !slices.Contains(c.Warned, tensor) {
+		c.Warned = append(c.Warned, tensor)
+		c.Warnings = append(c.Warnings, warning)
+	}
+}
+
+// workFolder holds the files of an unfinished job.
 type workFolder struct {
 	checkpoint
-	dir  string
-	lock *flock.Flock
+	dir string
 }
 
 func openWorkFolder(sets string) (*workFolder, error) {
@@ -40,11 +48,6 @@ func openWorkFolder(sets string) (*workFolder, error) {
 	}
 	if err := os.MkdirAll(w.dir, 0o777); err != nil {
 		return nil, stage.WriteError(sets, err)
-	}
-	w.lock = flock.New(w.path(lockName))
-	// An error means a file system without locks, which is no reason to refuse the work.
-	if locked, err := w.lock.TryLock(); err == nil && !locked {
-		return nil, errors.New("another calib-set is at work in this folder; wait for it, or stop it")
 	}
 	saved, _ := os.ReadFile(w.path(checkpointName))
 	if json.Unmarshal(saved, &w.checkpoint) != nil {
@@ -68,21 +71,21 @@ func (w *workFolder) size(name string) int64 {
 func (w *workFolder) keepOnly(names map[string]bool) error {
 	entries, err := os.ReadDir(w.dir)
 	for _, entry := range entries {
-		if name := entry.Name(); !names[name] && name != lockName && name != checkpointName {
+		if name := entry.Name(); !names[name] && name != checkpointName {
 			err = errors.Join(err, os.RemoveAll(w.path(name)))
 		}
 	}
 	return err
 }
 
-// save records that a step has done some passes, once the files that it writes are on disk.
-func (w *workFolder) save(step int, pass int64, files ...*os.File) error {
+// save records that a task has done some samples, once the files that it writes are on disk.
+func (w *workFolder) save(task int, sample int64, files ...*os.File) error {
 	for _, file := range files {
 		if err := file.Sync(); err != nil {
 			return err
 		}
 	}
-	w.Step, w.Pass = step, pass
+	w.Task, w.Sample = task, sample
 	encoded, err := json.Marshal(w.checkpoint)
 	if err != nil {
 		return err
@@ -94,11 +97,8 @@ func (w *workFolder) save(step int, pass int64, files ...*os.File) error {
 	return os.Rename(next, w.path(checkpointName))
 }
 
-func (w *workFolder) unlock() { _ = w.lock.Unlock() } // the end of the process would release it too
-
 // remove takes the folder of the sets along, if that leaves it empty.
 func (w *workFolder) remove() error {
-	w.unlock() // Windows removes no open file
 	err := os.RemoveAll(w.dir)
 	if entries, _ := os.ReadDir(filepath.Dir(w.dir)); len(entries) == 0 {
 		if stat, _ := os.Lstat(filepath.Dir(w.dir)); stat != nil && stat.IsDir() {

@@ -19,14 +19,15 @@ import (
 )
 
 // SplitAgain is the remedy for a folder that is not as split wrote it.
-const SplitAgain = "split the model again, with --force"
+const SplitAgain = "split the model again, with WriteOptions.Force"
 
 // Chain is a folder whose files agree with its plan.
 type Chain struct {
-	Dir string
 	*partition.Plan
+	Folder *partition.Folder
 
 	lastReader map[string]int // of each tensor that a segment reads
+	checked    []fs.FileInfo  // each segment's file, as it was when it was checked
 }
 
 // SegmentError is a fault in one segment.
@@ -40,14 +41,19 @@ func (e *SegmentError) Error() string {
 }
 func (e *SegmentError) Unwrap() error { return e.Err }
 
-// Open checks each file of dir against plan, which must be valid, as one from partition.ReadPlan is.
-func Open(dir string, plan *partition.Plan) (*Chain, error) {
-	c := &Chain{Dir: dir, Plan: plan, lastReader: map[string]int{}}
-	for i := range plan.Segments {
-		s := &plan.Segments[i]
+// Open checks each file of a folder against its plan.
+func Open(folder *partition.Folder) (*Chain, error) {
+	c := &Chain{Plan: folder.Plan(), Folder: folder, lastReader: map[string]int{}}
+	for i := range c.Segments {
+		s := &c.Segments[i]
+		stat, err := os.Stat(c.Path(s.File))
+		if errors.Is(err, fs.ErrNotExist) {
+			return nil, &SegmentError{s.Name, fmt.Errorf("its file %s is missing; %s", text.Quote(s.File), SplitAgain)}
+		}
 		if err := c.check(s); err != nil {
 			return nil, &SegmentError{s.Name, err}
 		}
+		c.checked = append(c.checked, stat)
 		for _, input := range s.Inputs {
 			c.lastReader[input.Name] = i
 		}
@@ -55,8 +61,17 @@ func Open(dir string, plan *partition.Plan) (*Chain, error) {
 	return c, nil
 }
 
+// checkUnchanged keeps a reader, which holds no lock, from running segments of two splits as one chain.
+func (c *Chain) checkUnchanged(i int) error {
+	now, err := os.Stat(c.Path(c.Segments[i].File))
+	if err == nil && os.SameFile(now, c.checked[i]) && now.ModTime().Equal(c.checked[i].ModTime()) {
+		return nil
+	}
+	return fmt.Errorf("%s was changed while it was being read; try again once its writer has finished", text.Safe(c.Folder.Dir()))
+}
+
 // Path is where a file that the plan names lies.
-func (c *Chain) Path(name string) string { return stage.Locate(c.Dir, name) }
+func (c *Chain) Path(name string) string { return stage.Locate(c.Folder.Dir(), name) }
 
 // Uses reports whether the file at path is a part of the folder or of the original, under any name.
 func (c *Chain) Uses(path string) bool {
@@ -65,21 +80,24 @@ func (c *Chain) Uses(path string) bool {
 	}
 	names := append([]string{stage.Index}, c.Files...)
 	for _, s := range c.Segments {
-		names = append(names, s.File, s.DataFile, s.Calibration)
+		names = append(names, s.File, s.DataFile, s.Calibration, s.ModelScript)
 	}
 	for i, name := range names {
 		names[i] = c.Path(name)
 	}
-	if IsAmong(path, names) {
+	if stage.IsAmong(path, names) {
 		return true
 	}
 	original, err := OpenModel(c.Path(c.Model))
 	if err != nil {
-		return IsAmong(path, []string{c.Path(c.Model)})
+		return stage.IsAmong(path, []string{c.Path(c.Model)})
 	}
 	defer original.Close()
 	return original.Uses(path)
 }
+
+// IsRead reports whether any segment reads a tensor.
+func (c *Chain) IsRead(name string) bool { return c.ReadAfter(name, -1) }
 
 // ReadAfter reports whether a segment after number i reads a tensor.
 func (c *Chain) ReadAfter(name string, i int) bool {
@@ -96,7 +114,8 @@ func (c *Chain) IsOutput(name string) bool {
 func (c *Chain) Find(word string) (int, error) {
 	names := make([]string, len(c.Segments))
 	for i, s := range c.Segments {
-		if names[i] = s.Name; s.Name == word || s.File == word {
+		names[i] = s.Name
+		if s.Name == word || s.File == word {
 			return i, nil
 		}
 	}
@@ -110,6 +129,7 @@ func (c *Chain) Find(word string) (int, error) {
 // Model is the structure of an open model file.
 type Model struct {
 	*onnxfile.File
+	IR    *ir.Model
 	Graph *ir.Graph
 }
 
@@ -119,23 +139,20 @@ func OpenModel(path string) (*Model, error) {
 	if err != nil {
 		return nil, err
 	}
-	return &Model{read.File, read.IR.Graph}, nil
+	return &Model{read.File, read.IR, read.IR.Graph}, nil
 }
 
 // Close releases the file.
 func (m *Model) Close() { _ = m.File.Close() } // it was only read
 
 func (c *Chain) check(s *partition.Segment) error {
-	if _, err := os.Stat(c.Path(s.File)); errors.Is(err, fs.ErrNotExist) {
-		return fmt.Errorf("its file %s is missing; %s", text.Quote(s.File), SplitAgain)
-	}
 	m, err := OpenModel(c.Path(s.File))
 	if err != nil {
-		return err
+		return fmt.Errorf("%w (for a segment: %s)", err, SplitAgain)
 	}
 	defer m.Close()
 	if err := m.CheckData(); err != nil {
-		return err
+		return fmt.Errorf("%w (for a segment: %s)", err, SplitAgain)
 	}
 	if err := checkSide("input", s.Inputs, m.Graph, m.Graph.Inputs); err != nil {
 		return err
@@ -143,11 +160,19 @@ func (c *Chain) check(s *partition.Segment) error {
 	if err := checkSide("output", s.Outputs, m.Graph, m.Graph.Outputs); err != nil {
 		return err
 	}
-	if others := Others(s.Inputs); len(others) > 0 {
-		return fmt.Errorf("it takes %s, but only tensors of real numbers or bool can be fed; "+
-			"run this model through a runtime's own API", text.List(others, 3))
+	for _, t := range s.Inputs {
+		if !IsStatic(t) {
+			return fmt.Errorf("it takes %s, but only tensors of real numbers or bool, of a fixed size, can be fed; "+
+				"run this model through a runtime's own API", text.Quote(t.Name))
+		}
 	}
-	for _, t := range Numeric(slices.Concat(s.Inputs, s.Outputs)) {
+	for _, t := range slices.Concat(s.Inputs, s.Outputs) {
+		if !IsStatic(t) && IsTiled(t) {
+			return fmt.Errorf("plan.json tiles %s, which has no fixed size; %s", text.Quote(t.Name), SplitAgain)
+		}
+		if !IsStatic(t) {
+			continue
+		}
 		if _, err := tensor.Size(Type(t), Whole(s, t).Shape); err != nil {
 			return fmt.Errorf("tensor %s: %w; split the model with smaller dimensions", text.Quote(t.Name), err)
 		}
@@ -166,10 +191,10 @@ func checkSide(side string, listed []partition.Tensor, g *ir.Graph, found []ir.V
 				side, i, text.Quote(v.Name), text.Quote(t.Name), SplitAgain)
 		}
 		elementType, shape := Declared(v.Declared)
-		if !isNumeric(t) && !tensor.Holds(elementType) {
+		if !IsStatic(t) && (!tensor.Holds(elementType) || !tensor.Holds(Type(t))) {
 			continue
 		}
-		if elementType != Type(t) || !t.Bounded && !slices.Equal(shape, t.Shape) {
+		if elementType != Type(t) || IsStatic(t) && !slices.Equal(shape, t.Shape) {
 			return fmt.Errorf("%s %s is %s in its file, but %s in plan.json; %s", side, text.Quote(t.Name),
 				tensor.Describe(elementType, shape), tensor.Describe(Type(t), t.Shape), SplitAgain)
 		}

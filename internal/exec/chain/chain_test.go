@@ -77,12 +77,35 @@ func TestOutputsThatAreInputsWeightsOrSizedByData(t *testing.T) {
 	assert.Equal(t, want, run(t, loaded, chain.Values{"x": x}, 1))
 }
 
-func TestAnOutputOfStringsIsLeftOut(t *testing.T) {
-	y := pt.Float("y", 2)
-	label := pt.Unary("Cast", y, pt.Of(dtype.String, "label", 2), onnxtest.Attr("to", dtype.String))
-	loaded := pt.Chain(t, []pt.Part{pt.Unary("Identity", pt.Float("x", 2), y), label}, "label", "y")
-	assert.Equal(t, []string{"label"}, chain.Others(loaded.Outputs))
-	assert.Equal(t, chain.Values{"y": pt.Wave(2)}, run(t, loaded, chain.Values{"x": pt.Wave(2)}, 1))
+func TestEachRunOfAGridKeepsOnlyItsOwnRange(t *testing.T) {
+	windowed := func(name string, keep bool) partition.Tensor {
+		tiled := pt.Float(name, 2, 4, 3)
+		tiled.WholeShape = []int64{2, 7, 5}
+		tiled.Windows = []partition.Window{{Axis: 1, Along: 1, Starts: []int64{0, 2, 3}}, {Axis: 2, Along: 0, Starts: []int64{0, 2}}}
+		if keep {
+			tiled.Windows[0].Keep = [][2]int64{{0, 3}, {1, 3}, {2, 4}}
+			tiled.Windows[1].Keep = [][2]int64{{0, 2}, {0, 3}}
+		}
+		return tiled
+	}
+	// The sum adds to each element its column in the window, which shows the run that it came from.
+	part := pt.Part{Runs: 6, Grid: []int{2, 3}, In: []partition.Tensor{windowed("x", false), pt.Float("column", 3)},
+		Out: []partition.Tensor{windowed("y", true)}, Nodes: func(b *onnxtest.Builder) { b.Op("Add", "x", "column", onnxtest.Results{"y"}) }}
+	x, want := tensor.New(dtype.Float32, []int64{2, 7, 5}), tensor.New(dtype.Float32, []int64{2, 7, 5})
+	for i := range x.Len() {
+		x.Set(i, float64(10*i))
+		want.Set(i, float64(10*i+[]int{0, 1, 0, 1, 2}[i%5]))
+	}
+	values := chain.Values{"x": x, "column": orttest.Tensor(dtype.Float32, []int64{3}, 0, 1, 2)}
+	require.NoError(t, pt.Chain(t, []pt.Part{part}, "y").Run(t.Context(), orttest.Fake(t), values, 0, chain.RunOptions{}))
+	assert.Equal(t, want, values["y"])
+}
+
+func TestSegmentsOfTwoSplitsAreNeverRunAsOneChain(t *testing.T) {
+	loaded, other := pt.Chain(t, pt.Attention(), "y"), pt.Chain(t, pt.Attention(), "y")
+	require.NoError(t, os.Rename(other.Path("s2.onnx"), loaded.Path("s2.onnx")))
+	err := loaded.Run(t.Context(), orttest.Fake(t), chain.Values{"x": pt.Wave(1, 4, 16)}, 2, chain.RunOptions{})
+	require.ErrorContains(t, err, "was changed while it was being read")
 }
 
 func TestOpenHoldsTheFilesAgainstThePlan(t *testing.T) {
@@ -96,7 +119,7 @@ func TestOpenHoldsTheFilesAgainstThePlan(t *testing.T) {
 	} {
 		loaded := pt.Chain(t, pt.Attention(), "y")
 		damage(loaded, &loaded.Segments[2])
-		_, err := chain.Open(loaded.Dir, loaded.Plan)
+		_, err := chain.Open(loaded.Folder)
 		require.ErrorContains(t, err, `segment "s2": `)
 		require.ErrorContains(t, err, want)
 	}
@@ -114,8 +137,8 @@ func TestFind(t *testing.T) {
 }
 
 func readInputs(inputs []partition.Tensor, flags ...string) (chain.Values, error) {
-	loaded := &chain.Chain{Plan: &partition.Plan{Inputs: inputs}}
-	opened, err := loaded.OpenInputs(flags)
+	loaded := &chain.Chain{Plan: &partition.Plan{Inputs: inputs}, Folder: &partition.Folder{}}
+	opened, err := loaded.OpenInputs(nil, flags)
 	if err != nil {
 		return nil, err
 	}
@@ -150,17 +173,17 @@ func TestBadInputsSayWhatIsWrong(t *testing.T) {
 	for want, flags := range map[string][]string{
 		`shape [1,8,8,3], but input "image" needs [1,3,8,8]; it looks like channels-last`: {ids, image(pt.Wave(1, 8, 8, 3))},
 
-		"(x, -1, 0) and add a first axis":        {ids, image(pt.Wave(8, 8, 3))},
-		"add a first axis with":                  {ids, image(pt.Wave(3, 8, 8))},
-		"save the data in that shape":            {ids, image(pt.Wave(1, 3, 9, 9))},
-		`holds uint8, but input "image"`:         {ids, image(tensor.New(dtype.Uint8, inputs[0].Shape))},
-		`holds float32, but input "ids"`:         {good, "ids=" + pt.Npy(t, pt.Wave(1))},
-		"does not fit in int32":                  {good, "ids=" + pt.Npy(t, orttest.Tensor(dtype.Int64, []int64{1}, 1<<40))},
-		"add --input ids=FILE.npy, of int32[1]":  {good},
-		"given twice":                            {good, good},
-		`no input "img"; its inputs are "image"`: {"img=x.npy"},
-		"names no input":                         {pt.Npy(t, pt.Wave(1))},
-		"absent.npy: file does not exist":        {"ids=absent.npy"},
+		"(x, -1, 0) and add a first axis":            {ids, image(pt.Wave(8, 8, 3))},
+		"add a first axis with":                      {ids, image(pt.Wave(3, 8, 8))},
+		"save the data in that shape":                {ids, image(pt.Wave(1, 3, 9, 9))},
+		`holds uint8, but input "image"`:             {ids, image(tensor.New(dtype.Uint8, inputs[0].Shape))},
+		`holds float32, but input "ids"`:             {good, "ids=" + pt.Npy(t, pt.Wave(1))},
+		"does not fit in int32":                      {good, "ids=" + pt.Npy(t, orttest.Tensor(dtype.Int64, []int64{1}, 1<<40))},
+		"add Inputs.Files ids=FILE.npy, of int32[1]": {good},
+		"given twice":                                {good, good},
+		`no input "img"; its inputs are "image"`:     {"img=x.npy"},
+		"names no input":                             {pt.Npy(t, pt.Wave(1))},
+		"absent.npy: file does not exist":            {"ids=absent.npy"},
 	} {
 		_, err := readInputs(inputs, flags...)
 		require.ErrorContains(t, err, want)

@@ -2,6 +2,7 @@ package chain
 
 import (
 	"fmt"
+	"maps"
 	"os"
 	"slices"
 	"strings"
@@ -15,19 +16,26 @@ import (
 
 // Inputs are the user's arrays for inputs of the model.
 type Inputs struct {
-	Arrays map[string]*npy.Array // by input
-	Paths  []string              // of their files
+	Arrays   map[string]*npy.Array // by input
+	Paths    []string              // of their files
+	Warnings []string
 
-	loaded *Chain
-	files  []*npy.File
+	chain *Chain
+	files []*npy.File
 }
 
-// OpenInputs opens the arrays of some --input flags. Each is NAME=FILE; or FILE alone, if the model has one input or
-// the file is an .npz whose keys are names of inputs.
-func (c *Chain) OpenInputs(flags []string) (*Inputs, error) {
-	in := &Inputs{Arrays: map[string]*npy.Array{}, loaded: c}
-	for _, flag := range flags {
-		if err := in.open(flag); err != nil {
+// OpenInputs takes arrays in memory, by input, and opens those in files. Each of files is NAME=FILE; or FILE alone,
+// if the model has one input or the file is an .npz whose keys are names of inputs.
+func (c *Chain) OpenInputs(arrays map[string]*npy.Array, files []string) (*Inputs, error) {
+	in := &Inputs{Arrays: map[string]*npy.Array{}, chain: c}
+	for _, name := range slices.Sorted(maps.Keys(arrays)) {
+		if !slices.Contains(Names(c.Inputs), name) {
+			return nil, c.noSuchInput(name)
+		}
+		in.Arrays[name] = arrays[name]
+	}
+	for _, given := range files {
+		if err := in.open(given); err != nil {
 			in.Close()
 			return nil, err
 		}
@@ -42,9 +50,8 @@ func (in *Inputs) Close() {
 	}
 }
 
-func (in *Inputs) open(flag string) error {
-	inputs := Names(in.loaded.Inputs)
-	name, path, err := splitFlag(flag, inputs)
+func (in *Inputs) open(given string) error {
+	name, path, err := in.chain.splitNameAndPath(given)
 	if err != nil {
 		return err
 	}
@@ -52,24 +59,38 @@ func (in *Inputs) open(flag string) error {
 	if err != nil {
 		return err
 	}
-	in.files, in.Paths = append(in.files, file), append(in.Paths, path)
-	if name == "" && len(inputs) == 1 {
-		name = inputs[0]
-	}
+	in.files = append(in.files, file)
+	in.Paths = append(in.Paths, path)
+	inputs := Names(in.chain.Inputs)
 	switch {
 	case name != "" && len(file.Keys) == 1:
 		return in.add(name, file, file.Keys[0])
 	case name != "":
-		inputs = []string{name}
-	case file.Keys[0] == "":
-		return fmt.Errorf("--input %s names no input; write NAME=FILE, with one of %s", text.Quote(flag), text.List(inputs, 8))
+		return in.addByKey(file, path, []string{name})
 	}
+	strangers := slices.DeleteFunc(slices.Clone(file.Keys), func(key string) bool { return key == "" || slices.Contains(inputs, key) })
+	if err := in.chain.refuseFixedInputs(strangers); err != nil {
+		return err
+	}
+	switch {
+	case len(inputs) == 1 && len(file.Keys) == 1:
+		return in.add(inputs[0], file, file.Keys[0])
+	case file.Keys[0] == "":
+		return fmt.Errorf("%s names no input; write NAME=FILE, with one of %s", text.Quote(given), text.List(inputs, 8))
+	case len(strangers) > 0:
+		in.Warnings = append(in.Warnings, fmt.Sprintf("%s also has %s, which the segments do not take", text.Safe(path), text.List(strangers, 3)))
+	}
+	return in.addByKey(file, path, inputs)
+}
+
+func (in *Inputs) addByKey(file *npy.File, path string, inputs []string) error {
 	before := len(in.Arrays)
 	for _, key := range file.Keys {
-		if slices.Contains(inputs, key) {
-			if err := in.add(key, file, key); err != nil {
-				return err
-			}
+		if !slices.Contains(inputs, key) {
+			continue
+		}
+		if err := in.add(key, file, key); err != nil {
+			return err
 		}
 	}
 	if len(in.Arrays) == before {
@@ -79,17 +100,17 @@ func (in *Inputs) open(flag string) error {
 	return nil
 }
 
-// splitFlag goes by the known names, since both a name and a path may contain "=".
-func splitFlag(flag string, inputs []string) (name, path string, err error) {
-	path = flag
-	for _, input := range inputs {
-		if rest, found := strings.CutPrefix(flag, input+"="); found && len(input) > len(name) {
+// splitNameAndPath goes by the known names, since both a name and a path may contain "=".
+func (c *Chain) splitNameAndPath(given string) (name, path string, err error) {
+	path = given
+	for _, input := range Names(c.Inputs) {
+		if rest, found := strings.CutPrefix(given, input+"="); found && len(input) > len(name) {
 			name, path = input, rest
 		}
 	}
-	if unknown, _, named := strings.Cut(flag, "="); name == "" && named {
-		if _, err := os.Stat(flag); err != nil {
-			return "", "", fmt.Errorf("the model has no input %s; its inputs are %s", text.Quote(unknown), text.List(inputs, 8))
+	if unknown, _, named := strings.Cut(given, "="); name == "" && named {
+		if _, err := os.Stat(given); err != nil {
+			return "", "", c.noSuchInput(unknown)
 		}
 	}
 	return name, path, nil
@@ -103,45 +124,36 @@ func (in *Inputs) add(name string, file *npy.File, key string) (err error) {
 	return err
 }
 
-// Require fails if an input for which needed holds has no array.
+// Require fails if an input that has elements, and for which needed holds, has no array.
 func (in *Inputs) Require(needed func(name string) bool) error {
-	missing := slices.DeleteFunc(slices.Clone(in.loaded.Inputs), func(t partition.Tensor) bool {
-		return in.Arrays[t.Name] != nil || !needed(t.Name)
+	missing := slices.DeleteFunc(slices.Clone(in.chain.Inputs), func(t partition.Tensor) bool {
+		return in.Arrays[t.Name] != nil || !needed(t.Name) || isEmpty(t)
 	})
 	if len(missing) == 0 {
 		return nil
 	}
 	first := missing[0]
-	return fmt.Errorf("no data is given for %s; add --input %s, of %s", text.List(Names(missing), 8),
+	return fmt.Errorf("no data is given for %s; add Inputs.Files %s, of %s", text.List(Names(missing), 8),
 		text.Safe(text.ShellWord(first.Name+"=FILE.npy")), tensor.Describe(Type(first), first.Shape))
 }
 
 // Read reads each array as one input of the model.
 func (in *Inputs) Read() (Values, error) {
-	values := Values{}
-	for _, t := range in.loaded.Inputs {
+	for _, t := range in.chain.Inputs {
 		array := in.Arrays[t.Name]
 		if array == nil {
 			continue
 		}
 		fits := func(shape []int64) bool { return slices.Equal(shape, t.Shape) }
-		if err := CheckArray(array, t, fits, text.Shape(t.Shape)); err != nil {
+		if err := checkArray(array, t, fits, text.Shape(t.Shape)); err != nil {
 			return nil, err
 		}
-		value, err := Allocate(t)
-		if err != nil {
-			return nil, err
-		}
-		if err := array.Read(value, 0); err != nil {
-			return nil, err
-		}
-		values[t.Name] = value
 	}
-	return values, nil
+	return in.Sample(0)
 }
 
-// CheckArray fails unless an array has a shape that fits, which wanted words, and a type that converts to that of t.
-func CheckArray(array *npy.Array, t partition.Tensor, fits func(shape []int64) bool, wanted string) error {
+// checkArray fails unless an array has a shape that fits, which wanted words, and a type that converts to that of t.
+func checkArray(array *npy.Array, t partition.Tensor, fits func(shape []int64) bool, wanted string) error {
 	if !fits(array.Shape) {
 		return fmt.Errorf("%s has shape %s, but input %s needs %s; %s",
 			array.Name, text.Shape(array.Shape), text.Quote(t.Name), wanted, shapeRemedy(array.Shape, fits))
@@ -169,13 +181,4 @@ func shapeRemedy(shape []int64, fits func([]int64) bool) string {
 		return "add a first axis with x[None]"
 	}
 	return "save the data in that shape, or split the model again for this one"
-}
-
-// IsAmong reports whether the file at path is one of others, under any name.
-func IsAmong(path string, others []string) bool {
-	stat, err := os.Stat(path)
-	return err == nil && slices.ContainsFunc(others, func(other string) bool {
-		otherStat, err := os.Stat(other)
-		return err == nil && os.SameFile(stat, otherStat)
-	})
 }

@@ -2,17 +2,17 @@ package chain
 
 import "github.com/onnxcut/onnxcut/partition"
 
-// Meter adds up work for a progress report.
-type Meter struct {
+// Progress adds up work, and reports it.
+type Progress struct {
 	Done, Total int64
 	Report      func(done, total int64) // may be nil
 }
 
 // Add counts work as done.
-func (m *Meter) Add(work int64) {
-	m.Done += work
-	if m.Report != nil {
-		m.Report(m.Done, m.Total)
+func (p *Progress) Add(work int64) {
+	p.Done += work
+	if p.Report != nil {
+		p.Report(p.Done, p.Total)
 	}
 }
 

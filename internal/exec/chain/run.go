@@ -21,7 +21,7 @@ type RunOptions struct {
 // after the last one, the model's outputs.
 func (c *Chain) Results(last int) (names []string) {
 	if last == len(c.Segments)-1 {
-		return Names(Numeric(c.Outputs))
+		return Names(c.Outputs)
 	}
 	names = Names(c.Inputs)
 	for _, s := range c.Segments[:last+1] {
@@ -34,15 +34,15 @@ func (c *Chain) Results(last int) (names []string) {
 // Every other tensor is dropped after its last reader.
 func (c *Chain) Run(ctx context.Context, runtime *ort.Runtime, values Values, last int, options RunOptions) error {
 	results := c.Results(last)
-	meter := Meter{Total: TotalWork(c.Segments[:last+1]), Report: options.Progress}
-	meter.Add(0)
+	progress := Progress{Total: TotalWork(c.Segments[:last+1]), Report: options.Progress}
+	progress.Add(0)
 	for i := range last + 1 {
-		stage, err := c.Load(ctx, runtime, i, ort.Options{Optimize: options.Optimize, Arena: true})
+		segment, err := c.Load(ctx, runtime, i, ort.Options{Optimize: options.Optimize, Arena: true})
 		if err != nil {
 			return err
 		}
-		err = stage.Run(ctx, values, values, func() { meter.Add(Work(&c.Segments[i])) })
-		stage.Close()
+		err = segment.Run(ctx, values, values, func() { progress.Add(Work(&c.Segments[i])) })
+		segment.Close()
 		if err != nil {
 			return err
 		}

@@ -30,19 +30,6 @@ func Bytes(t partition.Tensor) int64 {
 	return size
 }
 
-// Whole is an input or output of s as it is between segments, with its slices joined.
-func Whole(s *partition.Segment, t partition.Tensor) partition.Tensor {
-	if t.Axis != nil {
-		t.Shape = slices.Clone(t.Shape)
-		t.Shape[*t.Axis] *= int64(s.Runs)
-		t.Axis = nil
-	}
-	return t
-}
-
-// Runs is how many times s runs for one input of the model.
-func Runs(s *partition.Segment) int { return max(1, s.Runs) }
-
 // Names lists the names of tensors.
 func Names(tensors []partition.Tensor) []string {
 	names := make([]string, len(tensors))
@@ -52,14 +39,9 @@ func Names(tensors []partition.Tensor) []string {
 	return names
 }
 
-func isNumeric(t partition.Tensor) bool { return t.Shape != nil && tensor.Holds(Type(t)) }
+// IsStatic reports whether t is a tensor of real numbers or bool whose shape is fixed. The model's outputs may also be
+// sized by data, or be strings, sequences or maps.
+func IsStatic(t partition.Tensor) bool { return t.Shape != nil && !t.Bounded && tensor.Holds(Type(t)) }
 
-// Numeric keeps the tensors of real numbers or bool, which are the ones that can go into and come out of a run.
-func Numeric(tensors []partition.Tensor) []partition.Tensor {
-	return slices.DeleteFunc(slices.Clone(tensors), func(t partition.Tensor) bool { return !isNumeric(t) })
-}
-
-// Others names what Numeric leaves out: strings, sequences and maps.
-func Others(tensors []partition.Tensor) []string {
-	return Names(slices.DeleteFunc(slices.Clone(tensors), isNumeric))
-}
+// isEmpty reports whether an input has no elements, as a decoder's past has at first, and so needs no data.
+func isEmpty(t partition.Tensor) bool { return IsStatic(t) && slices.Contains(t.Shape, 0) }

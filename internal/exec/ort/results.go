@@ -103,7 +103,7 @@ func (f *flattener) add(value handle) error {
 	case sequenceKind, mapKind: // the two members of a map are its keys and its values
 		return f.addMembers(value)
 	}
-	return errors.New("it is neither a dense tensor, a sequence nor a map")
+	return nil // a sparse or opaque value counts only by its kind
 }
 
 func (f *flattener) addMembers(value handle) error {

@@ -1,31 +1,66 @@
 package tensor
 
+// Box is a block of elements in a tensor.
+type Box struct {
+	Tensor *Tensor
+	Start  []int64 // its first element's index on each axis; nil for all zeros
+}
+
+// CopyBox copies a block of the given size between tensors of one type and rank.
+func CopyBox(to, from Box, size []int64) {
+	if product(size) == 0 {
+		return
+	}
+	// The axes after the last one that is cut short in either tensor lie together, and are copied as one row.
+	rowAxis := max(len(size)-1, 0)
+	for rowAxis > 0 && size[rowAxis] == to.Tensor.Shape[rowAxis] && size[rowAxis] == from.Tensor.Shape[rowAxis] {
+		rowAxis--
+	}
+	rowLength := product(size[rowAxis:])
+	index := make([]int64, len(size))
+	for range product(size[:rowAxis]) {
+		Copy(to.Tensor, to.offset(index), from.Tensor, from.offset(index), rowLength)
+		advance(index[:rowAxis], size)
+	}
+}
+
+// offset is the number, in the tensor, of the element at an index of the box.
+func (b Box) offset(index []int64) int {
+	var offset int64
+	for axis, length := range b.Tensor.Shape {
+		offset = offset*length + index[axis]
+		if b.Start != nil {
+			offset += b.Start[axis]
+		}
+	}
+	return int(offset)
+}
+
+// advance moves an index to the next element of a shape, with the last axis fastest.
+func advance(index, shape []int64) {
+	for axis := len(index) - 1; axis >= 0; axis-- {
+		index[axis]++
+		if index[axis] < shape[axis] {
+			return
+		}
+		index[axis] = 0
+	}
+}
+
 // Slice fills part with slice number index of whole, which is divided along axis into slices of part's shape.
 func Slice(part, whole *Tensor, axis, index int) {
-	eachRow(part, whole, axis, index, func(inPart, inWhole, length int) { Copy(part, inPart, whole, inWhole, length) })
+	CopyBox(Box{Tensor: part}, sliceOf(whole, part, axis, index), part.Shape)
 }
 
 // Join is the reverse of Slice: it writes part into its place in whole.
 func Join(whole, part *Tensor, axis, index int) {
-	eachRow(part, whole, axis, index, func(inPart, inWhole, length int) { Copy(whole, inWhole, part, inPart, length) })
+	CopyBox(sliceOf(whole, part, axis, index), Box{Tensor: part}, part.Shape)
 }
 
-// CanView reports whether the slices of part's shape each lie in one aligned piece of the whole, as View needs.
-func CanView(part *Tensor, axis int) bool {
-	return product(part.Shape[:axis]) == 1 && part.Len()*part.Type.Bits()%(8*alignment) == 0
-}
-
-// View is Slice without the copy: part shares the memory of whole.
-func View(part, whole *Tensor, index int) {
-	part.Data = whole.Data[index*len(part.Data):][:len(part.Data)]
-}
-
-// eachRow visits the runs of elements that lie together in both tensors.
-func eachRow(part, whole *Tensor, axis, index int, visit func(inPart, inWhole, length int)) {
-	length, stride := product(part.Shape[axis:]), product(whole.Shape[axis:])
-	for row := range product(part.Shape[:axis]) {
-		visit(row*length, row*stride+index*length, length)
-	}
+func sliceOf(whole, part *Tensor, axis, index int) Box {
+	start := make([]int64, len(whole.Shape))
+	start[axis] = int64(index) * part.Shape[axis]
+	return Box{whole, start}
 }
 
 // Copy copies count elements between tensors of one type.
@@ -39,15 +74,28 @@ func Copy(to *Tensor, toIndex int, from *Tensor, fromIndex, count int) {
 	}
 }
 
-// ChannelsLast fills to with the elements of from, whose second axis becomes the last.
-func ChannelsLast(to, from *Tensor) {
-	channels, pixels := int(from.Shape[1]), product(from.Shape[2:])
-	for image := range int(from.Shape[0]) {
-		first := image * channels * pixels
-		for pixel := range pixels {
-			for channel := range channels {
-				to.SetBits(first+pixel*channels+channel, from.Bits(first+channel*pixels+pixel))
-			}
+// Transpose fills to with the elements of from, with its axes in the given order. The shape of to does not matter.
+func Transpose(to, from *Tensor, order []int) {
+	if len(order) == 0 {
+		copy(to.Data, from.Data)
+		return
+	}
+	shape, strides := make([]int64, len(order)), make([]int, len(order))
+	for i, axis := range order {
+		shape[i] = from.Shape[axis]
+		strides[i] = product(from.Shape[axis+1:])
+	}
+	last := len(order) - 1
+	rowLength := int(shape[last])
+	index := make([]int64, last)
+	for row := range product(shape[:last]) {
+		first := 0
+		for i, at := range index {
+			first += int(at) * strides[i]
 		}
+		for i := range rowLength {
+			to.SetBits(row*rowLength+i, from.Bits(first+i*strides[last]))
+		}
+		advance(index, shape)
 	}
 }

@@ -82,10 +82,10 @@ func TestJoinUndoesSlice(t *testing.T) {
 	}
 }
 
-func TestChannelsLast(t *testing.T) {
+func TestTranspose(t *testing.T) {
 	from := orttest.Tensor(dtype.Float32, []int64{2, 2, 1, 3}, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11)
 	to := tensor.New(dtype.Float32, []int64{2, 1, 3, 2})
-	tensor.ChannelsLast(to, from)
+	tensor.Transpose(to, from, []int{0, 2, 3, 1})
 	assert.Equal(t, []float64{0, 3, 1, 4, 2, 5, 6, 9, 7, 10, 8, 11}, orttest.Values(to))
 }
 

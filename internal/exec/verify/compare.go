@@ -12,33 +12,38 @@ import (
 
 // Comparison is how one tensor of the chain differs from the original's. Its figures cover the finite elements.
 type Comparison struct {
-	Identical bool    `json:"identical"`
-	MaxError  float64 `json:"max_error"`
+	Identical bool
+	MaxError  float64
 	// RelativeError is the largest error as a share of the original's largest magnitude. Tolerance bounds it.
-	RelativeError float64 `json:"relative_error"`
-	Tolerance     float64 `json:"tolerance"`
-	Cosine        float64 `json:"cosine_similarity"`
+	RelativeError float64
+	Tolerance     float64
+	Cosine        float64
 
 	fault string // how it is wrong, as the end of a sentence; empty if it is within tolerance
+	// measured means that the figures say all: the shapes agree, and so do any NaN and infinity.
+	measured       bool
+	magnitude      float64
+	changed        int     // how many elements differ
+	rootMeanSquare float64 // of the relative errors
 }
 
 // tolerance is the error that rounding explains, for a segment whose narrowest float type is t. A segment repeats
-// the original's arithmetic, unless tiling or the runtime has reordered it. On the CPU, half precision is computed in
+// the original's arithmetic, unless tiling, a pass or the runtime has reordered it. On the CPU, half precision is computed in
 // float32 and rounded only at some places, of which a cut is one.
 func tolerance(t dtype.Type, reordered bool) float64 {
-	steps := 8.0 // of the type's precision
+	units := 8.0 // of the type's precision
 	if reordered && t.Bits() >= 32 {
-		steps = 256
+		units = 256
 	}
 	switch t {
 	case dtype.Float64:
-		return steps * 0x1p-52
+		return units * 0x1p-52
 	case dtype.Float16:
-		return steps * 0x1p-10
+		return units * 0x1p-10
 	case dtype.BFloat16:
-		return steps * 0x1p-7
+		return units * 0x1p-7
 	}
-	return steps * 0x1p-23
+	return units * 0x1p-23
 }
 
 // compare holds got against want. Only floats of 16 bits or more have a tolerance.
@@ -48,8 +53,10 @@ func compare(got, want *tensor.Tensor, tolerance float64) Comparison {
 	}
 	c := Comparison{Tolerance: tolerance}
 	switch {
-	case got.Type != want.Type || !slices.Equal(got.Shape, want.Shape):
+	case got.Outline == "" && (got.Type != want.Type || !slices.Equal(got.Shape, want.Shape)):
 		c.fault = fmt.Sprintf("is %s, but the original's is %s", got, want)
+	case got.Outline != want.Outline:
+		c.fault = "differs from the original's in its strings, integers, keys or sizes"
 	case bytes.Equal(got.Data, want.Data):
 		c.Identical, c.Cosine = true, 1
 	default:
@@ -59,40 +66,68 @@ func compare(got, want *tensor.Tensor, tolerance float64) Comparison {
 }
 
 func (c *Comparison) measure(got, want *tensor.Tensor) {
-	scale := magnitude(want)
-	var dot, gotNorm, wantNorm float64
-	var changed, nonFinite int
+	c.magnitude = magnitude(want)
+	var angle cosine
+	var squares float64
+	nonFinite := 0
 	for i := range want.Len() {
 		x, y := got.At(i), want.At(i)
-		if x != y && (!math.IsNaN(x) || !math.IsNaN(y)) || !want.Type.IsFloat() && got.Bits(i) != want.Bits(i) {
-			changed++
-			if tensor.NonFinite(x) || tensor.NonFinite(y) {
-				nonFinite++
-			}
+		differs := x != y && (!math.IsNaN(x) || !math.IsNaN(y))
+		if !want.Type.IsFloat() {
+			differs = got.Bits(i) != want.Bits(i) // large integers are rounded in x and y
+		}
+		if differs {
+			c.changed++
 		}
 		if tensor.NonFinite(x) || tensor.NonFinite(y) {
+			if differs {
+				nonFinite++
+			}
 			continue
 		}
-		difference, unit := min(math.Abs(x-y), math.MaxFloat64), max(scale, math.Abs(y))
+		unit := max(c.magnitude, math.Abs(y))
+		difference := min(math.Abs(x-y), math.MaxFloat64)
+		relative := min(difference/unit, math.MaxFloat64)
 		c.MaxError = max(c.MaxError, difference)
-		c.RelativeError = max(c.RelativeError, min(difference/unit, math.MaxFloat64))
-		x, y = x/unit, y/unit
-		dot, gotNorm, wantNorm = dot+x*y, gotNorm+x*x, wantNorm+y*y
+		c.RelativeError = max(c.RelativeError, relative)
+		squares += relative * relative
+		angle.add(x/unit, y/unit)
 	}
-	if cosine := dot / math.Sqrt(gotNorm*wantNorm); !tensor.NonFinite(cosine) {
-		c.Cosine = max(-1, min(cosine, 1))
-	}
+	c.Cosine = angle.value()
+	c.rootMeanSquare = math.Sqrt(squares / float64(want.Len()))
+	c.measured = nonFinite == 0
 	switch {
-	case changed == 0: // the sign of a zero, or the payload of a NaN
+	case c.changed == 0: // the sign of a zero, or the payload of a NaN
 		c.Identical, c.Cosine = true, 1
 	case nonFinite > 0:
 		c.fault = fmt.Sprintf("differs from the original's by NaN or infinity in %d of %d elements", nonFinite, want.Len())
 	case c.Tolerance == 0:
-		c.fault = fmt.Sprintf("differs from the original's in %d of %d elements", changed, want.Len())
+		c.fault = fmt.Sprintf("differs from the original's in %d of %d elements", c.changed, want.Len())
 	case c.RelativeError > c.Tolerance:
 		c.fault = fmt.Sprintf("differs from the original's by up to %.2g, which is %.2g of its range (rounding explains %.2g)",
 			c.MaxError, c.RelativeError, c.Tolerance)
 	}
+}
+
+// cosine adds up the cosine similarity of two lists of numbers.
+type cosine struct{ dot, xx, yy float64 }
+
+func (c *cosine) add(x, y float64) {
+	c.dot += x * y
+	c.xx += x * x
+	c.yy += y * y
+}
+
+// value is 1 if both lists are all zeros, and 0 if only one is.
+func (c *cosine) value() float64 {
+	if c.xx == 0 && c.yy == 0 {
+		return 1
+	}
+	value := c.dot / (math.Sqrt(c.xx) * math.Sqrt(c.yy))
+	if tensor.NonFinite(value) {
+		return 0
+	}
+	return max(-1, min(value, 1))
 }
 
 // magnitude is the largest size of an element, or 1 if all are zero. It leaves out the huge negative numbers that

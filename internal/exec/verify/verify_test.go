@@ -12,6 +12,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	pt "github.com/onnxcut/onnxcut/internal/exec/chain/chaintest"
+	"github.com/onnxcut/onnxcut/internal/exec/ort"
 	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
@@ -20,11 +21,17 @@ import (
 	"github.com/onnxcut/onnxcut/partition"
 )
 
+// verify uses the fake runtime, so that it runs on any machine.
 func verify(t *testing.T, loaded *chain.Chain, options Options) (*Report, error) {
 	t.Helper()
-	runtime, temporary := orttest.Open(t), t.TempDir()
+	return verifyIn(t, orttest.Fake(t), loaded, options)
+}
+
+func verifyIn(t *testing.T, runtime *ort.Runtime, loaded *chain.Chain, options Options) (*Report, error) {
+	t.Helper()
+	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
-	report, err := Run(t.Context(), runtime, loaded, options)
+	report, err := Run(t.Context(), runtime, pt.Open(t, loaded.Folder.Dir()), options)
 	left, _ := os.ReadDir(temporary)
 	assert.Empty(t, left)
 	_, marshalErr := json.Marshal(report)
@@ -62,9 +69,17 @@ func TestTheFirstWrongSegmentIsNamed(t *testing.T) {
 		requireWrong(t, err, "s2", `its weights differ from the original's in "bias"`)
 	}
 	pt.Edit(t, loaded.Path("s1.onnx"), func(g *onnxpb.Graph) { g.Node[1].OpType = new("Sigmoid") })
-	report, err := verify(t, loaded, Options{})
-	requireWrong(t, err, "s1", `its output "p" differs`)
-	assert.Len(t, report.Tensors, 3)
+	_, err := verify(t, loaded, Options{})
+	requireWrong(t, err, "s1", `its nodes differ from the original's in "Softmax_`)
+}
+
+func TestWrongWiringShowsInTheValues(t *testing.T) {
+	plain := pt.Unary("Neg", pt.Float("x", 4, 4), pt.Float("h", 4, 4))
+	tiled := pt.Unary("Softmax", pt.Along(1, pt.Float("h", 4, 2)), pt.Along(1, pt.Float("y", 4, 2)))
+	tiled.Runs = 2
+	report, err := verify(t, pt.Chain(t, []pt.Part{plain, tiled}, "y"), Options{})
+	requireWrong(t, err, "s1", `its output "y" differs`)
+	assert.Len(t, report.Tensors, 2)
 }
 
 func TestAWeightInABranchThatIsNotTakenIsCompared(t *testing.T) {
@@ -81,23 +96,7 @@ func TestAWeightInABranchThatIsNotTakenIsCompared(t *testing.T) {
 	}}, "y")
 	pt.Edit(t, loaded.Path("s0.onnx"), func(g *onnxpb.Graph) { g.Node[0].Attribute[0].G.Node[0].Attribute[0].T.RawData[3]++ })
 	_, err := verify(t, loaded, Options{Inputs: chain.Values{"c": tensor.New(dtype.Bool, nil)}})
-	requireWrong(t, err, "s0", `its weights differ from the original's in "v"`)
-}
-
-func TestMagnifiedRoundingIsNotBlamedOnALaterSegment(t *testing.T) {
-	h := pt.Float("h", 1)
-	first := pt.Unary("LeakyRelu", pt.Float("x", 1), h, onnxtest.Attr("alpha", 1.0))
-	loaded := pt.Chain(t, []pt.Part{first, pt.Unary("Floor", h, pt.Float("y", 1))}, "y")
-	pt.Edit(t, loaded.Path("s0.onnx"), func(g *onnxpb.Graph) { g.Node[0].Attribute[0].F = new(float32(1 + 0x1p-23)) })
-	options := Options{Inputs: chain.Values{"x": orttest.Tensor(dtype.Float32, h.Shape, -1)}}
-	report, err := verify(t, loaded, options)
-	require.NoError(t, err)
-	require.Len(t, report.Warnings, 1)
-	assert.Contains(t, report.Warnings[0], `grows beyond the tolerance in "y"`)
-
-	pt.Edit(t, loaded.Path("s1.onnx"), func(g *onnxpb.Graph) { g.Node[0].OpType = new("Abs") })
-	_, err = verify(t, loaded, options)
-	requireWrong(t, err, "s1", `its output "y" differs`)
+	requireWrong(t, err, "s0", `its nodes differ from the original's in "If_`)
 }
 
 func TestNaNNeverPassesInSilence(t *testing.T) {
@@ -126,7 +125,7 @@ func TestHalfPrecisionWithACastThatChangesNothing(t *testing.T) {
 			b.Op("Add", b.Op("Sqrt", same), b.Op("Sqrt", same), onnxtest.Results{"y"})
 		},
 	}}, "y")
-	report, err := verify(t, loaded, Options{})
+	report, err := verifyIn(t, orttest.Open(t), loaded, Options{})
 	require.NoError(t, err)
 	assert.InDelta(t, 0x1p-7, report.Tensors[1].Tolerance, 0)
 }
@@ -163,12 +162,12 @@ func TestWithoutTheOriginal(t *testing.T) {
 	_, err := verify(t, loaded, Options{Model: other.Path(other.Model)})
 	require.ErrorContains(t, err, `its inputs are "z", but plan.json lists "x"`)
 
-	_, err = verify(t, loaded, Options{Memory: 1000})
-	require.ErrorContains(t, err, "--chain-only")
+	_, err = verify(t, loaded, Options{MaxMemory: 1000})
+	require.ErrorContains(t, err, "VerifyOptions.ChainOnly")
 
 	require.NoError(t, os.Remove(loaded.Path(loaded.Model)))
 	_, err = verify(t, loaded, Options{})
-	require.ErrorContains(t, err, "give its path with --model")
+	require.ErrorContains(t, err, "give its path with VerifyOptions.Model")
 
 	report, err := verify(t, loaded, Options{ChainOnly: true})
 	require.NoError(t, err)
@@ -216,7 +215,7 @@ func TestGeneratedIntegersAreValid(t *testing.T) {
 			b.Op("Gather", "large", "position_ids")
 		}},
 	})
-	indices, err := (&verifier{loaded: loaded}).findLookups()
+	indices, err := findUses(loaded)
 	require.NoError(t, err)
 	for name, largest := range map[string]float64{"tokens": 4, "position_ids": 49, "unknown": 1, "key_padding_mask": 0} {
 		value, err := indices.generate(ints(name), 0, false)

@@ -18,12 +18,14 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
 // Part is a segment. The original is the nodes of all parts, and its inputs are the tensors that no part makes.
 type Part struct {
 	Runs    int
+	Grid    []int
 	Host    bool
 	In, Out []partition.Tensor
 	Nodes   func(b *onnxtest.Builder)
@@ -85,20 +87,25 @@ func Attention() []Part {
 // Chain writes the parts as segments s0, s1 and so on, and the original, which has the given outputs.
 func Chain(t testing.TB, parts []Part, outputs ...string) *chain.Chain {
 	t.Helper()
-	dir, original := filepath.Join(t.TempDir(), "parts"), onnxtest.New(17)
-	plan, wholes := &partition.Plan{Format: 1, Model: "../model.onnx", Measure: "peak"}, map[string]partition.Tensor{}
+	dir := filepath.Join(t.TempDir(), "parts")
+	original := onnxtest.New(17)
+	plan := &partition.Plan{Format: 2, Model: "../model.onnx", Measure: "peak"}
+	wholes := map[string]partition.Tensor{}
 	for i, part := range parts {
 		name := fmt.Sprint("s", i)
-		s := partition.Segment{Name: name, File: name + ".onnx", Runs: part.Runs, Host: part.Host, Inputs: part.In, Outputs: part.Out}
+		s := partition.Segment{Name: name, File: name + ".onnx", Runs: part.Runs, Grid: part.Grid, Host: part.Host, Inputs: part.In, Outputs: part.Out}
 		for k, listed := range slices.Concat(part.In, part.Out) {
 			if _, known := wholes[listed.Name]; !known && k < len(part.In) {
 				plan.Inputs = append(plan.Inputs, chain.Whole(&s, listed))
 			}
 			wholes[listed.Name] = chain.Whole(&s, listed)
 		}
-		b := onnxtest.New(17)
+		b := original.Body() // so that the names it invents differ from those in other parts
 		part.Nodes(b)
-		part.Nodes(original)
+		original.Graph.Node = append(original.Graph.Node, b.Graph.GetNode()...)
+		original.Graph.Initializer = append(original.Graph.Initializer, b.Graph.GetInitializer()...)
+		b.Model = onnxpb.ShallowCopy(original.Model)
+		b.Model.Graph = b.Graph
 		save(t, b, part.In, part.Out, filepath.Join(dir, s.File))
 		plan.Segments = append(plan.Segments, s)
 	}
@@ -106,9 +113,31 @@ func Chain(t testing.TB, parts []Part, outputs ...string) *chain.Chain {
 		plan.Outputs = append(plan.Outputs, wholes[name])
 	}
 	save(t, original, plan.Inputs, plan.Outputs, filepath.Join(dir, plan.Model))
-	loaded, err := chain.Open(dir, plan)
+	require.NoError(t, plan.Update(dir, nil))
+	return Open(t, dir)
+}
+
+// Open reads a folder without locking it.
+func Open(t testing.TB, dir string) *chain.Chain {
+	t.Helper()
+	folder, err := partition.ReadFolder(dir)
 	require.NoError(t, err)
-	return loaded
+	c, err := chain.Open(folder)
+	require.NoError(t, err)
+	return c
+}
+
+// Split cuts a model, and opens the folder.
+func Split(t testing.TB, b *onnxtest.Builder, options partition.Options) *chain.Chain {
+	t.Helper()
+	m, err := onnxio.Open(b.Save(t), nil)
+	require.NoError(t, err)
+	defer m.Close()
+	plan, err := partition.Split(t.Context(), m, options)
+	require.NoError(t, err)
+	dir := t.TempDir()
+	require.NoError(t, plan.Write(t.Context(), dir, nil))
+	return Open(t, dir)
 }
 
 func save(t testing.TB, b *onnxtest.Builder, inputs, outputs []partition.Tensor, path string) {

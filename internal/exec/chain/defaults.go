@@ -1,0 +1,59 @@
+package chain
+
+import (
+	"fmt"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+func (c *Chain) noSuchInput(name string) error {
+	if err := c.refuseFixedInputs([]string{name}); err != nil {
+		return err
+	}
+	return fmt.Errorf("the model has no input %s; its inputs are %s", text.Quote(name), text.List(Names(c.Inputs), 8))
+}
+
+// refuseFixedInputs fails if one of the names, which the plan does not list, is an input of the original: one that has
+// a default, or that was set before cutting. The segments hold its value, perhaps folded into others.
+func (c *Chain) refuseFixedInputs(names []string) error {
+	if len(names) == 0 {
+		return nil
+	}
+	fixed := c.fixedInputs()
+	for _, name := range names {
+		if fixed[name] {
+			return fmt.Errorf("the value of input %s was fixed when the model was cut, so another cannot be used; "+
+				"leave it out, or split again with Options.SetInputs %s", text.Quote(name), text.Safe(text.ShellWord(name+"=VALUE")))
+		}
+	}
+	return nil
+}
+
+// fixedInputs also has the plan's own inputs. If the original is gone, it has the defaults that the segments still list.
+func (c *Chain) fixedInputs() map[string]bool {
+	fixed := map[string]bool{}
+	for name := range c.Options.SetInputs {
+		fixed[name] = true
+	}
+	addFrom := func(file string, isFixed func(ir.Value) bool) bool {
+		m, err := OpenModel(c.Path(file))
+		if err != nil {
+			return false
+		}
+		defer m.Close()
+		for _, v := range m.Graph.Values {
+			if isFixed(v) {
+				fixed[v.Name] = true
+			}
+		}
+		return true
+	}
+	if addFrom(c.Model, func(v ir.Value) bool { return v.Listed || v.Origin == ir.Input }) {
+		return fixed
+	}
+	for _, s := range c.Segments {
+		addFrom(s.File, func(v ir.Value) bool { return v.Listed })
+	}
+	return fixed
+}

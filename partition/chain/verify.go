@@ -1,0 +1,181 @@
+package chain
+
+import (
+	"context"
+	"fmt"
+	"slices"
+
+	running "github.com/onnxcut/onnxcut/internal/exec/chain"
+	"github.com/onnxcut/onnxcut/internal/exec/verify"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/partition"
+)
+
+// VerifyOptions adjust Verify. The functions may be nil.
+type VerifyOptions struct {
+	// Model is the path of the original, if it is no longer where plan.json says.
+	Model string
+	// Passes holds those of the plan's passes that are not built in, so that they can be applied again.
+	Passes []onnxio.Pass
+	// Seed decides the values of the inputs that are not given.
+	Seed uint64
+	// ChainOnly compares nodes and weights and runs the segments, but does not run the original.
+	ChainOnly bool
+	// MaxMemory is what the original may take. 0 means what is available.
+	MaxMemory int64
+	// CutBits, if set, also measures what rounding each tensor at a cut to so many bits does to the outputs.
+	// The inputs are then samples, none is generated, and the first sample serves for the verification itself.
+	CutBits int
+
+	// Progress is told how much of the work is done. With CutBits it starts from nothing a second time.
+	Progress func(done, total int64)
+	// Notice is told of a long wait.
+	Notice func(message string)
+}
+
+// VerifyResult is what Verify found. As JSON it is what `onnxcut verify --json` prints.
+type VerifyResult struct {
+	// Runtime is the version of ONNX Runtime.
+	Runtime     string `json:"onnxruntime"`
+	RanOriginal bool   `json:"ran_original"`
+	// ComparedWeights means that weights and nodes were compared. Only ChainOnly without an original leaves that out.
+	ComparedWeights bool `json:"compared_weights"`
+	// Tensors lists the outputs of the segments, in running order.
+	Tensors []VerifiedTensor `json:"tensors"`
+	// Cuts is nil without VerifyOptions.CutBits.
+	Cuts     []RoundedCut `json:"cuts,omitzero"`
+	Warnings []string     `json:"warnings"`
+}
+
+// VerifiedTensor is one output of a segment.
+type VerifiedTensor struct {
+	Segment     string  `json:"segment"`
+	Name        string  `json:"name"`
+	DType       string  `json:"dtype"`
+	Shape       []int64 `json:"shape"`
+	ModelOutput bool    `json:"model_output"`
+	// Random means that random numbers go into the tensor.
+	Random bool `json:"random,omitempty"`
+	// Comparison is nil if the tensor is random, if a pass made it, or if the original was not run.
+	*Comparison
+}
+
+// Comparison is how a tensor differs from the original's. Its figures cover the finite elements.
+type Comparison struct {
+	Identical bool    `json:"identical"`
+	MaxError  float64 `json:"max_error"`
+	// RelativeError is the largest error as a share of the original's largest magnitude. Tolerance is what rounding
+	// explains of that.
+	RelativeError float64 `json:"relative_error"`
+	Tolerance     float64 `json:"tolerance"`
+	Cosine        float64 `json:"cosine_similarity"`
+}
+
+// RoundedCut is what rounding one float tensor at a cut, and no other, does to the model's outputs.
+type RoundedCut struct {
+	Tensor string `json:"tensor"`
+	// Segment is the one that makes the tensor.
+	Segment string `json:"segment"`
+	// Min and Max are its range over all samples, which the levels divide evenly.
+	Min float64 `json:"min"`
+	Max float64 `json:"max"`
+	// OutputCosine is the least cosine, over samples and outputs, between an output with and without the rounding.
+	OutputCosine float64 `json:"output_cosine"`
+	// Harmed means that OutputCosine is below 0.99.
+	Harmed bool `json:"harmed"`
+	// OutputCosine16 is OutputCosine at 16 bits. It is measured only for a tensor that fewer bits harm.
+	OutputCosine16 *float64 `json:"output_cosine_16_bits,omitempty"`
+}
+
+// Verify checks that a folder computes what its original does. opts may be nil.
+//
+// It applies the plan's passes to the original, and compares the segments' nodes and weights with the result. Then it
+// runs the original as it is, and the segments, and compares them at every cut and output. Inputs that are not given
+// are generated.
+//
+// A mismatch is a *SegmentError that names the first segment that goes wrong. The result then holds what was found
+// up to there; after any other error it may be nil.
+func Verify(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *VerifyOptions) (*VerifyResult, error) {
+	options := orDefaults(opts)
+	const mostBits = 32
+	if options.CutBits < 0 || options.CutBits > mostBits {
+		return nil, optionError{fmt.Errorf("VerifyOptions.CutBits must be between 1 and %d", mostBits)}
+	}
+	c, opened, err := open(folder, inputs)
+	if err != nil {
+		return nil, err
+	}
+	defer opened.Close()
+	values, samples, err := readForVerify(c, opened, options.CutBits > 0)
+	if err != nil {
+		return nil, err
+	}
+	runtime, err := openRuntime(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer runtime.Close()
+	report, err := verify.Run(ctx, runtime, c, verify.Options{
+		Model: options.Model, Passes: options.Passes, Inputs: values, Seed: options.Seed, ChainOnly: options.ChainOnly,
+		MaxMemory: options.MaxMemory, Progress: options.Progress, Notice: options.Notice,
+	})
+	result := describeReport(report, runtime.Version)
+	result.Warnings = append(result.Warnings, opened.Warnings...)
+	if err != nil || options.CutBits == 0 {
+		return result, err
+	}
+	if slices.ContainsFunc(result.Tensors, func(t VerifiedTensor) bool { return t.Random }) {
+		result.Warnings = append(result.Warnings, "the model's own random numbers lower the cosines, as well as the rounding")
+	}
+	cuts, err := verify.RoundCuts(ctx, runtime, c, opened, samples, options.CutBits, options.Progress)
+	if err != nil {
+		return result, err
+	}
+	result.Cuts = describeCuts(cuts)
+	return result, nil
+}
+
+// readForVerify gives the values to verify on and, if the inputs are samples, their number.
+func readForVerify(c *running.Chain, inputs *running.Inputs, areSamples bool) (running.Values, int64, error) {
+	if !areSamples {
+		values, err := inputs.Read()
+		return values, 0, err
+	}
+	if err := inputs.Require(c.IsRead); err != nil {
+		return nil, 0, fmt.Errorf("VerifyOptions.CutBits needs real samples, since the ranges depend on them: %w", err)
+	}
+	samples, err := inputs.CountSamples()
+	if err != nil {
+		return nil, 0, err
+	}
+	values, err := inputs.Sample(0)
+	return values, samples, err
+}
+
+func describeReport(report *verify.Report, version string) *VerifyResult {
+	result := &VerifyResult{
+		Runtime: version, RanOriginal: report.RanOriginal, ComparedWeights: report.ComparedWeights,
+		Tensors: []VerifiedTensor{}, Warnings: append([]string{}, report.Warnings...),
+	}
+	for _, t := range report.Tensors {
+		described := VerifiedTensor{Segment: t.Segment, Name: t.Name, DType: t.DType, Shape: t.Shape, ModelOutput: t.ModelOutput, Random: t.Random}
+		if t.Comparison != nil {
+			described.Comparison = &Comparison{
+				Identical: t.Identical, MaxError: t.MaxError, RelativeError: t.RelativeError, Tolerance: t.Tolerance, Cosine: t.Cosine,
+			}
+		}
+		result.Tensors = append(result.Tensors, described)
+	}
+	return result
+}
+
+func describeCuts(cuts []*verify.Cut) []RoundedCut {
+	described := []RoundedCut{}
+	for _, cut := range cuts {
+		described = append(described, RoundedCut{
+			Tensor: cut.Tensor, Segment: cut.Segment, Min: cut.Min, Max: cut.Max,
+			OutputCosine: cut.Cosine, Harmed: cut.Cosine < verify.HarmedBelow, OutputCosine16: cut.WideCosine,
+		})
+	}
+	return described
+}
