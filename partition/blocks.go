@@ -26,17 +26,18 @@ var unknownUsage = cost.Usage{
 
 // Blocks finds the repeated blocks of a model, in order. It goes by structure; names only serve as labels.
 func Blocks(m *onnxio.Model) []RepeatedBlock {
-	core := model.Of((*model.Handle)(m))
+	core := model.Of(m)
 	numbering := structure.Number(core, structure.Units(core))
 	steps, measure := numbering.Timeline, meter.NewDetailed(core)
+	isAllSized := core.CheckSized() == nil
 	blocks := make([]RepeatedBlock, len(numbering.Blocks))
 	for i, b := range numbering.Blocks {
-		part := steps.Part(timeline.Span{From: b.From, To: b.To})
+		span := timeline.Span{From: b.From, To: b.To}
 		blocks[i] = RepeatedBlock{
 			Label: numbering.Label(i), FirstNode: steps.Step(b.From).Name, LastNode: steps.Step(b.To - 1).Name,
-			Usage: cost.Usage(measure.Part(part)),
+			Usage: cost.Usage(steps.Measure(span, measure)),
 		}
-		if !core.IsSized(part) {
+		if !isAllSized && !core.IsSized(steps.Part(span)) {
 			blocks[i].Usage = unknownUsage
 		}
 	}
@@ -46,7 +47,7 @@ func Blocks(m *onnxio.Model) []RepeatedBlock {
 // TailEndNodes names the nodes at which a detector's heads end and its decoding begins, which is where
 // Options.HostTail cuts. It is empty for a model that has no such tail, as a classifier or a segmenter has none.
 func TailEndNodes(m *onnxio.Model) []string {
-	core := model.Of((*model.Handle)(m))
+	core := model.Of(m)
 	tail := structure.FindTail(core)
 	if tail == nil {
 		return []string{}

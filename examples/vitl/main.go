@@ -60,12 +60,14 @@ func planViTL(ctx context.Context) error {
 	}
 	defer model.Close()
 
-	plan, err := planForHailo(ctx, model)
+	// As exported, this model's rotary embedding and input have five axes, which Hailo's parser is known to refuse.
+	plan, err := planForHailo(ctx, model, partition.Options{Adapt: true})
 	if err != nil {
 		return err
 	}
 	printPlan(model, plan, "")
-	fmt.Println("\n# Only the graph is embedded. To write these files, give an export with weights: go run ./examples/vitl MODEL DIR")
+	fmt.Println("\n# Only the graph is embedded. To write these files from an export with weights:")
+	fmt.Println("#   onnxcut split vjepa2_vitl.onnx --target hailo8 --adapt -o out")
 	return nil
 }
 
@@ -88,7 +90,7 @@ func split(ctx context.Context, path, dir string) error {
 	}
 	defer model.Close()
 
-	plan, err := planForHailo(ctx, model)
+	plan, err := planForHailo(ctx, model, partition.Options{})
 	if err != nil {
 		return err
 	}
@@ -99,12 +101,13 @@ func split(ctx context.Context, path, dir string) error {
 	return nil
 }
 
-func planForHailo(ctx context.Context, model *onnxio.Model) (*partition.Plan, error) {
+func planForHailo(ctx context.Context, model *onnxio.Model, options partition.Options) (*partition.Plan, error) {
 	hailo, err := targets.Lookup("hailo8")
 	if err != nil {
 		return nil, err
 	}
-	options := hailo.Options(partition.Options{MaxMemory: 12 * cost.GiB})
+	options.MaxMemory = 12 * cost.GiB
+	options = hailo.Options(options)
 	plan, err := partition.Split(ctx, model, options)
 	if tooSmall, ok := errors.AsType[*partition.InfeasibleError](err); ok {
 		log.Printf("raising the cap to %d bytes for the nodes %q", tooSmall.SmallestCap, tooSmall.Nodes)
@@ -118,8 +121,14 @@ func planForHailo(ctx context.Context, model *onnxio.Model) (*partition.Plan, er
 func printPlan(model *onnxio.Model, plan *partition.Plan, dir string) {
 	gib := func(bytes int64) float64 { return float64(bytes) / float64(cost.GiB) }
 	fmt.Printf("# The whole model's weights and activations add up to %.1f GiB.\n", gib(cost.Total.Bytes(cost.Of(model))))
+	for _, warning := range plan.Warnings {
+		log.Print("warning: ", warning)
+	}
 	for i, segment := range plan.Segments {
 		fmt.Printf("\n# Chunk %d of %d: %d nodes, %.1f GiB\n", i+1, len(plan.Segments), segment.Nodes, gib(segment.MemoryBytes))
+		if segment.Host {
+			fmt.Println("# It runs on the host, so it has no command.")
+		}
 		for _, command := range targets.ShellCommands(&segment, dir) {
 			fmt.Println(command)
 		}

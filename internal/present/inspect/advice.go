@@ -77,7 +77,9 @@ func (f *Findings) suggestCap(judged Measured) int64 {
 	for _, b := range f.Blocks {
 		aim = max(aim, judged.Measure.Bytes(b.Usage))
 	}
-	return roundUp(max(aim, judged.SmallestCap))
+	// Where every segment repeats most of the model, a cap just above the smallest would take a segment for each step.
+	leastUseful := judged.SmallestCap + (judged.Whole-judged.SmallestCap)/(2*manySegments)
+	return roundUp(max(aim, leastUseful))
 }
 
 // roundUp gives a whole number of the largest unit that leaves two digits or more.
