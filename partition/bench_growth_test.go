@@ -47,6 +47,17 @@ func addingConstants(steps int) *onnxtest.Builder {
 	return b
 }
 
+// addingLongConstants is addingConstants with so many rows that one tiled segment can hold hundreds of steps.
+func addingLongConstants(steps int) *onnxtest.Builder {
+	b := onnxtest.New(17)
+	x := b.Input("x", dtype.Float32, 1024, 1)
+	for range steps {
+		x = b.Op("Add", x, b.Weight(1024, 1))
+	}
+	b.Output(x)
+	return b
+}
+
 // addingComputedConstants is addingConstants, with a node that makes each constant.
 func addingComputedConstants(steps int) *onnxtest.Builder {
 	b := onnxtest.New(17)
@@ -65,6 +76,7 @@ func BenchmarkGrowthOfARefusal(b *testing.B) {
 		opts  partition.Options
 	}{
 		{"stored", addingConstants, partition.Options{MaxMemory: 100}},
+		{"long", addingLongConstants, partition.Options{MaxMemory: 100}},
 		{"computed", addingComputedConstants, partition.Options{MaxMemory: 100}},
 		{"tiled", addingConstants, partition.Options{MaxMemory: 100, Tile: true}},
 		{"counted", addingConstants, partition.Options{MaxMemory: 100, Segments: 8}},

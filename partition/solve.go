@@ -36,7 +36,7 @@ func (r request) lastStartingLevel() structure.Level {
 func (o *ordering) solveFrom(level structure.Level, r request) *choice {
 	thresholds := []int64{r.memory}
 	if len(r.caps) > 0 { // a stretch need not fit the smallest device, unless nothing else works
-		thresholds = slices.Compact(slices.Sorted(slices.Values(r.segmentCaps())))
+		thresholds = someOf(slices.Compact(slices.Sorted(slices.Values(r.segmentCaps()))))
 	}
 	var tried []int
 	for _, threshold := range slices.Backward(thresholds) {
@@ -50,6 +50,19 @@ func (o *ordering) solveFrom(level structure.Level, r request) *choice {
 		}
 	}
 	return nil
+}
+
+// someOf picks a few evenly spaced sizes, the first and the last among them. Each costs a pass over the model.
+func someOf(sizes []int64) []int64 {
+	const few = 8
+	if len(sizes) <= few {
+		return sizes
+	}
+	picked := make([]int64, few)
+	for i := range picked {
+		picked[i] = sizes[i*(len(sizes)-1)/(few-1)]
+	}
+	return picked
 }
 
 // solveAmong finds the best untiled choice among some cuts, which include the start and the end, or returns nil.

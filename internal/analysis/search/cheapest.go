@@ -17,9 +17,9 @@ func (p Penalty) Compare(q Penalty) int {
 	return cmp.Or(cmp.Compare(p.Bytes, q.Bytes), cmp.Compare(p.Formats, q.Formats), cmp.Compare(p.Fineness, q.Fineness))
 }
 
-// route is the cheapest way to a stop in a given number of segments.
+// route is the cheapest way to a cut in a given number of segments.
 type route struct {
-	stop     int
+	cut     int
 	penalty  Penalty
 	previous *route
 	// The next segment is known to get as far as reach and, if exhausted, no further.
@@ -30,31 +30,32 @@ type route struct {
 // cheapest finds the solution of least penalty with one segment for each cap, or returns nil.
 func (s *solver) cheapest(caps []int64) *Solution {
 	earliest := s.earliestCuts(caps)
-	budgets, routes := s.budgets(caps, earliest), []*route{{}}
+	budgets := s.budgets(caps, earliest)
+	routes := []*route{{}}
 	for i, limit := range caps {
-		if routes = s.extend(routes, limit, budgets[i+1], earliest[i+1], s.end()-(len(caps)-1-i)); len(routes) == 0 {
+		segmentsLeft := len(caps) - 1 - i
+		routes = s.extend(routes, limit, budgets[i+1], earliest[i+1], s.end()-segmentsLeft)
+		if len(routes) == 0 {
 			return nil
 		}
 	}
 	solution := &Solution{Cuts: make([]int, len(caps)+1), Penalty: routes[0].penalty}
-	for i, r := len(caps), routes[0]; i > 0; i, r = i-1, r.previous {
-		solution.Cuts[i] = r.stop
-		solution.Largest = max(solution.Largest, s.Cost(r.previous.stop, r.stop))
+	r := routes[0]
+	for i := len(caps); i > 0; i-- {
+		solution.Cuts[i] = r.cut
+		solution.Largest = max(solution.Largest, s.Cost(r.previous.cut, r.cut))
+		r = r.previous
 	}
 	return solution
 }
 
-// earliestCuts gives, for each cut, a stop before which the remaining segments cannot get to the end.
+// earliestCuts gives, for each cut, a cut before which the remaining segments cannot get to the end.
 func (s *solver) earliestCuts(caps []int64) []int {
-	floors := s.Floors
-	if floors == nil {
-		floors = s.Costs
-	}
 	earliest := make([]int, len(caps)+1)
 	earliest[len(caps)] = s.end()
 	for i := len(caps) - 1; i > 0; i-- {
 		to := earliest[i+1]
-		earliest[i] = to - Gallop(to-i, func(back int) bool { return s.reach(floors, to-back, to, caps[i]) == to })
+		earliest[i] = to - Gallop(to-i, func(back int) bool { return s.reach(s.floors(), to-back, to, caps[i]) == to })
 	}
 	return earliest
 }
@@ -74,14 +75,15 @@ func (s *solver) budgets(caps []int64, earliest []int) []int64 {
 		return budgets
 	}
 	budgets[len(caps)] = known.Bytes
-	least, stop := s.Penalties[s.end()].Bytes, s.end()-1
+	least := s.Penalties[s.end()].Bytes // the least that the next cut can cross
+	cut := s.end() - 1
 	for i := len(caps) - 1; i > 0; i-- {
 		budgets[i] = budgets[i+1] - least
 		if i == len(caps)-1 {
 			least = math.MaxInt64
 		}
-		for ; stop >= earliest[i]; stop-- {
-			least = min(least, s.Penalties[stop].Bytes)
+		for ; cut >= earliest[i]; cut-- {
+			least = min(least, s.Penalties[cut].Bytes)
 		}
 	}
 	return budgets
@@ -91,19 +93,20 @@ func (s *solver) budgets(caps []int64, earliest []int) []int64 {
 func Gallop(most int, holds func(distance int) bool) int {
 	good, bad := 0, 1
 	for bad <= most && holds(bad) {
-		good, bad = bad, 4*bad
+		good = bad
+		bad *= 4
 	}
 	bad = max(min(bad, most+1), good+1)
 	return good + sort.Search(bad-good-1, func(i int) bool { return !holds(good + 1 + i) })
 }
 
-// extend adds one segment to routes, which are in the order of their cuts, ending at a stop from first to last.
+// extend adds one segment to routes, which are in the order of their cuts, ending at a cut from first to last.
 func (s *solver) extend(routes []*route, limit, budget int64, first, last int) []*route {
 	var extended []*route
 	open := &routeHeap{}
-	hopeless := -1 // no segment from this stop or an earlier one gets as far as to
-	for to := max(first, routes[0].stop+1); to <= last && len(routes)+open.Len() > 0; to++ {
-		for ; len(routes) > 0 && routes[0].stop < to; routes = routes[1:] {
+	hopeless := -1 // no segment from this cut or an earlier one gets as far as to
+	for to := max(first, routes[0].cut+1); to <= last && len(routes)+open.Len() > 0; to++ {
+		for ; len(routes) > 0 && routes[0].cut < to; routes = routes[1:] {
 			heap.Push(open, routes[0])
 		}
 		for open.Len() > 0 {
@@ -111,18 +114,18 @@ func (s *solver) extend(routes []*route, limit, budget int64, first, last int) [
 			if best.penalty.Plus(s.Penalties[to]).Bytes > budget {
 				break
 			}
-			if best.stop > hopeless {
+			if best.cut > hopeless {
 				if best.reach < to && !best.exhausted { // look only a few times as far as needed: a better route may come
-					horizon := min(last, to+3*(to-best.stop-1))
-					best.reach = s.reach(s.Costs, best.stop, horizon, limit)
+					horizon := min(last, to+3*(to-best.cut-1))
+					best.reach = s.reach(s.Costs, best.cut, horizon, limit)
 					best.exhausted = best.reach < horizon
 				}
 				if best.reach >= to {
-					extended = append(extended, &route{stop: to, penalty: best.penalty.Plus(s.Penalties[to]), previous: best})
+					extended = append(extended, &route{cut: to, penalty: best.penalty.Plus(s.Penalties[to]), previous: best})
 					break
 				}
-				if s.earlierFallShort(best.stop, to-1, limit) {
-					hopeless = best.stop
+				if s.earlierFallShort(best.cut, to-1, limit) {
+					hopeless = best.cut
 				}
 			}
 			heap.Pop(open)
@@ -140,7 +143,7 @@ func (h *routeHeap) Push(r any)    { *h = append(*h, r.(*route)) }
 
 func (h *routeHeap) Less(i, j int) bool {
 	a, b := (*h)[i], (*h)[j]
-	return cmp.Or(a.penalty.Compare(b.penalty), cmp.Compare(b.stop, a.stop)) < 0
+	return cmp.Or(a.penalty.Compare(b.penalty), cmp.Compare(b.cut, a.cut)) < 0
 }
 
 func (h *routeHeap) Pop() any {

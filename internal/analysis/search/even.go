@@ -6,7 +6,7 @@ import "sort"
 const evenRounds = 16
 
 // even settles ties. When one segment must be large the others have slack, and the search leaves the last ones
-// tiny. This moves each cut to the stop of equal penalty that best balances its two segments.
+// tiny. This moves each cut to the one of equal penalty that best balances its two segments.
 func (s *solver) even(solution *Solution) {
 	s.spaceEvenly(solution)
 	cuts := solution.Cuts
@@ -18,16 +18,19 @@ func (s *solver) even(solution *Solution) {
 			}
 			settled[i] = true
 			if balanced := s.balance(cuts[i-1], cuts[i], cuts[i+1]); balanced != cuts[i] {
-				cuts[i], settled[i-1], settled[i+1] = balanced, false, false
+				cuts[i] = balanced
+				settled[i-1] = false
+				settled[i+1] = false
 			}
 		}
 	}
 }
 
-// spaceEvenly takes equally spaced cuts if they are just as good, as in a line whose cost does not grow with length.
+// spaceEvenly takes equally spaced cuts if they are just as good, as where the cost does not grow with length.
 func (s *solver) spaceEvenly(solution *Solution) {
 	count := len(solution.Cuts) - 1
-	cuts, penalty := make([]int, count+1), Penalty{}
+	cuts := make([]int, count+1)
+	var penalty Penalty
 	for i := 1; i <= count; i++ {
 		cuts[i] = i * s.end() / count
 		penalty = penalty.Plus(s.Penalties[cuts[i]])
@@ -50,16 +53,17 @@ func (s *solver) balance(from, cut, to int) int {
 		return cut
 	}
 	var equals []int
-	for stop := from + 1; stop < to; stop++ {
-		if s.Penalties[stop] == s.Penalties[cut] {
-			equals = append(equals, stop)
+	for other := from + 1; other < to; other++ {
+		if s.Penalties[other] == s.Penalties[cut] {
+			equals = append(equals, other)
 		}
 	}
-	larger := func(stop int) int64 { return max(s.Cost(from, stop), s.Cost(stop, to)) }
+	larger := func(other int) int64 { return max(s.Cost(from, other), s.Cost(other, to)) }
 	middle := sort.Search(len(equals), func(i int) bool { return s.Cost(from, equals[i]) >= s.Cost(equals[i], to) })
-	for _, stop := range equals[max(middle-1, 0):min(middle+1, len(equals))] {
-		if cost := larger(stop); cost < current {
-			cut, current = stop, cost
+	for _, other := range equals[max(middle-1, 0):min(middle+1, len(equals))] {
+		if cost := larger(other); cost < current {
+			cut = other
+			current = cost
 		}
 	}
 	return cut

@@ -1,5 +1,5 @@
-// Package search picks the best cuts of a line: the fewest segments, then the smallest largest segment, then the
-// least penalty. It knows nothing of graphs.
+// Package search picks the best of a row of possible cuts: the fewest segments, then the smallest largest segment, then
+// the least penalty. It knows nothing of graphs.
 package search
 
 import (
@@ -11,10 +11,10 @@ import (
 // NoCap is a cap that everything fits.
 const NoCap = math.MaxInt64
 
-// Problem is a line of cuts. Cut 0 is its start, stop len(Penalties)-1 its end, and the others may be cut at.
+// Problem is a row of possible cuts, numbered in order. Cut 0 is the start, and the last one is the end.
 type Problem struct {
-	Penalties []Penalty
-	// Costs yields the cost of the segment from a stop to each later stop in turn. The costs never fall, and they end
+	Penalties []Penalty // by cut
+	// Costs yields the cost of the segment from a cut to each later cut in turn. The costs never fall, and they end
 	// where the segment may grow no further.
 	Costs func(from int) iter.Seq[int64]
 	// Floors is like Costs, but is also at most the cost of any segment that contains the one described.
@@ -69,44 +69,11 @@ func (p *Problem) Exactly(count int, limit int64) *Solution {
 	return solution
 }
 
-// Each finds the best solution with one segment for each cap, or returns nil.
-func (p *Problem) Each(caps []int64) *Solution {
-	if len(caps) > p.end() {
-		return nil
-	}
-	s := solver{Problem: p}
-	solution := s.cheapest(caps)
-	if solution == nil {
-		return nil
-	}
-	lowered := make([]int64, len(caps))
-	s.bisect(solution.Largest, func(trial int64) bool {
-		for i := range caps {
-			lowered[i] = min(caps[i], trial)
-		}
-		better := s.cheapest(lowered)
-		if better != nil {
-			solution = better
-		}
-		return better != nil
-	})
-	return solution
-}
-
-// Within finds the best solution whose segments keep to the caps in order, or returns nil. Trailing caps may go unused.
-func (p *Problem) Within(caps []int64) *Solution {
-	for count := 1; count <= min(len(caps), p.end()); count++ {
-		if solution := p.Each(caps[:count]); solution != nil {
-			return solution
-		}
-	}
-	return nil
-}
-
 // Cost is the cost of the segment between two cuts, or NoCap if there can be no such segment.
 func (p *Problem) Cost(from, to int) int64 {
 	for cost := range p.Costs(from) {
-		if from++; from == to {
+		from++
+		if from == to {
 			return cost
 		}
 	}
@@ -114,6 +81,14 @@ func (p *Problem) Cost(from, to int) int64 {
 }
 
 func (p *Problem) end() int { return len(p.Penalties) - 1 }
+
+// floors is Floors, or Costs where those serve.
+func (p *Problem) floors() func(int) iter.Seq[int64] {
+	if p.Floors == nil {
+		return p.Costs
+	}
+	return p.Floors
+}
 
 func uniform(limit int64, count int) []int64 { return slices.Repeat([]int64{limit}, count) }
 
@@ -124,8 +99,8 @@ type solver struct {
 	accepted, refused int64
 }
 
-// reach is the last stop, up to stop, that a segment can get to within limit.
-func (s *solver) reach(costs func(int) iter.Seq[int64], from, stop int, limit int64) int {
+// reach is the furthest cut, up to last, that a segment can get to within limit.
+func (s *solver) reach(costs func(int) iter.Seq[int64], from, last int, limit int64) int {
 	to := from
 	for cost := range costs(from) {
 		if cost > limit {
@@ -133,14 +108,15 @@ func (s *solver) reach(costs func(int) iter.Seq[int64], from, stop int, limit in
 			break
 		}
 		s.accepted = max(s.accepted, cost)
-		if to++; to >= stop {
+		to++
+		if to >= last {
 			break
 		}
 	}
 	return to
 }
 
-// earlierFallShort reports whether no segment that starts at or before from gets past the stop far,
+// earlierFallShort reports whether no segment that starts at or before from gets past the cut far,
 // given that the one from there does not.
 func (s *solver) earlierFallShort(from, far int, limit int64) bool {
 	return s.Floors == nil || s.reach(s.Floors, from, far+1, limit) <= far
@@ -152,7 +128,8 @@ func (s *solver) count(limit int64, most int) (int, bool) {
 	for count := 1; count <= most; count++ {
 		far := last
 		for from := last; from >= first; from-- {
-			if far = max(far, s.reach(s.Costs, from, s.end(), limit)); far == s.end() {
+			far = max(far, s.reach(s.Costs, from, s.end(), limit))
+			if far == s.end() {
 				return count, true
 			}
 			if from == first || s.earlierFallShort(from, far, limit) {
@@ -162,7 +139,8 @@ func (s *solver) count(limit int64, most int) (int, bool) {
 		if far == last {
 			break
 		}
-		first, last = last+1, far
+		first = last + 1
+		last = far
 	}
 	return 0, false
 }
@@ -177,13 +155,17 @@ func (s *solver) tightest(count int, limit int64) int64 {
 
 // bisect finds the smallest cap that fits, given one that does.
 func (s *solver) bisect(high int64, fits func(int64) bool) int64 {
-	for low, trial := int64(0), high; low < high; trial = low + (high-low)/2 {
-		s.accepted, s.refused = 0, NoCap
+	low := int64(0)
+	trial := high
+	for low < high {
+		s.accepted = 0
+		s.refused = NoCap
 		if fits(trial) {
 			high = s.accepted
 		} else {
 			low = max(s.refused, trial+1) // a cost may have been refused by a lower cap of its own segment
 		}
+		trial = low + (high-low)/2
 	}
 	return high
 }

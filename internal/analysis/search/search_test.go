@@ -23,9 +23,9 @@ func randomTable(dice *rand.Rand, bumpy bool) *table {
 	end := 1 + dice.IntN(9)
 	t := &table{Problem: Problem{Penalties: make([]Penalty, end+1)}}
 	position, barrier := make([]int64, end+1), dice.IntN(3*end)
-	for stop := 1; stop <= end; stop++ {
-		position[stop] = position[stop-1] + dice.Int64N(10)
-		t.Penalties[stop-1] = Penalty{dice.Int64N(4), dice.Int64N(2)}
+	for cut := 1; cut <= end; cut++ {
+		position[cut] = position[cut-1] + dice.Int64N(10)
+		t.Penalties[cut-1] = Penalty{Bytes: dice.Int64N(4), Formats: dice.Int64N(2), Fineness: dice.Int64N(2)}
 	}
 	for from := range end {
 		var cost, floor []int64
@@ -66,9 +66,9 @@ func compare(a, b *Solution) int {
 func (t *table) bruteForce(least, most int, capOf func(int) int64) (best *Solution) {
 	for choice := range 1 << (t.end() - 1) {
 		cuts := []int{0}
-		for stop := 1; stop <= t.end(); stop++ {
-			if stop == t.end() || choice>>(stop-1)&1 == 1 {
-				cuts = append(cuts, stop)
+		for cut := 1; cut <= t.end(); cut++ {
+			if cut == t.end() || choice>>(cut-1)&1 == 1 {
+				cuts = append(cuts, cut)
 			}
 		}
 		if len(cuts)-1 >= least && len(cuts)-1 <= most {
