@@ -26,7 +26,13 @@ func (o *ordering) isOnHost(span timeline.Span) bool {
 
 // fits reports whether a span keeps to the caps that apply to it.
 func (o *ordering) fits(span timeline.Span, caps limits) bool {
-	return o.isExempt(span) || o.partFits(span, o.Part(span), caps)
+	if o.isExempt(span) {
+		return true
+	}
+	if o.memoryBytes(o.Measure(span, o.memory)) > caps.memory {
+		return false
+	}
+	return caps.device == search.NoCap || o.isOnHost(span) || deviceBytes(o.Measure(span, o.device)) <= caps.device
 }
 
 // partFits is fits for a span that is not exempt, and whose part is at hand.

@@ -19,7 +19,7 @@ func (p Penalty) Compare(q Penalty) int {
 
 // route is the cheapest way to a cut in a given number of segments.
 type route struct {
-	cut     int
+	cut      int
 	penalty  Penalty
 	previous *route
 	// The next segment is known to get as far as reach and, if exhausted, no further.
