@@ -106,8 +106,8 @@ func (s *gridSearch) rankCuts() {
 // startsFor lists the cuts, nearest first, at which a segment that ends at the cut with the index to may start.
 // A short segment may lie between any two cuts. Each time its length doubles, both its ends need one more rank.
 func (s *gridSearch) startsFor(to int) []int {
-	const effort = 1 << 21 // about how many steps the short segments have in all
-	short := max(int64(math.Sqrt(effort/float64(s.Len()))), 16)
+	const effort = 1 << 19 // about how many steps the short segments have in all
+	short := max(int64(math.Sqrt(effort/float64(s.Len()))), 24)
 	var starts []int
 	for from := to - 1; from >= 0 && int64(to-from) <= short<<s.ranks[to]; from-- {
 		if int64(to-from) <= short<<s.ranks[from] {

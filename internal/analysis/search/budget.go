@@ -3,6 +3,8 @@ package search
 import (
 	"cmp"
 	"iter"
+	"maps"
+	"math"
 	"slices"
 )
 
@@ -59,42 +61,53 @@ type Budgeted struct {
 // or, if there is none, that with the least extra work.
 func (b Budgeted) ByCount() iter.Seq2[int, *Itinerary] {
 	return func(yield func(int, *Itinerary) bool) {
-		offers := make([][]Offer, b.End+1)
-		asked := make([]bool, b.End+1)
+		offers := map[int][]Offer{}
 		shorter := make([]*Itinerary, b.End+1) // by cut: that with the least extra work among those with fewer segments
-		reached := make([][]*Itinerary, b.End+1)
-		reached[b.End] = []*Itinerary{nil}
-		for count := 1; count <= b.End; count++ {
-			further := make([][]*Itinerary, b.End+1)
-			goesOn := false
-			for to := 1; to <= b.End; to++ {
-				if len(reached[to]) > 0 && !asked[to] {
+		reached := map[int][]*Itinerary{b.End: {nil}}
+		for count := 1; len(reached) > 0; count++ {
+			further := map[int][]*Itinerary{}
+			for _, to := range b.worthExtending(reached) {
+				if _, asked := offers[to]; !asked {
 					offers[to] = b.Offers(to)
-					asked[to] = true
 				}
 				for _, rest := range reached[to] {
 					b.prepend(further, offers[to], rest, shorter)
 				}
 			}
 			for cut, kept := range further {
-				if len(kept) > 0 {
-					goesOn = true
-					shorter[cut] = kept[0]
-				}
+				shorter[cut] = kept[0]
 			}
 			if complete := further[0]; len(complete) > 0 && !yield(count, complete[len(complete)-1]) {
 				return
 			}
-			if !goesOn {
-				return
-			}
+			delete(further, 0)
 			reached = further
 		}
 	}
 }
 
+// worthExtending lists the cuts that were reached, the furthest first. Of those that lag far behind, it leaves out any
+// that has saved no work over a further one, which keeps a long model from taking quadratic time.
+func (b Budgeted) worthExtending(reached map[int][]*Itinerary) []int {
+	const alwaysExtended = 128
+	cuts := slices.Sorted(maps.Keys(reached))
+	if b.EveryCount || len(cuts) <= alwaysExtended {
+		return cuts
+	}
+	var worth []int
+	leastExtra := math.Inf(1)
+	for i, cut := range cuts {
+		extra := reached[cut][0].Total.Extra
+		if i < alwaysExtended || extra < leastExtra {
+			worth = append(worth, cut)
+		}
+		leastExtra = min(leastExtra, extra)
+	}
+	return worth
+}
+
 // prepend puts each offer before rest, and enters the result at the cut where the offer starts.
-func (b Budgeted) prepend(byCut [][]*Itinerary, offers []Offer, rest *Itinerary, shorter []*Itinerary) {
+func (b Budgeted) prepend(byCut map[int][]*Itinerary, offers []Offer, rest *Itinerary, shorter []*Itinerary) {
 	for _, offer := range offers {
 		total := offer.Price
 		if rest != nil {
