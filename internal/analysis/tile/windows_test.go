@@ -69,7 +69,7 @@ var imageRegions = map[string]imageRegion{
 	"GroupNormalization after a shift of the channels": {21, func(b builder, x string) string {
 		shifted := b.Op("Pad", b.Op("Concat", x, x, attr("axis", 2)), b.Ints(0, 1, 0, 0, 0, 1, 0, 0))
 		return b.Op("GroupNormalization", shifted, b.Weight(8), b.Weight(8), attr("num_groups", 4))
-	}, nil},
+	}, []int{1}},
 	"GroupNormalization": {21, func(b builder, x string) string {
 		return b.Op("GroupNormalization", x, b.Weight(6), b.Weight(6), attr("num_groups", 3))
 	}, []int{1}},
@@ -110,7 +110,10 @@ var imageRegions = map[string]imageRegion{
 		return b.Op("QLinearAveragePool", microsoft, y, scale, zero, scale, zero, attr("kernel_shape", ints(3, 3)))
 	}), []int{2, 3}},
 	"Attention whose heads share K and V": {23, func(b builder, x string) string {
-		return b.Op("Attention", x, input(b, "k", 1, 3, 10, 21), input(b, "v", 1, 3, 10, 21), input(b, "mask", 1, 6, 18, 10))
+		return b.Op("Attention", x, input(b, "k", 1, 3, 10, 21), input(b, "v", 1, 3, 10, 21))
+	}, []int{1, 2}},
+	"Attention with a mask for each head": {23, func(b builder, x string) string {
+		return b.Op("Attention", x, input(b, "k", 1, 6, 10, 21), input(b, "v", 1, 6, 10, 21), input(b, "mask", 1, 6, 18, 10))
 	}, []int{1, 2}},
 }
 
