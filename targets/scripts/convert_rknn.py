@@ -1,6 +1,10 @@
-"""Build a float16 RKNN model: convert_rknn.py IN.onnx OUT.rknn PLATFORM. Written by onnxcut."""
+"""Build a float16 RKNN model: convert_rknn.py IN.onnx OUT.rknn PLATFORM [RULE...]. Written by onnxcut.
+
+Each RULE is one of RKNN's graph rewrites to leave out. If one of them crashes, the script starts again without it.
+"""
 
 import os
+import re
 import sys
 
 # Both are read when the toolkit is loaded. At this level its log says where each operator runs.
@@ -15,10 +19,17 @@ def check(call: str, status: int | None) -> None:
         sys.exit(f"RKNN's {call} failed with status {status}")
 
 
-segment, result, platform = sys.argv[1:]
+segment, result, platform, *disabled_rules = sys.argv[1:]
 toolkit = RKNN()
-check("config", toolkit.config(target_platform=platform))
+check("config", toolkit.config(target_platform=platform, disable_rules=disabled_rules))
 check("load_onnx", toolkit.load_onnx(segment))
-check("build", toolkit.build(do_quantization=False))
+try:
+    check("build", toolkit.build(do_quantization=False))
+except ValueError as error:  # its text is the toolkit's own traceback, in which a rule's function is _p_RULE
+    rule = re.search(r"rknn\.api\.rules\.\w+\._p_(\w+)", str(error))
+    if not rule or rule[1] in disabled_rules:
+        raise
+    print(f"RKNN's rewrite {rule[1]} crashed; building again without it", flush=True)
+    os.execv(sys.executable, [sys.executable, *sys.argv, rule[1]])  # a new process, which has its memory back
 check("export_rknn", toolkit.export_rknn(result))
 toolkit.release()
