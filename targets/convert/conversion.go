@@ -9,10 +9,10 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/exec/original"
 	"github.com/onnxcut/onnxcut/internal/host/machine"
 	"github.com/onnxcut/onnxcut/internal/host/supervise"
 	"github.com/onnxcut/onnxcut/internal/text"
-	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/targets"
 )
@@ -31,8 +31,8 @@ type conversion struct {
 	tasks         []*task // one for each segment that is not for the host
 	converted     map[string]bool
 	history       history
-	original      *onnxio.Model // the model that was cut, opened when first needed
-	triedCap      int64         // the last cap with which joinAgain looked for a plan
+	original      *original.Original // opened when first needed
+	triedCap      int64              // the last cap with which joinAgain looked for a plan
 	recuts        int
 	wasCalibrated bool // the folder had calibration sets at the start
 }
@@ -90,12 +90,15 @@ func (c *conversion) open(ctx context.Context) error {
 		return err
 	}
 	c.wasCalibrated = slices.ContainsFunc(c.plan.Segments, func(s partition.Segment) bool { return s.Calibration != "" })
+	if err := c.checkCalibration(ctx); err != nil {
+		return err
+	}
 	c.readHistory()
 	return c.loadTasks(ctx)
 }
 
 func (c *conversion) close() {
-	_ = c.original.Close()
+	c.original.Close()
 	if c.root != nil {
 		_ = c.root.Close()
 	}

@@ -27,6 +27,8 @@ type Options struct {
 
 	// Model is the path of the original, if it is no longer where plan.json says. It is read only to cut again.
 	Model string
+	// Passes holds the program's own passes that the plan records, other than the Target's, so that they can be replayed.
+	Passes []onnxio.Pass
 	// Files, if set, returns more files for the folder when it is cut again, given the model that was cut and the new plan.
 	Files func(*onnxio.Model, *partition.Plan) ([]partition.File, error)
 

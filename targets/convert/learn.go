@@ -69,7 +69,7 @@ func (h history) tellingFits(fits []fit) []fit {
 	return telling
 }
 
-// firstCap is the cap to try when the tool has only just been stopped for the first time, and nothing has fitted.
+// firstCap is the cap to try when the tool has only just been stopped for the first time.
 func (c *conversion) firstCap() int64 {
 	lowest := int64(noCap)
 	for _, o := range c.history.Overruns {
@@ -81,11 +81,6 @@ func (c *conversion) firstCap() int64 {
 		lowest = min(lowest, scale(o.Estimate, 1/(excess*memoryMargin)), c.ToolMemory)
 	}
 	return max(lowest, 1)
-}
-
-// trialCap is the cap for a segment that is very likely to fit, given the smallest cap that has a plan.
-func (h history) trialCap(smallest int64) int64 {
-	return smallest + scale(h.ceiling()-smallest, trialShare)
 }
 
 // cautiousCap takes the tool's need to be in proportion to the estimate, as it was for the largest fit.

@@ -70,20 +70,30 @@ func (c *conversion) planBelow(ctx context.Context, tasks []*task, tooMuch int64
 
 // nextCap is the cap to try after a stop.
 func (c *conversion) nextCap(ctx context.Context, tasks []*task, isFirst bool) int64 {
+	var cautious int64
 	if telling := c.history.tellingFits(c.fits()); len(telling) > 0 {
-		return c.history.cautiousCap(telling[len(telling)-1])
+		cautious = c.history.cautiousCap(telling[len(telling)-1])
 	}
-	if isFirst {
+	switch {
+	case cautious > scale(c.history.ceiling(), trialShare): // below that, the fit was too small to tell much
+		return cautious
+	case isFirst:
 		return c.firstCap()
 	}
-	// The segment that finishes stays in the plan, so it is cut no more finely than it takes to get below the ceiling.
+	return max(cautious, c.trialCap(ctx, tasks))
+}
+
+// trialCap is the cap for a segment that is very likely to fit. That segment stays in the plan, so it is cut no more
+// finely than it takes to get well below what proved too much.
+func (c *conversion) trialCap(ctx context.Context, tasks []*task) int64 {
+	ceiling := c.history.ceiling()
 	for _, opts := range coarsestFirst(withoutCount(c.planOptions(tasks))) {
-		smallest, err := partition.SmallestCap(ctx, c.original, opts)
-		if err == nil && smallest < c.history.ceiling() {
-			return c.history.trialCap(smallest)
+		smallest, err := partition.SmallestCap(ctx, c.original.Model, opts)
+		if err == nil && smallest < scale(ceiling, 1/memoryMargin) {
+			return smallest + scale(ceiling-smallest, trialShare)
 		}
 	}
-	return 1 // planning will say why nothing smaller exists
+	return 1 // planning will find the smallest cap, or say why nothing smaller exists
 }
 
 // coarsestFirst returns the options held to whole blocks, then held to no tiles, and then as they are.
@@ -182,7 +192,7 @@ func (c *conversion) filesFor(plan *partition.Plan) ([]partition.File, error) {
 	if c.Files == nil {
 		return files, nil
 	}
-	more, err := c.Files(c.original, plan)
+	more, err := c.Files(c.original.Model, plan)
 	return append(more, files...), err
 }
 

@@ -47,11 +47,11 @@ func (c *conversion) replan(ctx context.Context, tasks []*task, tighter int64) (
 
 // splitIntoAtLeast is Split, but takes opts.Segments for a count that the cap may exceed.
 func (c *conversion) splitIntoAtLeast(ctx context.Context, opts partition.Options) (*partition.Plan, error) {
-	fewest, err := partition.Split(ctx, c.original, withoutCount(opts))
+	fewest, err := partition.Split(ctx, c.original.Model, withoutCount(opts))
 	if err != nil || len(fewest.Segments) > opts.Segments {
 		return fewest, err
 	}
-	if counted, err := partition.Split(ctx, c.original, opts); err == nil {
+	if counted, err := partition.Split(ctx, c.original.Model, opts); err == nil {
 		return counted, nil
 	}
 	return fewest, nil
