@@ -1,0 +1,96 @@
+package chain
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	pt "github.com/onnxcut/onnxcut/internal/exec/chain/chaintest"
+	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
+	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets"
+	"github.com/onnxcut/onnxcut/targets/convert"
+)
+
+// The folders in testdata/released were written by the first release, and lack only their pages. They must work in
+// every later one. Never write them again.
+var released = []string{"plain", "tiled", "calibrated"}
+
+func openReleased(t *testing.T, name string) *partition.Folder {
+	t.Helper()
+	copied := t.TempDir()
+	require.NoError(t, os.CopyFS(copied, os.DirFS("testdata/released")))
+	folder, err := partition.OpenFolder(filepath.Join(copied, name))
+	require.NoError(t, err)
+	t.Cleanup(func() { _ = folder.Close() })
+	return folder
+}
+
+// requireUntouched checks that every file of a released folder is still in its copy, with the same bytes.
+func requireUntouched(t *testing.T, name string, folder *partition.Folder) {
+	t.Helper()
+	files, _ := filepath.Glob(filepath.Join("testdata/released", name, "*.*"))
+	sets, _ := filepath.Glob(filepath.Join("testdata/released", name, "calibration", "*"))
+	for _, path := range append(files, sets...) {
+		inFolder, err := filepath.Rel(filepath.Join("testdata/released", name), path)
+		require.NoError(t, err)
+		want, err := os.ReadFile(path)
+		require.NoError(t, err)
+		got, err := os.ReadFile(filepath.Join(folder.Dir(), inFolder))
+		require.NoError(t, err)
+		assert.Equal(t, want, got, path)
+	}
+}
+
+func TestReleasedFoldersVerify(t *testing.T) {
+	useONNXRuntime(t)
+	for _, name := range released {
+		folder := openReleased(t, name)
+		result, err := Verify(t.Context(), folder, Inputs{}, nil)
+		require.NoError(t, err, name)
+		assert.True(t, result.RanOriginal && result.ComparedWeights, name)
+		assert.Empty(t, result.Warnings, name)
+		requireUntouched(t, name, folder)
+	}
+}
+
+func TestReleasedFoldersConvert(t *testing.T) {
+	onnxtest.NeedShell(t)
+	tools := t.TempDir()
+	for _, tool := range []string{"trtexec", "hailo"} {
+		require.NoError(t, os.WriteFile(filepath.Join(tools, tool), []byte("#!/bin/sh\necho \"$@\" >> \"$0.calls\"\n"), 0o755))
+	}
+	t.Setenv("PATH", tools+string(filepath.ListSeparator)+os.Getenv("PATH"))
+	for _, name := range released {
+		folder := openReleased(t, name)
+		summary, err := convert.Run(t.Context(), folder, &convert.Options{ToolMemory: 1 << 30})
+		require.NoError(t, err, name)
+		assert.Zero(t, summary.Recuts)
+		requireUntouched(t, name, folder)
+	}
+	calls, err := os.ReadFile(filepath.Join(tools, "hailo.calls"))
+	require.NoError(t, err)
+	assert.Contains(t, string(calls), "optimize model_01.har --calib-set-path calibration/model_01.npy")
+}
+
+func TestReleasedSetsAreThoseThatAreMadeNowAndOutliveAChangeOfChip(t *testing.T) {
+	useONNXRuntime(t)
+	folder := openReleased(t, "calibrated")
+	require.NoError(t, folder.Close())
+	hailo8l, err := targets.Lookup("hailo8l")
+	require.NoError(t, err)
+	folder = write(t, filepath.Join(folder.Dir(), "../model.onnx"), folder.Dir(), hailo8l.Options(partition.Options{Segments: 2}))
+	assert.Equal(t, "calibration/model_01.npy", folder.Plan().Segments[1].Calibration)
+
+	first := pt.Arrays(t, "testdata/released/calibrated/calibration/model_00.npy")[""]
+	result, err := Calibrate(t.Context(), folder, Inputs{Files: []string{pt.Npy(t, first)}}, nil)
+	require.NoError(t, err)
+	want := pt.Arrays(t, "testdata/released/calibrated/calibration/model_01.npy")[""]
+	got := pt.Arrays(t, filepath.Join(folder.Dir(), result.Sets[1].File))[""]
+	assert.Equal(t, want.Shape, got.Shape)
+	assert.InDeltaSlice(t, orttest.Values(want), orttest.Values(got), 1e-5)
+}
