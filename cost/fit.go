@@ -74,7 +74,8 @@ func Fit(ctx context.Context, m *onnxio.Model, opts FitOptions) (Fitted, error) 
 		return Fitted{Value: Unknown, Bytes: fitted.Bytes}, nil
 	}
 	if found.Next.Err == nil {
-		fitted.Next, fitted.NextBytes = found.Next.Value, found.Next.Bytes
+		fitted.Next = found.Next.Value
+		fitted.NextBytes = found.Next.Bytes
 	}
 	if fitted.Next != fitted.Value+1 {
 		_, fitted.Refusal = f.need(fitted.Value + 1)

@@ -33,8 +33,10 @@ func measure(core *model.Model, with *meter.Meter) Usage {
 		}
 	}
 	if !areActivationsSized(core, whole) {
-		usage.Peak, usage.Total = Unknown, Unknown
-		usage.Buffers, usage.LargestConstant = Unknown, Unknown
+		usage.Peak = Unknown
+		usage.Total = Unknown
+		usage.Buffers = Unknown
+		usage.LargestConstant = Unknown
 	}
 	return usage
 }

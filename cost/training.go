@@ -50,7 +50,8 @@ func Training(m *onnxio.Model, optimizer Optimizer) TrainingUsage {
 		usage.State = sum(usage.Gradients, usage.Gradients)
 	}
 	if estimate.Sized {
-		usage.Saved, usage.Attention = estimate.Saved, estimate.Attention
+		usage.Saved = estimate.Saved
+		usage.Attention = estimate.Attention
 	}
 	usage.Total = sum(usage.Weights, usage.Gradients, usage.State, usage.Saved)
 	return usage

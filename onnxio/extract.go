@@ -144,7 +144,8 @@ func (p *Part) Warnings() (warnings []string) {
 	for _, v := range slices.Concat(part.Inputs, part.Outputs) {
 		kind, isInside := kindAt[v]
 		if !isInside && m.Carrier(v) != v {
-			kind, isInside = "an operator with its DequantizeLinear", true
+			kind = "an operator with its DequantizeLinear"
+			isInside = true
 		}
 		if isInside && !m.Value(v).IsOutput {
 			warnings = append(warnings, fmt.Sprintf("%s lies inside %s, which vendors' parsers take as one layer; "+

@@ -104,6 +104,19 @@ func TestExtractAroundASizeThatDependsOnData(t *testing.T) {
 	assert.Equal(t, onnxio.Tensor{Name: y, DType: "float32", Shape: []int64{1, 2, 62}, Bytes: 496}, after.Outputs()[0])
 }
 
+func TestAFaultyNodeMattersOnlyInsideThePart(t *testing.T) {
+	b := onnxtest.New(17)
+	sound := b.Op("Sin", b.Input("x", dtype.Float32, 4))
+	b.Output(b.Op("Add", sound, b.Weight(3)))
+	m, err := onnxio.Open(b.Save(t), &onnxio.Options{Symbolic: true})
+	require.NoError(t, err)
+	defer m.Close()
+	_, err = m.Extract(onnxio.Ends{Outputs: []string{sound}})
+	require.NoError(t, err)
+	_, err = m.Extract(onnxio.Ends{})
+	assert.ErrorContains(t, err, "do not broadcast")
+}
+
 func TestExtractRefusesAnEndWithoutARank(t *testing.T) {
 	b := onnxtest.New(17)
 	b.Import("vendor", 1)

@@ -116,7 +116,9 @@ func Degree(small, large *model.Model, ratio float64) (degree int, tensor string
 		}
 		own = max(own, 1)
 		if cmp.Or(cmp.Compare(own, degree), cmp.Compare(after.Bytes, largest)) > 0 {
-			degree, largest, tensor = own, after.Bytes, large.Graph.Values[id].Name
+			degree = own
+			largest = after.Bytes
+			tensor = large.Graph.Values[id].Name
 		}
 	}
 	return degree, tensor

@@ -59,8 +59,10 @@ func Largest(ctx context.Context, limit, hint int64, need func(value int64) (int
 		s.least = s.best.Bytes
 		s.advance(s.best.Value)
 		s.accept(hint)
-		for result.Next = s.successor(); s.fits(result.Next) && s.inRange(result.Next.Value); result.Next = s.successor() {
+		result.Next = s.successor()
+		for s.fits(result.Next) && s.inRange(result.Next.Value) {
 			s.advance(result.Next.Value - s.best.Value)
+			result.Next = s.successor()
 		}
 	}
 	result.Best = s.best
@@ -83,7 +85,8 @@ func (s *search) try(value int64) Trial {
 	if known {
 		return t
 	}
-	if t = (Trial{Value: value, Err: s.ctx.Err()}); t.Err == nil {
+	t = Trial{Value: value, Err: s.ctx.Err()}
+	if t.Err == nil {
 		t.Bytes, t.Err = s.need(value)
 	}
 	if t.Err == nil && t.Bytes > s.limit && (s.tooLarge == 0 || value < s.tooLarge) {
@@ -135,8 +138,10 @@ func (s *search) accept(value int64) {
 // advance raises the best value by multiples of unit: in steps that double until one is too large, and then halve.
 func (s *search) advance(unit int64) {
 	step := unit
-	for start := s.best.Value; s.inRange(start + step); step *= 2 {
+	start := s.best.Value
+	for s.inRange(start + step) {
 		s.accept(start + step)
+		step *= 2
 	}
 	for ; step >= unit; step /= 2 {
 		s.accept(s.best.Value + step)

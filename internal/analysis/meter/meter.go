@@ -93,11 +93,13 @@ func (m *Meter) bytes(t dtype.Type, count int64) int64 {
 func (m *Meter) Reset(tiling *model.Tiling) {
 	m.epoch++
 	m.tiling = tiling
-	m.now, m.pinned = 0, 0
+	m.now = 0
+	m.pinned = 0
 	m.usage = Usage{}
 	m.live = m.live[:0]
 	if m.detail != nil {
-		m.detail.buffers, m.detail.inside = 0, 0
+		m.detail.buffers = 0
+		m.detail.inside = 0
 	}
 }
 

@@ -137,7 +137,8 @@ func Elements(dims []int64) (count int64, ok bool) {
 	if slices.Contains(dims, 0) {
 		return 0, true
 	}
-	count, ok = 1, true
+	count = 1
+	ok = true
 	for i := 0; ok && i < len(dims); i++ {
 		count, ok = multiply(count, dims[i])
 	}

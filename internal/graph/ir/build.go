@@ -3,9 +3,6 @@ package ir
 import (
 	"fmt"
 	"slices"
-	"strconv"
-	"strings"
-	"unicode/utf8"
 
 	"google.golang.org/protobuf/proto"
 
@@ -149,37 +146,6 @@ func (g *Graph) defineSources(file *onnxpb.Graph, nested bool) error {
 		g.Inputs = append(g.Inputs, id)
 	}
 	return nil
-}
-
-// nameNodes gives each node a name that a parser can address. Invented names depend only on the file.
-func (g *Graph) nameNodes() {
-	taken := make(map[string]struct{}, len(g.Nodes))
-	claim := func(n *Node, name string) {
-		if _, found := taken[name]; found || name == "" || !utf8.ValidString(name) {
-			return
-		}
-		taken[name] = struct{}{}
-		n.Name = name
-	}
-	for i := range g.Nodes {
-		claim(&g.Nodes[i], g.Nodes[i].Proto.GetName())
-	}
-	for i := range g.Nodes {
-		n := &g.Nodes[i]
-		if n.Name != "" {
-			continue
-		}
-		g.Renamed++
-		name := n.Proto.GetName()
-		if name == "" {
-			name = n.Op
-		}
-		name = strings.ToValidUTF8(name, "_") + "_" + strconv.Itoa(i)
-		for n.Name == "" {
-			claim(n, name)
-			name += "_"
-		}
-	}
 }
 
 func (g *Graph) defineResults(id NodeID) (err error) {

@@ -122,9 +122,10 @@ func (m *Model) callHeight(f *Function, heights map[*Function]int, depth int) (i
 		return 0, errCallsTooDeep
 	}
 	height := 1
-	for graphs := []*Graph{f.Graph}; len(graphs) > 0; graphs = graphs[1:] {
-		for i := range graphs[0].Nodes {
-			n := &graphs[0].Nodes[i]
+	graphs := []*Graph{f.Graph}
+	for next := 0; next < len(graphs); next++ {
+		for i := range graphs[next].Nodes {
+			n := &graphs[next].Nodes[i]
 			for _, body := range n.Bodies {
 				graphs = append(graphs, body.Graph)
 			}

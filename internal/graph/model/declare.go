@@ -58,9 +58,11 @@ func outlinedType(outline shape.Outline, inFile *onnxpb.Shape) *onnxpb.Type {
 		case axis.Size != shape.Open:
 			dim.DimValue = &axis.Size
 		case axis.Symbol != "":
-			dim.DimValue, dim.DimParam = nil, &axis.Symbol
+			dim.DimValue = nil
+			dim.DimParam = &axis.Symbol
 		case len(inFile.GetDim()) == len(outline.Axes):
-			dim.DimValue, dim.DimParam = nil, inFile.GetDim()[i].DimParam
+			dim.DimValue = nil
+			dim.DimParam = inFile.GetDim()[i].DimParam
 		default:
 			dim.DimValue = nil
 		}

@@ -42,6 +42,11 @@ func (m *Model) Extract(ends Ends) (*Model, *Part, error) {
 	if err != nil {
 		return nil, nil, err
 	}
+	for _, id := range part.Nodes {
+		if err := fed.Shapes.Failures[id]; err != nil {
+			return nil, nil, err
+		}
+	}
 	if ends.AsSegment {
 		slices.Sort(part.Inputs)
 		part.Outputs = fed.withoutIdleResults(part)

@@ -37,7 +37,8 @@ func (m *Model) inputsOf(ends Ends) ([]ir.ValueID, error) {
 			continue
 		}
 		if score := m.explains(part, ends.Starts); score > bestScore {
-			best, bestScore = inputs, score
+			best = inputs
+			bestScore = score
 		}
 	}
 	return best, nil

@@ -62,7 +62,8 @@ func (m *Model) findScale(v ir.ValueID) (scale, zeroPoint ir.ValueID, found bool
 			return next, reader.Input(at + 2), true
 		}
 	}
-	scale, zeroPoint = ir.None, ir.None
+	scale = ir.None
+	zeroPoint = ir.None
 	for _, parameter := range m.Graph.Annotated[v] {
 		if m.Info(parameter).DType.IsFloat() {
 			scale = parameter

@@ -27,7 +27,9 @@ func equalAxes(a, b []int64) (s axisSet) {
 // boundItself gives the first result, whose length along an axis depends on data, the largest shape that it can have.
 func (c *call) boundItself(dims []int64, axis int, others axisSet) {
 	c.set(0, dims...)
-	c.bounded, c.boundsItself, c.varies = true, true, true
+	c.bounded = true
+	c.boundsItself = true
+	c.varies = true
 	if len(c.out) > 0 {
 		c.out[0].Bounded = true
 		c.out[0].exact = others &^ (1 << axis)
@@ -69,7 +71,8 @@ func (c *call) narrowBounds(shape rule) {
 
 func (c *call) lengthened(v Info) *Info {
 	const factor = 1 << 16 // above any stride
-	v.Dims, v.contents = slices.Clone(v.Dims), nil
+	v.Dims = slices.Clone(v.Dims)
+	v.contents = nil
 	for axis, d := range v.Dims {
 		if !v.exact.has(axis) {
 			v.Dims[axis] = c.mul(max(d, 1), factor)

@@ -37,7 +37,8 @@ type call struct {
 
 func (c *call) start(s *scope, n *ir.Node) {
 	if c.retained {
-		c.in, c.out = make([]*Info, 0, len(n.Inputs)), make([]Info, 0, len(n.Outputs))
+		c.in = make([]*Info, 0, len(n.Inputs))
+		c.out = make([]Info, 0, len(n.Outputs))
 	}
 	*c = call{scope: s, node: n, in: c.in[:0], out: c.out[:0]}
 	for _, v := range n.Inputs {
@@ -67,7 +68,8 @@ func (c *call) finish(eval evaluator) error {
 			v.Gap = c.newGap(UnknownOperator, fmt.Sprintf("there is no shape rule for result %d of %s", i, c.operatorName()))
 		default:
 			if c.bounded && !c.boundsItself {
-				v.Bounded, v.exact = true, 0
+				v.Bounded = true
+				v.exact = 0
 			}
 			if err := c.scope.measure(v); err != nil {
 				return err
@@ -206,7 +208,8 @@ func (c *call) atLeast(i, rank int) []int64 {
 // set gives a result its shape. Results that the node does not have are ignored.
 func (c *call) set(i int, dims ...int64) {
 	if i < len(c.out) {
-		c.out[i].Dims, c.out[i].shaped = dims, true
+		c.out[i].Dims = dims
+		c.out[i].shaped = true
 	}
 }
 

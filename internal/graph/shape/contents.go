@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
-	"math"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
@@ -155,11 +154,13 @@ func (k *contents) evaluate(c *call) {
 	default:
 		k.elements = k.eval(c)
 		if int64(len(k.elements)) != n || !c.ok() {
-			k.elements, k.err = nil, notEvaluated.err
+			k.elements = nil
+			k.err = notEvaluated.err
 		} else if c.roundedToHalf(k.eval, k.elements) {
 			k.rounded = true
 		}
-		c.err, c.gap = nil, nil
+		c.err = nil
+		c.gap = nil
 	}
 }
 
@@ -186,7 +187,8 @@ func (in *inference) force(target *contents) {
 		} else if k.pending != nil {
 			k.evaluate(k.pending)
 		}
-		k.stored, k.pending = nil, nil
+		k.stored = nil
+		k.pending = nil
 		stack = stack[:height-1]
 	}
 }
@@ -209,100 +211,4 @@ func (in *inference) read(t *onnxpb.Tensor) ([]int64, error) {
 		return elements, nil
 	}
 	return nil, fmt.Errorf("tensor %s holds too few elements, or some out of range", text.Quote(t.GetName()))
-}
-
-// peek returns the elements of an operand if they can be had. The rule goes on either way.
-func (c *call) peek(i int) ([]int64, bool) {
-	if !c.has(i) {
-		return nil, false
-	}
-	return c.scope.elementsOf(c.in[i])
-}
-
-func (in *inference) elementsOf(v *Info) ([]int64, bool) {
-	if v.contents == nil || v.Container {
-		return nil, false
-	}
-	in.force(v.contents)
-	if v.contents.rounded {
-		in.acquired |= onAssumption
-	}
-	return v.contents.elements, v.contents.ready()
-}
-
-// elements returns the elements of an operand on which the shape of the results depends.
-func (c *call) elements(i int) []int64 {
-	v := c.tensor(i)
-	elements, ok := c.peek(i)
-	holdsData := v.shaped && v.contents == nil && c.has(i) && count(v.Dims) > 0
-	c.ownsGap = c.ownsGap || holdsData || v.Gap != nil && v.basis&onData != 0
-	switch {
-	case holdsData && c.scope.trial != nil && c.ok() && count(v.Dims) <= 2*ir.MaxRank:
-		return c.standIns(v)
-	case holdsData:
-		c.inherit(c.dependsOn(i))
-	case !c.ok() || count(v.Dims) == 0:
-	case !ok:
-		c.unknown(UnreadableValue, fmt.Sprintf("it needs the values in %s, but %v", c.operandName(i), v.contents.err))
-	case c.spend(int64(len(elements))):
-		c.bounded = c.bounded || v.contents.bounded
-		if v.Bounded { // the length of a list, such as a shape, may decide a rank
-			c.scope.acquired |= onAssumption
-		}
-		return elements
-	}
-	return nil
-}
-
-func (c *call) dependsOn(i int) *Gap {
-	return c.newGap(DependsOnData, "it depends on the values in "+c.operandName(i))
-}
-
-func (c *call) operandName(i int) string { return text.Quote(c.node.Proto.GetInput()[i]) }
-
-// ints is like elements, and truncates floats.
-func (c *call) ints(i int) []int64 {
-	elements := c.elements(i)
-	if !c.typeOf(i).IsFloat() {
-		return elements
-	}
-	ints := make([]int64, len(elements))
-	for j, e := range elements {
-		ints[j] = c.truncate(toFloat(e))
-	}
-	return ints
-}
-
-// floats is like elements, and converts integers.
-func (c *call) floats(i int) []float64 {
-	elements := c.elements(i)
-	floats := make([]float64, len(elements))
-	for j, e := range elements {
-		floats[j] = float64(e)
-		if c.typeOf(i).IsFloat() {
-			floats[j] = toFloat(e)
-		}
-	}
-	return floats
-}
-
-func (c *call) int(i int) int64     { return only(c, i, c.ints(i)) }
-func (c *call) float(i int) float64 { return only(c, i, c.floats(i)) }
-
-func only[N int64 | float64](c *call, operand int, elements []N) N {
-	if len(elements) != 1 {
-		c.fail("operand %d must hold one number", operand)
-		return 1
-	}
-	return elements[0]
-}
-
-func toFloat(element int64) float64 { return math.Float64frombits(uint64(element)) }
-func fromFloat(x float64) int64     { return int64(math.Float64bits(x)) }
-
-func fromBool(b bool) int64 {
-	if b {
-		return 1
-	}
-	return 0
 }

@@ -164,8 +164,10 @@ func distinct(c *call) (g groups) {
 		return g
 	}
 	rows, compare := make([][]int64, x[axis]), c.sorter(c.typeOf(0))
-	for i, width := int64(0), count(x[axis+1:]); len(elements) > 0; i, elements = (i+1)%x[axis], elements[width:] {
-		rows[i] = append(rows[i], elements[:width]...)
+	width := count(x[axis+1:])
+	for piece := range int64(len(elements)) / width {
+		row := piece % x[axis]
+		rows[row] = append(rows[row], elements[piece*width:][:width]...)
 	}
 	byValue := func(i, j int64) int { return slices.CompareFunc(rows[i], rows[j], compare) }
 	sorted, leader := upTo(x[axis]), make([]int64, x[axis])
@@ -179,7 +181,8 @@ func distinct(c *call) (g groups) {
 	if c.attrInt("sorted", 1) == 0 {
 		slices.Sort(g.first)
 	}
-	g.sizes, g.of = make([]int64, len(g.first)), make([]int64, x[axis])
+	g.sizes = make([]int64, len(g.first))
+	g.of = make([]int64, x[axis])
 	for group, i := range g.first {
 		g.of[i] = int64(group)
 	}

@@ -17,7 +17,8 @@ func (c *call) resultDims() []int64 { return c.out[c.result].Dims }
 func strides(dims []int64) []int64 {
 	distances, distance := make([]int64, len(dims)), int64(1)
 	for axis, d := range slices.Backward(dims) {
-		distances[axis], distance = distance, distance*d
+		distances[axis] = distance
+		distance = distance * d
 	}
 	return distances
 }
@@ -28,7 +29,8 @@ func positions(dims []int64) iter.Seq2[int64, []int64] {
 		at := make([]int64, len(dims))
 		for offset, n := int64(0), count(dims); offset < n && yield(offset, at); offset++ {
 			for axis := len(dims) - 1; axis >= 0; axis-- {
-				if at[axis]++; at[axis] < dims[axis] {
+				at[axis]++
+				if at[axis] < dims[axis] {
 					break
 				}
 				at[axis] = 0
@@ -94,7 +96,7 @@ func evalTranspose(c *call) []int64 {
 func evalSlice(c *call) []int64 {
 	var base int64
 	steps := strides(c.dims(0))
-	for axis, s := range spans(c) {
+	for axis, s := range slicedAxes(c) {
 		base += s.start * steps[axis]
 		steps[axis] *= s.step
 	}

@@ -49,6 +49,7 @@ type inference struct {
 	missing   []Missing
 	isMissing map[string]bool
 	unbound   *UnboundError
+	failures  map[ir.NodeID]error
 	fed       map[ir.ValueID]bool
 
 	trial     *trial // nil, except for Outlines
@@ -71,7 +72,7 @@ func Infer(m *ir.Model, opts Options) (*Result, error) {
 	}
 	r := &Result{
 		Values: main.values, Inner: main.inner, Warnings: main.warnings(), Missing: main.missing, Unbound: main.unbound,
-		ints: main.smallIntegers(),
+		Failures: main.failures, ints: main.smallIntegers(),
 	}
 	for i := range r.Values {
 		r.Values[i].contents = nil
@@ -84,7 +85,7 @@ func newMainScope(m *ir.Model, opts Options) *scope {
 		Options: opts, model: m, operators: catalogue(), symbols: newSymbols(opts.Dims),
 		node: ir.None, elements: evaluationBudget, steps: stepBudget,
 		functionWeights: map[*ir.Function]int64{}, bodyTensors: map[*onnxpb.Tensor]*contents{},
-		isStale: map[ir.ValueID]bool{}, isMissing: map[string]bool{}, fed: map[ir.ValueID]bool{},
+		isStale: map[ir.ValueID]bool{}, isMissing: map[string]bool{}, fed: map[ir.ValueID]bool{}, failures: map[ir.NodeID]error{},
 	}
 	for _, v := range opts.Fed {
 		in.fed[v] = true

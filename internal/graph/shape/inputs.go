@@ -4,7 +4,6 @@ import (
 	"cmp"
 	"fmt"
 	"go/token"
-	"maps"
 	"slices"
 	"strconv"
 	"strings"
@@ -46,7 +45,8 @@ func Symbols(m *ir.Model) []string {
 	for _, id := range m.Graph.Inputs {
 		for _, d := range tensorType(m.Graph.Values[id].Declared.GetType()).GetShape().GetDim() {
 			if name := d.GetDimParam(); !isFixed(d) && !isPlaceholder(name) && !listed[name] {
-				names, listed[name] = append(names, name), true
+				names = append(names, name)
+				listed[name] = true
 			}
 		}
 	}
@@ -118,7 +118,8 @@ func (s *scope) worthAsking(missing []string) (names []string) {
 		unbound := slices.DeleteFunc(variables(name), func(v string) bool { _, ok := s.symbols.bound[v]; return ok })
 		follows := len(unbound) > 0 && !slices.ContainsFunc(unbound, func(v string) bool { return !isMissing[v] || v == name })
 		if !follows && !asked[name] {
-			names, asked[name] = append(names, name), true
+			names = append(names, name)
+			asked[name] = true
 		}
 	}
 	return names
@@ -211,7 +212,8 @@ func (s *scope) describeInput(input *ir.Value, unbound *UnboundError) (Info, err
 		dims, ok = s.symbols.shape(tensor.GetShape())
 	}
 	if !ok && s.trial != nil && tensor.GetShape() != nil {
-		dims, ok = s.completed(s.symbols.partly(tensor.GetShape())), true
+		dims = s.completed(s.symbols.partly(tensor.GetShape()))
+		ok = true
 	}
 	if !ok {
 		unbound.add(input.Name, tensor.GetShape(), s.symbols)
@@ -223,7 +225,9 @@ func (s *scope) describeInput(input *ir.Value, unbound *UnboundError) (Info, err
 	if !v.optional {
 		return item, err
 	}
-	v.Bytes, v.Gap, v.contents = item.Bytes, item.Gap, &contents{items: []Info{item}, err: errMayBeEmpty}
+	v.Bytes = item.Bytes
+	v.Gap = item.Gap
+	v.contents = &contents{items: []Info{item}, err: errMayBeEmpty}
 	return v, err
 }
 
@@ -239,85 +243,7 @@ func (e *UnboundError) add(input string, declared *onnxpb.Shape, symbols *symbol
 		}
 	}
 	if anonymous {
-		e.Inputs, e.patterns[input] = append(e.Inputs, input), symbols.pattern(declared)
+		e.Inputs = append(e.Inputs, input)
+		e.patterns[input] = symbols.pattern(declared)
 	}
-}
-
-// checkNames fails if the options name a dimension or a tensor that the model lacks.
-func checkNames(m *ir.Model, opts Options) error {
-	for _, name := range slices.Sorted(maps.Keys(opts.Shapes)) {
-		if err := checkTensorName(m, name, opts.Shapes[name]); err != nil {
-			return err
-		}
-	}
-	if len(opts.Dims) == 0 {
-		return nil
-	}
-	declared := declaredSymbols(m)
-	for _, name := range slices.Sorted(maps.Keys(opts.Dims)) {
-		if opts.Dims[name] < 0 {
-			return fmt.Errorf("Options.Dims gives %s a negative size; give its real one", text.Quote(name))
-		}
-		if declared[name] {
-			continue
-		}
-		if symbols := Symbols(m); len(symbols) > 0 {
-			return fmt.Errorf("the model has no dimension %s; its inputs have %s", text.Quote(name), text.List(symbols, 50))
-		}
-		return fmt.Errorf("the model has no dimension %s, and its inputs have no named ones; leave out Options.Dims", text.Quote(name))
-	}
-	return nil
-}
-
-func declaredSymbols(m *ir.Model) map[string]bool {
-	names := map[string]bool{}
-	for g := range m.Graphs() {
-		for i := range g.Values {
-			for _, d := range tensorType(g.Values[i].Declared.GetType()).GetShape().GetDim() {
-				names[d.GetDimParam()] = true
-			}
-		}
-	}
-	delete(names, "")
-	for _, name := range slices.Collect(maps.Keys(names)) {
-		for _, variable := range variables(name) {
-			names[variable] = true
-		}
-	}
-	return names
-}
-
-func checkTensorName(m *ir.Model, name string, given []int64) error {
-	if id, ok := m.Graph.Lookup(name); ok && m.Graph.Values[id].Origin == ir.Weight {
-		if dims := stored(m.Graph.Values[id].Dense, m.Graph.Values[id].Sparse).Dims; !slices.Equal(dims, given) {
-			return errStatic(name, given, dims)
-		}
-	}
-	for g := range m.Graphs() {
-		if _, ok := g.Lookup(name); ok {
-			return nil
-		}
-	}
-	var names, inputs []string
-	for i := range m.Graph.Values {
-		names = append(names, m.Graph.Values[i].Name)
-	}
-	if nearest := text.Nearest(name, names, 3); len(nearest) > 0 {
-		return fmt.Errorf("Options.Shapes names %s, but the model has no such tensor; the nearest names are %s",
-			text.Quote(name), text.List(nearest, 3))
-	}
-	for _, id := range m.Graph.Inputs {
-		inputs = append(inputs, m.Graph.Values[id].Name)
-	}
-	return fmt.Errorf("Options.Shapes names %s, but the model has no such tensor; its inputs are %s",
-		text.Quote(name), cmp.Or(text.List(inputs, 10), "none"))
-}
-
-func errNoTensor(name string) error {
-	return fmt.Errorf("Options.Shapes names %s, which is not a tensor; give the shapes of the tensors around it", text.Quote(name))
-}
-
-func errStatic(name string, given, dims []int64) error {
-	return fmt.Errorf("Options.Shapes gives %s the shape %s, but it is always %s; leave that out",
-		text.Quote(name), words(given), words(dims))
 }

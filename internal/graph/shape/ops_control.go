@@ -35,7 +35,8 @@ func (c *call) varying(v Info) Info {
 func (c *call) resting(v Info) Info {
 	v = c.mapItems(v, func(tensor *Info) { tensor.contents, tensor.Bounded, tensor.exact = nil, len(tensor.Dims) > 0, 0 })
 	if v.Container && v.Gap == nil && v.contents != nil && c.ok() {
-		v.Bounded, v.contents.bounded = true, true
+		v.Bounded = true
+		v.contents.bounded = true
 	}
 	return v
 }

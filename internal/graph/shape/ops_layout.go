@@ -111,7 +111,8 @@ func unsqueeze(c *call) {
 	}
 	for i := 0; c.ok() && i < len(dims); i++ {
 		if dims[i] == 0 {
-			dims[i], x = x[0], x[1:]
+			dims[i] = x[0]
+			x = x[1:]
 		}
 	}
 	c.set(0, dims...)
@@ -204,58 +205,6 @@ func split(c *call) {
 	}
 }
 
-// span is the part of one axis that a Slice takes.
-type span struct{ start, step, length int64 }
-
-func slice(c *call) {
-	dims := make([]int64, 0, c.rank(0))
-	for _, s := range spans(c) {
-		dims = append(dims, s.length)
-	}
-	c.set(0, dims...)
-}
-
-func spans(c *call) []span {
-	x, starts, ends := c.dims(0), c.list("starts", 1), c.list("ends", 2)
-	axes, steps := c.axes(c.list("axes", 3), len(x)), c.list("steps", 4)
-	if len(steps) == 0 {
-		steps = repeat(1, len(starts))
-	}
-	all := make([]span, len(x))
-	for axis, d := range x {
-		all[axis] = span{0, 1, d}
-	}
-	matched := len(ends) == len(starts) && len(steps) == len(starts) && len(axes) >= len(starts)
-	if c.require(matched, "starts, ends, axes and steps differ in length") && c.require(!slices.Contains(steps, 0), "a step is 0") {
-		for i := range starts {
-			all[axes[i]] = newSpan(x[axes[i]], starts[i], ends[i], steps[i])
-		}
-	}
-	return all
-}
-
-func newSpan(size, start, end, step int64) span {
-	if size == 0 {
-		return span{0, 1, 0}
-	}
-	// ONNX Runtime takes the largest integer for "to the end" in either direction.
-	if step < 0 && (end == 1<<63-1 || end == 1<<31-1) {
-		end = -size - 1
-	}
-	if start < 0 {
-		start += size
-	}
-	if end < 0 {
-		end += size
-	}
-	if step = min(max(step, -size), size); step > 0 {
-		start, end = min(max(start, 0), size), min(max(end, 0), size)
-		return span{start, step, max(0, ceilDiv(end-start, step))}
-	}
-	start, end = min(max(start, 0), size-1), min(max(end, -1), size-1)
-	return span{start, step, max(0, ceilDiv(start-end, -step))}
-}
-
 func pad(c *call) {
 	dims := slices.Clone(c.dims(0))
 	before, after := padding(c, len(dims))
@@ -270,10 +219,12 @@ func padding(c *call, rank int) (before, after []int64) {
 	if c.attr("paddings") != nil { // opset 1
 		pads = c.attrInts("paddings")
 	}
-	before, after = make([]int64, rank), make([]int64, rank)
+	before = make([]int64, rank)
+	after = make([]int64, rank)
 	if c.require(len(pads) == 2*len(axes), "it needs two pads for each axis") {
 		for i, axis := range axes {
-			before[axis], after[axis] = pads[i], pads[len(axes)+i]
+			before[axis] = pads[i]
+			after[axis] = pads[len(axes)+i]
 		}
 	}
 	return before, after

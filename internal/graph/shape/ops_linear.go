@@ -80,7 +80,8 @@ func einsum(c *call) {
 			if label == '.' {
 				width = spread
 			}
-			sizes[label], x = c.broadcast(sizes[label], x[:width]), x[width:]
+			sizes[label] = c.broadcast(sizes[label], x[:width])
+			x = x[width:]
 		}
 	}
 	if !explicit {

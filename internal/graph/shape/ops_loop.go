@@ -151,7 +151,8 @@ func (l *looping) unrolled(limit int64, fallback course) course {
 		if !decided && run.trips+1 < limit {
 			return fallback
 		}
-		goesOn, run.carried = condition != 0, p.outputs[1:][:len(l.initial)]
+		goesOn = condition != 0
+		run.carried = p.outputs[1:][:len(l.initial)]
 		p.inner.MACs = op.Plus(p.inner.MACs, run.inner.MACs)
 		run.inner.widen(p.inner)
 		for i, v := range p.outputs[1+len(l.initial):] {

@@ -54,7 +54,8 @@ func targets(c *call) int64 { return c.positive("n_targets") }
 
 func classifier(scores func(*call) int64) rule {
 	return func(c *call) {
-		if c.setTyped(0, dtype.Int64, samples(c)); c.entries("classlabels_strings") > 0 {
+		c.setTyped(0, dtype.Int64, samples(c))
+		if c.entries("classlabels_strings") > 0 {
 			c.setType(0, dtype.String)
 		}
 		c.setTyped(1, dtype.Float32, samples(c), scores(c))

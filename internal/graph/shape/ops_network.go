@@ -84,7 +84,8 @@ func recurrent(c *call) {
 	}
 	all, state := []int64{x[0], directions, x[1], hidden}, []int64{directions, x[1], hidden}
 	if c.flag("layout") {
-		all, state = []int64{x[0], x[1], directions, hidden}, []int64{x[0], directions, hidden}
+		all = []int64{x[0], x[1], directions, hidden}
+		state = []int64{x[0], directions, hidden}
 	}
 	c.set(0, all...)
 	c.set(1, state...)

@@ -190,7 +190,8 @@ func reduceByAttribute(c *call) {
 
 func reduceSumInteger(c *call) {
 	reduceByAttribute(c)
-	if c.setType(0, dtype.Uint32); c.typeOf(0).IsSigned() {
+	c.setType(0, dtype.Uint32)
+	if c.typeOf(0).IsSigned() {
 		c.setType(0, dtype.Int32)
 	}
 }
@@ -212,7 +213,8 @@ func unfold(c *call) {
 }
 
 func murmurHash(c *call) {
-	if c.setTyped(0, dtype.Uint32, c.dims(0)...); c.attrInt("positive", 1) == 0 {
+	c.setTyped(0, dtype.Uint32, c.dims(0)...)
+	if c.attrInt("positive", 1) == 0 {
 		c.setType(0, dtype.Int32)
 	}
 }

@@ -124,12 +124,14 @@ func groupQueryAttention(c *call) {
 		case i == scores:
 			dims = []int64{q[0], c.positive("num_heads"), q[1], total}
 		case c.has(past):
-			t, dims = c.typeOf(past), c.ranked(past, 4)
+			t = c.typeOf(past)
+			dims = c.ranked(past, 4)
 			if !isWindow {
 				dims = with(dims, 2, max(dims[2], total))
 			}
 		case c.attrInt("kv_cache_bit_width", 0) == 4:
-			t, dims = dtype.Uint8, withLast(dims, ceilDiv(headSize, 2))
+			t = dtype.Uint8
+			dims = withLast(dims, ceilDiv(headSize, 2))
 		case c.attrString("k_quant_type", "NONE") != "NONE":
 			t = dtype.Int8
 		}

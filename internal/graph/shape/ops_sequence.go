@@ -55,8 +55,10 @@ func (c *call) setSequence(i int, t dtype.Type, items []Info) {
 	for j := 0; j < len(items) && (j > 0 || c.spend(int64(len(items)))); j++ {
 		item := &items[j]
 		c.require(!item.Container, "sequences cannot be nested")
-		v.DType, v.Gap = cmp.Or(v.DType, item.DType), cmp.Or(v.Gap, item.Gap)
-		v.Bytes, v.Bounded = addBytes(v.Bytes, item.Bytes), v.Bounded || item.Bounded
+		v.DType = cmp.Or(v.DType, item.DType)
+		v.Gap = cmp.Or(v.Gap, item.Gap)
+		v.Bytes = addBytes(v.Bytes, item.Bytes)
+		v.Bounded = v.Bounded || item.Bounded
 	}
 	if v.Gap != nil {
 		v.Bytes = 0
@@ -107,7 +109,8 @@ func sequenceErase(c *call) {
 	if c.has(1) {
 		position = c.int(1)
 	}
-	if position = c.index(position, int64(len(items))); c.ok() {
+	position = c.index(position, int64(len(items)))
+	if c.ok() {
 		items = slices.Concat(items[:position], items[position+1:])
 	}
 	c.setSequence(0, c.typeOf(0), items)
@@ -124,7 +127,8 @@ func splitToSequence(c *call) {
 		}
 		item := c.sized(Info{DType: c.typeOf(0), Dims: dims, Bounded: c.bounded, shaped: true})
 		item.contents = partContents(c, start, size)
-		items, start = append(items, item), start+size
+		items = append(items, item)
+		start = start + size
 	}
 	c.setSequence(0, c.typeOf(0), items)
 }
@@ -186,7 +190,8 @@ func optional(c *call) {
 		item := *c.in[0]
 		v = Info{DType: item.DType, Bytes: item.Bytes, Bounded: item.Bounded, Gap: item.Gap, contents: &contents{items: []Info{item}}}
 	}
-	v.Container, v.optional = true, true
+	v.Container = true
+	v.optional = true
 	c.forward(0, v)
 }
 

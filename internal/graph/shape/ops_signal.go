@@ -33,7 +33,8 @@ func dft(c *call) {
 	axis := c.axis(along, len(x))
 	length, parts, toReal := x[axis], int64(2), c.flag("onesided") && c.flag("inverse")
 	if toReal {
-		length, parts = c.mul(2, length-1), 1
+		length = c.mul(2, length-1)
+		parts = 1
 	}
 	if c.has(1) {
 		length = c.int(1)

@@ -101,14 +101,15 @@ func constantFill(c *call) {
 // setInts makes the first result an int64 constant. Its shape is exact even if its elements rest on a bound.
 func (c *call) setInts(dims []int64, elements ...int64) {
 	v := known(dtype.Int64, dims, elements...)
-	v.contents.bounded, c.bounded = c.bounded, false
+	v.contents.bounded = c.bounded
+	c.bounded = false
 	c.forward(0, v)
 }
 
 func shapeOf(c *call) {
 	x := c.dims(0)
 	rank := int64(len(x))
-	s := newSpan(rank, c.attrInt("start", 0), c.attrInt("end", rank), 1)
+	s := newAxisSlice(rank, c.attrInt("start", 0), c.attrInt("end", rank), 1)
 	c.setInts([]int64{s.length}, x[s.start:][:s.length]...)
 }
 
@@ -132,7 +133,8 @@ func arange(c *call) {
 	}
 	start, limit, delta := c.int(0), c.int(1), c.int(2)
 	if delta < 0 {
-		start, limit, delta = limit, start, -max(delta, -math.MaxInt64)
+		start, limit = limit, start
+		delta = -max(delta, -math.MaxInt64)
 	}
 	if c.require(delta != 0, "its step is 0") {
 		c.set(0, ceilDiv(c.add(max(limit, start), -start), delta))

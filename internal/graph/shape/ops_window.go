@@ -77,7 +77,8 @@ func (w window) spread(c *call, spatial, extra []int64) []int64 {
 	sizes := make([]int64, len(spatial))
 	for axis, size := range spatial {
 		full := c.add(c.mul(w.strides[axis], size-1), w.reach(c, axis), extra[axis])
-		if sizes[axis] = c.add(full, -w.padding(c, axis)); w.padsToSame {
+		sizes[axis] = c.add(full, -w.padding(c, axis))
+		if w.padsToSame {
 			sizes[axis] = min(full, c.mul(size, w.strides[axis]))
 		}
 	}

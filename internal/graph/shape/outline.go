@@ -118,7 +118,9 @@ func (c *call) standIns(v *Info) []int64 {
 func (c *call) salvageTrial() {
 	dependsOnData := c.usedStandIns || c.gap != nil && c.gap.Cause == DependsOnData
 	if dependsOnData && c.pattern != nil {
-		c.err, c.gap, c.varies = nil, nil, true
+		c.err = nil
+		c.gap = nil
+		c.varies = true
 		c.set(0, c.scope.completed(c.pattern)...)
 		for i := 1; i < len(c.out); i++ {
 			c.out[i].basis |= onFailedTrial
@@ -128,7 +130,8 @@ func (c *call) salvageTrial() {
 	if c.err == nil && !c.usedStandIns {
 		return
 	}
-	c.err, c.varies = nil, true
+	c.err = nil
+	c.varies = true
 	c.scope.acquired |= onFailedTrial
 	for i := range c.out {
 		c.out[i].Dims = each(c.out[i].Dims, func(size int64) (int64, bool) { return max(size, 1), true })

@@ -17,7 +17,8 @@ type Options struct {
 	Dims map[string]int64
 	// Shapes gives the shape of an input, or a bound on a tensor whose size inference cannot tell.
 	Shapes map[string][]int64
-	// Symbolic lets the inputs keep dimensions that are not bound. What they size has a Gap.
+	// Symbolic lets the inputs keep dimensions that are not bound. What they size has a Gap, and so has the result
+	// of a node whose operands contradict each other: the caller may want only a part that lacks it.
 	Symbolic bool
 	// Fed lists values that a caller will feed in place of the graph, as the inputs of a part. Their elements are not
 	// relied on, and a shape that is given for one is exact.
@@ -36,6 +37,8 @@ type Result struct {
 	Missing []Missing
 	// Unbound is set if Options.Symbolic left something open.
 	Unbound *UnboundError
+	// Failures has the contradictions that Options.Symbolic passed over.
+	Failures map[ir.NodeID]error
 	// Outlines is left for the caller to fill, for the ends of a part.
 	Outlines map[ir.ValueID]Outline
 

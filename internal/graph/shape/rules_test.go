@@ -11,7 +11,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
-	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
+	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
@@ -142,7 +142,10 @@ func TestEveryOperatorHasAnExample(t *testing.T) {
 
 // The runtime has no kernel for some operators and types, and refuses some inputs of all ones, so not all examples run.
 func TestExamplesAgreeWithONNXRuntime(t *testing.T) {
-	runtime, ran, runnable := orttest.Open(t), 0, 0
+	runtime, err := ort.Open(t.Context()) // not through orttest, which imports this package
+	onnxtest.Need(t, "ONNX Runtime", err)
+	defer runtime.Close()
+	ran, runnable := 0, 0
 	tooRecent := expand("recent")
 	for _, e := range allExamples() {
 		if e.fails() || strings.ContainsAny(e.want, "?<~") || slices.Contains(overruledExamples, e) || strings.Contains(e.program, "str[") {
@@ -180,7 +183,11 @@ func runOnOnes(t *testing.T, runtime *ort.Runtime, file *onnxpb.Model, g *ir.Gra
 		if v.Container || v.Gap != nil || !evaluable(v.DType) {
 			return nil, fmt.Errorf("input %s cannot be fed", g.Values[id].Name)
 		}
-		inputs = append(inputs, ort.Value{Name: g.Values[id].Name, Tensor: orttest.Tensor(v.DType, v.Dims, 1)})
+		ones := tensor.New(v.DType, v.Dims)
+		for i := range ones.Len() {
+			ones.Set(i, 1)
+		}
+		inputs = append(inputs, ort.Value{Name: g.Values[id].Name, Tensor: ones})
 	}
 	for _, id := range g.Outputs {
 		outputs = append(outputs, ort.Value{Name: g.Values[id].Name})

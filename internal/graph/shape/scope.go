@@ -111,6 +111,11 @@ func (s *scope) applyRule(id ir.NodeID, c *call) error {
 		c.unknown(DependsOnData, "its operands' sizes depend on data, and the largest that they can have do not fit it")
 		c.err = c.finish(nil)
 	}
+	if c.err != nil && s.Symbolic && s.isMain() {
+		s.failures[id] = c.explain(c.err)
+		c.gap = c.newGap(UnknownOperator, s.failures[id].Error())
+		c.err = c.finish(nil)
+	}
 	if c.err != nil {
 		return c.err
 	}
@@ -158,7 +163,8 @@ func (in *inference) measure(v *Info) error {
 	}
 	v.Dims = slices.Clip(v.Dims)
 	if len(v.Dims) == 0 {
-		v.Dims, v.Bounded = []int64{}, false
+		v.Dims = []int64{}
+		v.Bounded = false
 	}
 	size, sized := v.DType.Bytes(v.Dims)
 	switch {
