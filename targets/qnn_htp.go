@@ -95,6 +95,9 @@ const npuCompilerCap = 6 * cost.GiB
 
 // qnnHTPMemory is the peak of convert_qnn_htp.py. bench/estimates_npu.py holds it against measurements.
 func qnnHTPMemory(u cost.Usage) int64 {
-	const process = 190 * cost.MiB
-	return process + percent(400, u.Weights) + percent(25, u.Total)
+	const process = 172 * cost.MiB
+	weights := percent(335, u.Weights) + percent(190, min(u.Weights, 32*cost.MiB))
+	// It never runs the segment, but its schedule grows with the number of blocks into which it divides the tensors.
+	schedule := percent(16, u.Total) + percent(17, min(u.Total, 1536*cost.MiB))
+	return process + weights + schedule
 }

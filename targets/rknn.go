@@ -20,7 +20,7 @@ func rknn(name, chip string) Target {
 	known := limits{tool: "RKNN-Toolkit2 2.5", opset: 19}
 	return Target{
 		Name: name, Description: "Rockchip RKNN-Toolkit2, for the " + chip,
-		Measure: cost.Total, DeviceBits: 16, NPU: true,
+		Measure: cost.Total, Estimate: rknnMemory, MaxMemory: npuCompilerCap, DeviceBits: 16, NPU: true,
 		Passes:  passesFor(known, passes.Conv2D(), passes.Rank4()),
 		Refuses: refusing(rknnRefusals...),
 		Steps: func(segment *partition.Segment) []Step {
@@ -37,6 +37,15 @@ func rknn(name, chip string) Target {
 			{Inferred, "the total measure"},
 		},
 	}
+}
+
+// rknnMemory is the peak of convert_rknn.py. bench/estimates_npu.py holds it against measurements.
+func rknnMemory(u cost.Usage) int64 {
+	const process = 400 * cost.MiB
+	weights := percent(470, u.Weights) + percent(290, min(u.Weights, 160*cost.MiB))
+	// It runs the segment in ONNX Runtime to find constants, and later holds commands for every slice of every tensor.
+	activations := percent(150, u.Peak) + percent(12, u.Total)
+	return process + weights + activations
 }
 
 // rknnRefusals leaves out the operators that RKNN's own runtime runs on the CPU, which need no segment of their own.
