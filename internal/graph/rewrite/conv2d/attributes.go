@@ -22,7 +22,7 @@ type conv struct {
 // read accepts the convolutions that can become 2-D.
 func read(m *model.Model, id ir.NodeID, frames Frames) (conv, bool) {
 	n := m.Node(id)
-	if !n.IsOp("Conv") || m.Roles[id] != model.Step || m.Opset() < 7 || !emit.AllSized(m, n) {
+	if !n.IsOp("Conv") || m.Roles[id] != model.Step || m.Opset() < 7 || !emit.IsPlain(m, n) {
 		return conv{}, false
 	}
 	c := conv{node: n, input: m.Info(n.Input(0)).Dims, output: m.Info(n.Output(0)).Dims}

@@ -64,7 +64,7 @@ func define(w *emit.Writer, n *ir.Node, result emit.Tensor) {
 
 // followLayer keeps the normalisation and activation after a new Conv in its shape, so that compilers still fuse them.
 func followLayer(w *emit.Writer, n *ir.Node) {
-	if !slices.ContainsFunc(n.Inputs, w.Remembers) || !emit.AllSized(w.Model, n) {
+	if !slices.ContainsFunc(n.Inputs, w.Remembers) || !emit.IsPlain(w.Model, n) {
 		return
 	}
 	x := w.Tensor(n.Input(0))

@@ -92,7 +92,7 @@ func storedByFrame(w *emit.Writer, v ir.ValueID) (emit.Tensor, bool) {
 // for a quantised one only when DequantizeLinear feeds it directly.
 func beforeDequantize(w *emit.Writer, v ir.ValueID, rearrange func(emit.Tensor) emit.Tensor) emit.Tensor {
 	n := w.Model.Graph.Producer(v)
-	if n == nil || !n.IsOp("DequantizeLinear") || w.Remembers(v) || !emit.AllSized(w.Model, n) {
+	if n == nil || !n.IsOp("DequantizeLinear") || w.Remembers(v) || !emit.IsPlain(w.Model, n) {
 		return rearrange(w.Tensor(v))
 	}
 	integers := w.Tensor(n.Input(0))

@@ -66,7 +66,7 @@ func find(e *rewrite.Editor, policy Policy) []division {
 	for id := range m.Graph.Nodes {
 		n := &m.Graph.Nodes[id]
 		read := rules[n.OpName()]
-		if read == nil || m.Roles[id] != model.Step || m.Opset() < 7 || !emit.AllSized(m, n) {
+		if read == nil || m.Roles[id] != model.Step || m.Opset() < 7 || !emit.IsPlain(m, n) {
 			continue
 		}
 		first, ok := read(m, ir.NodeID(id))

@@ -146,7 +146,7 @@ func follower(m *model.Model, previous layer) (layer, bool) {
 	}
 	l := layer{id: m.Value(v).Readers[0], axis: previous.axis, operands: map[int]int{}}
 	n := m.Node(l.id)
-	if !emit.AllSized(m, n) || !slices.Equal(m.Info(n.Output(0)).Dims, m.Info(v).Dims) {
+	if !emit.IsPlain(m, n) || !slices.Equal(m.Info(n.Output(0)).Dims, m.Info(v).Dims) {
 		return layer{}, false
 	}
 	if n.IsOp("QuantizeLinear") {

@@ -85,7 +85,7 @@ func storedShares(e *rewrite.Editor, v ir.ValueID, axis int, columns int64, dept
 // It gives the axis of each operand, by position, that becomes the given axis of v.
 func preparation(m *model.Model, v ir.ValueID, axis int) (map[int]int, bool) {
 	n := m.Graph.Producer(v)
-	if n == nil || !emit.AllSized(m, n) || len(n.Outputs) != 1 {
+	if n == nil || !emit.IsPlain(m, n) || len(n.Outputs) != 1 {
 		return nil, false
 	}
 	dims := m.Info(v).Dims

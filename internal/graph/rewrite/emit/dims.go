@@ -1,11 +1,6 @@
 package emit
 
-import (
-	"slices"
-
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
-	"github.com/onnxcut/onnxcut/internal/graph/model"
-)
+import "slices"
 
 // Count is the number of elements in a shape.
 func Count(dims []int64) int64 {
@@ -37,7 +32,7 @@ func Permute[T any](items []T, perm []int64) []T {
 	return permuted
 }
 
-// Axis counts an axis from the front. Shape inference has checked that it is in range.
+// Axis counts an axis from the front.
 func Axis(axis int64, rank int) int {
 	if axis < 0 {
 		axis += int64(rank)
@@ -45,21 +40,5 @@ func Axis(axis int64, rank int) int {
 	return int(axis)
 }
 
-// Sized reports whether v is a tensor that has elements, and the same shape in every run.
-func Sized(m *model.Model, v ir.ValueID) bool {
-	if v == ir.None {
-		return false
-	}
-	info := m.Info(v)
-	return info.Gap == nil && !info.Container && !info.Bounded && info.Bytes > 0
-}
-
-// AllSized reports whether n is a plain node that reads and makes only Sized tensors, and has a first of each.
-func AllSized(m *model.Model, n *ir.Node) bool {
-	for _, v := range slices.Concat(n.Inputs, n.Outputs) {
-		if v != ir.None && !Sized(m, v) {
-			return false
-		}
-	}
-	return n.Input(0) != ir.None && n.Output(0) != ir.None && len(n.Bodies) == 0 && m.IR.Callee(n) == nil
-}
+// HasAxis reports whether an axis, counted from either end, exists at a rank.
+func HasAxis(axis int64, rank int) bool { return -int64(rank) <= axis && axis < int64(rank) }

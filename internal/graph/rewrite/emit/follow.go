@@ -10,7 +10,7 @@ import (
 func (w *Writer) FollowMove(id ir.NodeID) bool {
 	n := w.Model.Node(id)
 	v := n.Input(0)
-	if !w.Remembers(v) || !n.Is(op.View) && !n.IsOp("Transpose") || !AllSized(w.Model, n) {
+	if !w.Remembers(v) || !n.Is(op.View) && !n.IsOp("Transpose") || !IsPlain(w.Model, n) {
 		return false
 	}
 	x := w.Tensor(v)

@@ -21,14 +21,15 @@ func Ints(e *rewrite.Editor, n *ir.Node, position int, attribute string) (values
 
 // Perm is the permutation of a Transpose node.
 func Perm(n *ir.Node, rank int) []int64 {
-	if perm := n.Attribute("perm").GetInts(); len(perm) == rank {
-		return perm
+	given := n.Attribute("perm").GetInts()
+	perm := make([]int64, rank)
+	for i := range perm {
+		perm[i] = int64(rank - 1 - i)
+		if len(given) == rank {
+			perm[i] = int64(Axis(given[i], rank))
+		}
 	}
-	reversed := make([]int64, rank)
-	for i := range reversed {
-		reversed[i] = int64(rank - 1 - i)
-	}
-	return reversed
+	return perm
 }
 
 // Range is the elements that a Slice takes along one axis.

@@ -90,6 +90,11 @@ func lowerSoftmax(c call) []emit.Tensor {
 	return onAxis(c, c.operand(0), c.axis(-1))
 }
 
+func namesOneAxis(e *rewrite.Editor, n *ir.Node) bool {
+	axis, _ := e.Ints(n.Input(1))
+	return len(axis) == 1 && emit.HasAxis(axis[0], len(e.Model().Info(n.Input(0)).Dims))
+}
+
 func lowerCumSum(c call) []emit.Tensor {
 	x := c.operand(0)
 	axis, _ := c.Editor.Ints(c.node.Input(1))

@@ -15,10 +15,16 @@ import (
 
 // canListTuples accepts data that needs no lowering, and else tuples that are constants within its bounds.
 func canListTuples(e *rewrite.Editor, n *ir.Node) bool {
-	if n.Int("batch_dims", 0) != 0 {
+	m := e.Model()
+	data, tuples := m.Info(n.Input(0)).Dims, m.Info(n.Input(1)).Dims
+	if n.Int("batch_dims", 0) != 0 || len(tuples) == 0 || tupleLength(m, n) > len(data) {
 		return false
 	}
-	if len(e.Model().Info(n.Input(0)).Dims) <= emit.MaxRank {
+	named := slices.Concat(tuples[:len(tuples)-1], data[tupleLength(m, n):])
+	if n.IsOp("ScatterND") && !slices.Equal(m.Info(n.Input(2)).Dims, named) {
+		return false
+	}
+	if len(data) <= emit.MaxRank {
 		return true
 	}
 	_, ok := tupleOffsets(e, n)
@@ -81,7 +87,10 @@ func lowerScatterND(c call) []emit.Tensor {
 func indexesEveryRow(e *rewrite.Editor, n *ir.Node) bool {
 	data, indices := e.Model().Info(n.Input(0)).Dims, e.Model().Info(n.Input(1)).Dims
 	axis := emit.Axis(n.Int("axis", 0), len(data))
-	return len(data) == len(indices) && slices.Equal(emit.With(data, axis, 1), emit.With(indices, axis, 1))
+	if n.IsOp("ScatterElements") && !slices.Equal(e.Model().Info(n.Input(2)).Dims, indices) {
+		return false
+	}
+	return len(data) > 0 && len(data) == len(indices) && slices.Equal(emit.With(data, axis, 1), emit.With(indices, axis, 1))
 }
 
 // lowerByElement is the rule of GatherElements and ScatterElements.

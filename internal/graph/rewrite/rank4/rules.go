@@ -45,7 +45,7 @@ var rules = op.Rules[rule]{}.Add(op.Standard, map[string]rule{
 	"ArgMax ArgMin":                       {lower: alongAxis(0)},
 	"LpNormalization TopK":                {lower: alongAxis(-1)},
 	"Softmax LogSoftmax Hardmax":          {lower: lowerSoftmax},
-	"CumSum":                              {lower: lowerCumSum, constants: []int{1}},
+	"CumSum":                              {lower: lowerCumSum, constants: []int{1}, accepts: namesOneAxis},
 	"LayerNormalization RMSNormalization": {lower: lowerLayerNorm, accepts: scalesWholeRows},
 
 	`BatchNormalization GlobalAveragePool GlobalLpPool GlobalMaxPool GroupNormalization
@@ -62,7 +62,7 @@ func ruleFor(m *model.Model, n *ir.Node) rule {
 
 func canLower(e *rewrite.Editor, n *ir.Node) bool {
 	m := e.Model()
-	if m.Opset() < 7 || !emit.AllSized(m, n) {
+	if m.Opset() < 7 || !emit.IsPlain(m, n) {
 		return false
 	}
 	if n.Is(op.ReadsShape) {

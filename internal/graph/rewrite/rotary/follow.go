@@ -54,7 +54,7 @@ func (t *tracer) isWholeRow(v ir.ValueID) bool {
 // follow works out the formulas of n's results, and returns those results. It returns none if n does anything else than
 // move, negate, scale and add within rows.
 func (t *tracer) follow(n *ir.Node) []ir.ValueID {
-	if !emit.AllSized(t.m, n) || slices.Contains(n.Outputs, ir.None) {
+	if !emit.IsPlain(t.m, n) || slices.Contains(n.Outputs, ir.None) {
 		return nil
 	}
 	rowAxes, ok := t.rowAxes(n.Output(0))

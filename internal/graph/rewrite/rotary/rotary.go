@@ -9,7 +9,6 @@ import (
 	"cmp"
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -77,10 +76,19 @@ func find(e *rewrite.Editor) []region {
 		return nil
 	}
 	var all []region
+	inside := make([]bool, len(m.Graph.Values)) // it follows real work in a region, so it can only start a smaller one
 	for v := range m.Graph.Values {
-		if canBeRoot(m, ir.ValueID(v)) {
-			all = append(all, regionsFrom(e, ir.ValueID(v))...)
+		if inside[v] || !canBeRoot(m, ir.ValueID(v)) {
+			continue
 		}
+		regions := regionsFrom(e, ir.ValueID(v))
+		for _, r := range regions {
+			r.markInside(m, inside)
+		}
+		if len(regions) > 0 {
+			inside[regions[len(regions)-1].exit] = false
+		}
+		all = append(all, regions...)
 	}
 	slices.SortStableFunc(all, func(a, b region) int {
 		return cmp.Or(b.working-a.working, a.awkwardness()-b.awkwardness(), len(a.nodes)-len(b.nodes))
@@ -100,14 +108,21 @@ func find(e *rewrite.Editor) []region {
 	return chosen
 }
 
+func (r region) markInside(m *model.Model, inside []bool) {
+	for _, id := range r.nodes {
+		for _, v := range m.Node(id).Outputs {
+			inside[v] = !m.Node(id).Is(op.View)
+		}
+	}
+}
+
 func canBeRoot(m *model.Model, v ir.ValueID) bool {
 	info := m.Info(v)
 	if m.Static[v] || !emit.Sized(m, v) || len(info.Dims) == 0 {
 		return false
 	}
 	width := info.Dims[len(info.Dims)-1]
-	multipliable := info.DType == dtype.Float32 || info.DType == dtype.Float16 || info.DType == dtype.Float64
-	return multipliable && width >= 2 && width <= MaxWidth &&
+	return info.DType.IsFloat() && info.DType.Bits() >= 16 && width >= 2 && width <= MaxWidth &&
 		slices.ContainsFunc(m.Value(v).Readers, func(id ir.NodeID) bool { return m.Node(id).Is(op.MovesData) })
 }
 

@@ -1,0 +1,49 @@
+package emit
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
+)
+
+// Sized reports whether v is a tensor that has elements, and the same shape in every run.
+func Sized(m *model.Model, v ir.ValueID) bool {
+	if v == ir.None {
+		return false
+	}
+	info := m.Info(v)
+	return info.Gap == nil && !info.Container && !info.Bounded && info.Bytes > 0
+}
+
+// IsPlain reports whether a pass can rely on what it reads of n: an operator without bodies that has its operands, whose
+// axis exists, and whose tensors are all Sized. Shape inference lets through some nodes that no runtime would load.
+func IsPlain(m *model.Model, n *ir.Node) bool {
+	for _, v := range slices.Concat(n.Inputs, n.Outputs) {
+		if v != ir.None && !Sized(m, v) {
+			return false
+		}
+	}
+	if n.Output(0) == ir.None || len(n.Bodies) > 0 || m.IR.Callee(n) != nil || !hasOperands(n) {
+		return false
+	}
+	if n.Attribute("axis") == nil || n.Is(op.View) || IsElementwise(m, n) { // these make no use of one, or count otherwise
+		return true
+	}
+	return HasAxis(n.Int("axis", 0), len(m.Info(n.Input(0)).Dims))
+}
+
+// operandCounts has the operators that take a fixed number of operands, more than one.
+var operandCounts = op.Rules[int]{}.Add(op.Standard, map[string]int{
+	"Add Sub Mul CumSum MatMul Gather GatherElements GatherND": 2,
+	"ScatterElements ScatterND Where":                          3,
+})
+
+func hasOperands(n *ir.Node) bool {
+	count, fixed := operandCounts[n.OpName()]
+	if fixed || n.IsOp("Concat") || n.IsOp("Einsum") {
+		return (!fixed || len(n.Inputs) == count) && len(n.Inputs) > 0 && !slices.Contains(n.Inputs, ir.None)
+	}
+	return n.Input(0) != ir.None && n.Input(n.Operator.Weight) != ir.None
+}
