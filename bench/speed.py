@@ -73,6 +73,19 @@ class Bench:
         }
         self.compare("V-JEPA2 ViT-L into 24", commands)
 
+    def adapt(self) -> None:
+        model = self.fixture("weights", "vjepa2_vitl", "vjepa2.onnx")
+        flags = ["--target", "qnn-htp", "--adapt", "--tile", "--max-memory", "1GiB"]
+        commands: dict[str, Command] = {
+            "`cp`": ["cp", model, self.out],
+            "`onnxcut split --adapt`": [self.onnxcut, "split", model, "-o", self.out, *flags],
+            "`onnxcut adapt`": [self.onnxcut, "adapt", model, "-o", self.out],
+            "onnxslim": [sys.executable, "-m", "onnxslim", model, self.out],
+        }
+        self.compare("Rewriting V-JEPA2 ViT-L", commands)
+        count = "import onnx, sys; print(f'\\nonnxslim leaves {len(onnx.load(sys.argv[1]).graph.node):,} nodes.')"
+        subprocess.run([sys.executable, "-c", count, self.out], check=True)
+
     def scale(self) -> None:
         commands: dict[str, Command] = {}
         for nodes in (10_000, 100_000, 1_000_000):
@@ -113,12 +126,12 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["split", "scale"], help="split, scale, large or tiles")
+    parser.add_argument("parts", nargs="*", default=["split", "scale"], help="split, adapt, scale, large or tiles")
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch), args.rounds)
-        parts = {"split": bench.split, "scale": bench.scale, "large": bench.large, "tiles": bench.tiles}
+        parts = {part.__name__: part for part in (bench.split, bench.adapt, bench.scale, bench.large, bench.tiles)}
         for part in args.parts:
             parts[part]()
 

@@ -61,7 +61,8 @@ func (e *Editor) addNode(before Node, op string, inputs, outputs []string, attri
 	}
 }
 
-// Rewire has all that read the tensor from read to instead, which must have the same value. A model output keeps its name.
+// Rewire has all that read the tensor from read to instead, which must have the same value. Inserted nodes may make
+// to out of from. A model output keeps its name.
 func (e *Editor) Rewire(from, to string) {
 	if _, found := e.core().Model().Graph.Lookup(from); !found || to == "" {
 		e.core().Fail(fmt.Errorf("%s cannot be rewired to %s; name two tensors of the model", text.Quote(from), text.Quote(to)))

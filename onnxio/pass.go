@@ -34,6 +34,8 @@ type AppliedPass struct {
 	Arguments map[string]string `json:"arguments,omitempty"`
 	// Changed says what the pass did. It is empty if the pass found nothing to do.
 	Changed string `json:"changed,omitempty"`
+	// Declined, if set, says why the pass did less than it was asked to.
+	Declined string `json:"declined,omitempty"`
 }
 
 // Apply runs passes in order, and returns a new model. It loads no weights, and m does not change. The two share one

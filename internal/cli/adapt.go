@@ -56,6 +56,11 @@ It computes what the original does, at the sizes given. Above 2 GB its weights g
 			if err != nil {
 				return err
 			}
+			for _, pass := range rewritten.Passes() {
+				if pass.Declined != "" {
+					a.warn(pass.Declined)
+				}
+			}
 			bar := a.newByteBar("writing")
 			err = rewritten.Whole().WriteFile(cmd.Context(), file, &onnxio.WriteOptions{Force: force, Progress: bar.set})
 			bar.close()

@@ -21,7 +21,11 @@ func LowerIR(version int64) onnxio.Pass {
 				return err
 			}
 			before := e.Model().File.Model.GetIrVersion()
-			e.Describe("lowered the IR version from %d to %d", before, rewrite.LowerIR(e, wanted))
+			reached := rewrite.LowerIR(e, wanted)
+			e.Describe("lowered the IR version from %d to %d", before, reached)
+			if reached > wanted {
+				e.Decline("the IR version is still %d, which the model's types or functions need", reached)
+			}
 			return nil
 		}),
 		Preview: func(m *onnxio.Model) string {

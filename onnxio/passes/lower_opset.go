@@ -23,10 +23,15 @@ func LowerOpset(version int64) onnxio.Pass {
 			}
 			before := e.Model().Opset()
 			reached, obstacle := rewrite.LowerOpset(e, wanted)
-			if obstacle != nil {
-				e.Describe("lowered the opset from %d to %d; %s has no older form", before, reached, obstacle)
-			} else {
-				e.Describe("lowered the opset from %d to %d", before, reached)
+			e.Describe("lowered the opset from %d to %d", before, reached)
+			switch {
+			case reached <= wanted:
+			case obstacle != nil:
+				e.Decline("the opset is still %d, since we know no older form of %s", reached, obstacle)
+			case len(e.Model().IR.Functions) > 0:
+				e.Decline("the opset is still %d, since the model has functions; run inline-functions first", reached)
+			default:
+				e.Decline("the opset is still %d, which is newer than any that we can lower", reached)
 			}
 			return nil
 		}),

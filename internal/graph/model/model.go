@@ -36,6 +36,7 @@ type AppliedPass struct {
 	Name      string
 	Arguments map[string]string
 	Changed   string // empty if it found nothing to do
+	Declined  string // why it did less than it was asked to, if it says
 }
 
 // Open reads the model at path and infers its shapes.

@@ -26,6 +26,7 @@ type Editor struct {
 	file      *onnxfile.File // that of the next model, with the storage of the tensors made so far
 	arguments map[string]string
 	summary   string
+	declined  string
 	err       error // the first edit that made no sense
 	names     *namer
 	edits
@@ -44,6 +45,7 @@ type edits struct {
 	replaced  map[string]bool         // tensors that their old maker gives up
 	aliases   map[string]string       // what to read in place of a tensor
 	renamed   map[string]string       // results that take over the name of a model output
+	standIns  map[string]string       // names for tensors as they were before they were rewired
 	constants map[constantKey]string  // the added weights that are in memory
 }
 
@@ -58,7 +60,7 @@ func Apply(m *model.Model, name string, arguments map[string]string, run func(*E
 	if err != nil {
 		return nil, fmt.Errorf("pass %s: %w", text.Safe(name), err)
 	}
-	record := model.AppliedPass{Name: name}
+	record := model.AppliedPass{Name: name, Declined: e.declined}
 	if len(arguments) > 0 {
 		record.Arguments = maps.Clone(arguments)
 	}
@@ -81,7 +83,8 @@ func (e *Editor) begin(m *model.Model) {
 	e.edits = edits{
 		added: map[ir.NodeID][]*onnxpb.Node{}, changed: map[ir.NodeID]*onnxpb.Node{},
 		makers: map[string]*onnxpb.Node{}, replaced: map[string]bool{},
-		aliases: map[string]string{}, renamed: map[string]string{}, constants: map[constantKey]string{},
+		aliases: map[string]string{}, renamed: map[string]string{}, standIns: map[string]string{},
+		constants: map[constantKey]string{},
 	}
 }
 
@@ -128,6 +131,9 @@ func (e *Editor) IntArgument(name string) (int64, error) {
 
 // Describe says what the pass changed. It counts only if something did change.
 func (e *Editor) Describe(format string, args ...any) { e.summary = fmt.Sprintf(format, args...) }
+
+// Decline says why the pass did less than it was asked to.
+func (e *Editor) Decline(format string, args ...any) { e.declined = fmt.Sprintf(format, args...) }
 
 // Name is the name of a value, and "" for ir.None.
 func (e *Editor) Name(v ir.ValueID) string {
@@ -184,56 +190,5 @@ func (e *Editor) Sweep() { e.edited = true }
 func (e *Editor) Declare(name string, info *onnxpb.ValueInfo) {
 	if info.GetType() != nil {
 		e.declared = append(e.declared, &onnxpb.ValueInfo{Name: &name, Type: info.GetType()})
-	}
-}
-
-// Resolve is the name under which a tensor is read after the edits so far.
-func (e *Editor) Resolve(name string) string {
-	last := name
-	for e.aliases[last] != "" {
-		last = e.aliases[last]
-	}
-	for name != last { // shorten the chain for the next time
-		next := e.aliases[name]
-		e.aliases[name] = last
-		name = next
-	}
-	return last
-}
-
-// IsPinned reports whether a tensor must keep its name: it is a model output, or the user gave its shape.
-func (e *Editor) IsPinned(name string) bool {
-	v, found := e.model.Graph.Lookup(name)
-	_, given := e.model.GivenShapes[name]
-	return found && (e.model.Value(v).IsOutput || given && e.model.Value(v).Origin == ir.Computed)
-}
-
-// CanRewire reports whether Rewire can do without an Identity.
-func (e *Editor) CanRewire(from, to string) bool {
-	to = e.Resolve(to)
-	if !e.IsPinned(from) {
-		return true
-	}
-	v, found := e.model.Graph.Lookup(to)
-	isResult := e.makers[to] != nil || found && !e.replaced[to] && e.model.Value(v).Origin == ir.Computed
-	return isResult && !e.IsPinned(to)
-}
-
-// Rewire has all that read the tensor from read to, which must be equal. If from is a model output, to takes over its
-// name or, if it cannot, an Identity joins them.
-func (e *Editor) Rewire(from, to string) {
-	to = e.Resolve(to)
-	if e.Resolve(from) == to {
-		return
-	}
-	e.edited = true
-	v, _ := e.model.Graph.Lookup(from)
-	switch {
-	case !e.IsPinned(from):
-		e.aliases[from] = to
-	case e.CanRewire(from, to):
-		e.aliases[to], e.renamed[to], e.replaced[from] = from, from, true
-	default:
-		e.At(max(e.model.Value(v).Producer, 0)).Define(from, "Identity", []string{to})
 	}
 }

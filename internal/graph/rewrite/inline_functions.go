@@ -24,7 +24,11 @@ type inliner struct {
 // It does nothing if an operator in a function would change its meaning under the model's opsets.
 func InlineFunctions(e *Editor) (calls int, err error) {
 	m := e.model
-	if len(m.IR.Functions) == 0 || !opsetsAgree(m.IR) {
+	if len(m.IR.Functions) == 0 {
+		return 0, nil
+	}
+	if !opsetsAgree(m.IR) {
+		e.Decline("an operator in a function means something else in the model's opset; export the model with one opset")
 		return 0, nil
 	}
 	in := &inliner{Editor: e, sizes: map[*ir.Function]int{}, domains: map[string]bool{}}

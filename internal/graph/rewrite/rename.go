@@ -30,7 +30,7 @@ func (r renamer) node(n *onnxpb.Node, isNew bool) *onnxpb.Node {
 		return cmp.Or(r.renamed[name], name)
 	}
 	stale := slices.ContainsFunc(n.GetOutput(), func(name string) bool { return r.renamed[name] != "" || r.replaced[name] })
-	eachRead(n, func(name string) { stale = stale || r.aliases[name] != "" })
+	eachRead(n, func(name string) { stale = stale || r.aliases[name] != "" || r.standIns[name] != "" })
 	if !stale {
 		return n
 	}
@@ -41,7 +41,8 @@ func (r renamer) node(n *onnxpb.Node, isNew bool) *onnxpb.Node {
 		}
 		return name
 	}
-	return Renaming{Read: r.Resolve, Result: result, Inner: inner}.Node(n)
+	read := func(name string) string { return cmp.Or(r.standIns[name], r.Resolve(name)) }
+	return Renaming{Read: read, Result: result, Inner: inner}.Node(n)
 }
 
 // Renaming copies nodes under other names. None of its functions sees the empty name.
