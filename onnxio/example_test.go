@@ -15,7 +15,7 @@ func ExampleOpen() {
 	defer model.Close()
 	input, output := model.Inputs()[0], model.Outputs()[0]
 	fmt.Println(input.DType, input.Shape, "->", output.Shape)
-	// Output: float32 [1 3 32 32] -> [1 10]
+	// Output: float32 [1 3 64 64] -> [1 10]
 }
 
 // A pass of one's own stores the weight of each Gemm the other way round, without loading it.

@@ -27,6 +27,7 @@ func Example() {
 	// plain.Whole().WriteFile writes it, and partition.Split cuts it.
 
 	// Output:
+	// remove-identity
 	// fold-constants
 	// rank4
 }

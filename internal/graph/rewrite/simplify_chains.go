@@ -64,15 +64,28 @@ func (e *Editor) shorten(chain []ir.NodeID) bool {
 		return true
 	}
 	dims, perm, ok := order.asTranspose(resultDims, sourceDims)
-	needsReshape := !slices.Equal(dims, sourceDims)
-	if !ok || needsReshape && len(chain) <= 2 {
+	if !ok {
 		return false
 	}
-	if needsReshape {
+	if !slices.Equal(dims, sourceDims) {
+		// A lone Transpose keeps its shapes, by which parsers recognise a pattern such as Swin's windows.
+		if len(chain) <= 2 || e.countTransposes(chain) == 1 {
+			return false
+		}
+		dims, perm, _ = order.asTranspose(resultDims, slices.Repeat([]int64{1}, len(resultDims)))
 		operand = at.Reshape(operand, dims)
 	}
 	at.Define(e.Name(result), "Transpose", []string{operand}, Attr("perm", perm))
 	return true
+}
+
+func (e *Editor) countTransposes(chain []ir.NodeID) (count int) {
+	for _, link := range chain {
+		if e.model.Node(link).IsOp("Transpose") {
+			count++
+		}
+	}
+	return count
 }
 
 // isShared reports whether the result of a link is needed outside its chain.
@@ -148,8 +161,8 @@ func (o elementOrder) byAxis(dims []int64) ([]elementOrder, bool) {
 }
 
 // asTranspose finds a shape of the source, and a permutation of it, that give the result. Axes of length 1 go where
-// the source has them, if they can.
-func (o elementOrder) asTranspose(resultDims, sourceDims []int64) (dims, perm []int64, ok bool) {
+// like has them, if they can.
+func (o elementOrder) asTranspose(resultDims, like []int64) (dims, perm []int64, ok bool) {
 	byAxis, ok := o.byAxis(resultDims)
 	var long, single []int // the result's axes
 	for axis, loops := range byAxis {
@@ -169,7 +182,7 @@ func (o elementOrder) asTranspose(resultDims, sourceDims []int64) (dims, perm []
 	perm = make([]int64, len(resultDims))
 	for place := range perm {
 		from := &long
-		if len(long) == 0 || len(single) > 0 && place < len(sourceDims) && sourceDims[place] == 1 {
+		if len(long) == 0 || len(single) > 0 && place < len(like) && like[place] == 1 {
 			from = &single
 		}
 		axis := (*from)[0]

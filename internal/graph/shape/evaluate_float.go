@@ -13,6 +13,7 @@ var floatEvaluators = op.Rules[evaluator]{}.Add(op.Standard, map[string]evaluato
 	"Asin": ofEach(math.Asin), "Acos": ofEach(math.Acos), "Atan": ofEach(math.Atan),
 	"Sinh": ofEach(math.Sinh), "Cosh": ofEach(math.Cosh), "Tanh": ofEach(math.Tanh),
 	"Asinh": ofEach(math.Asinh), "Acosh": ofEach(math.Acosh), "Atanh": ofEach(math.Atanh),
+	"Expm1": ofEach(math.Expm1), "Log1p": ofEach(math.Log1p),
 	"Exp": ofEach(math.Exp), "Log": ofEach(math.Log), "Erf": ofEach(math.Erf), "Sqrt": ofEach(math.Sqrt),
 	"Abs": ofEach(math.Abs), "Floor": ofEach(math.Floor), "Ceil": ofEach(math.Ceil), "Round": ofEach(math.RoundToEven),
 
@@ -20,7 +21,10 @@ var floatEvaluators = op.Rules[evaluator]{}.Add(op.Standard, map[string]evaluato
 	"Reciprocal":  ofEach(func(x float64) float64 { return 1 / x }),
 	"Relu":        ofEach(func(x float64) float64 { return max(x, 0) }),
 	"Sigmoid":     ofEach(sigmoid),
-	"Softplus":    ofEach(func(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }),
+	"Softplus":    ofEach(softplus),
+	"Mish":        ofEach(func(x float64) float64 { return x * math.Tanh(softplus(x)) }),
+	"Swish":       evalSwish,
+	"Elu":         evalElu,
 	"Softsign":    ofEach(func(x float64) float64 { return x / (1 + math.Abs(x)) }),
 	"HardSwish":   ofEach(func(x float64) float64 { return x * max(0, min(1, x/6+0.5)) }),
 	"HardSigmoid": evalHardSigmoid,
@@ -34,6 +38,7 @@ var floatEvaluators = op.Rules[evaluator]{}.Add(op.Standard, map[string]evaluato
 	"Min":     ofPairs(math.Min),
 	"Max":     ofPairs(math.Max),
 	"Pow":     ofPairs(math.Pow),
+	"PRelu":   ofPairs(leaky),
 
 	"QuantizeLinear": evalQuantize,
 
@@ -43,6 +48,8 @@ var floatEvaluators = op.Rules[evaluator]{}.Add(op.Standard, map[string]evaluato
 
 	"ReduceSum ReduceMean ReduceL1 ReduceL2 ReduceSumSquare": evalFloatSum,
 
+	"ReduceProd":         evalFloatProduct,
+	"Conv":               evalConv,
 	"CumSum":             evalFloatCumSum,
 	"Softmax":            evalSoftmax,
 	"LpNormalization":    evalLpNormalization,
@@ -119,6 +126,25 @@ func ofPairs(f func(x, y float64) float64) evaluator {
 
 func sigmoid(x float64) float64 { return 1 / (1 + math.Exp(-x)) }
 
+func softplus(x float64) float64 { return max(x, 0) + math.Log1p(math.Exp(-math.Abs(x))) }
+
+func leaky(x, slope float64) float64 {
+	if x < 0 {
+		return slope * x
+	}
+	return x
+}
+
+func evalSwish(c *call) []int64 {
+	alpha := c.floatAttribute("alpha", 1)
+	return ofEach(func(x float64) float64 { return x * sigmoid(alpha*x) })(c)
+}
+
+func evalElu(c *call) []int64 {
+	alpha := c.floatAttribute("alpha", 1)
+	return ofEach(func(x float64) float64 { return max(x, 0) + float64(alpha*math.Expm1(min(x, 0))) })(c)
+}
+
 func evalHardSigmoid(c *call) []int64 {
 	alpha, beta := c.floatAttribute("alpha", 0.2), c.floatAttribute("beta", 0.5)
 	return ofEach(func(x float64) float64 { return max(0, min(1, float64(alpha*x)+beta)) })(c)
@@ -126,7 +152,7 @@ func evalHardSigmoid(c *call) []int64 {
 
 func evalLeakyRelu(c *call) []int64 {
 	alpha := c.floatAttribute("alpha", 0.01)
-	return ofEach(func(x float64) float64 { return max(x, 0) + float64(alpha*min(x, 0)) })(c)
+	return ofEach(func(x float64) float64 { return leaky(x, alpha) })(c)
 }
 
 func evalGelu(c *call) []int64 {

@@ -27,6 +27,9 @@ func evalResize(c *call) []int64 {
 		if scale == 1 {
 			continue
 		}
+		if float32(dims[axis])*scale != float32(size) && !c.has(3) && c.attrString("coordinate_transformation_mode", "") == "align_corners" {
+			return nil // the standard's reference stretches to the unrounded length, and ONNX Runtime to the rounded one
+		}
 		taps := make([][]tap, size)
 		for i := range taps {
 			taps[i] = tapsAt(c, sourcePlace(c, float32(i), scale, float32(dims[axis]), float32(size)), dims[axis])

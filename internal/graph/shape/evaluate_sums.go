@@ -3,14 +3,10 @@ package shape
 import (
 	"math"
 	"slices"
-	"strings"
 )
 
-// The products here are wrapped in float64(), which keeps a compiler from fusing them with the sum that follows. The
+// Products in the evaluate files are wrapped in float64(), which keeps a compiler from fusing them with the sum that follows. The
 // passes must give the same bytes on every machine.
-
-// maxProducts bounds the multiply-adds of one evaluated product.
-const maxProducts = 1 << 26
 
 // groupsAlong numbers the elements of a shape by what they have in common when the given axes are ignored.
 func groupsAlong(dims []int64, axes []int) (groupOf []int64, groups int64) {
@@ -77,6 +73,15 @@ func evalFloatSum(c *call) []int64 {
 		}
 	}
 	return c.rounded(totals)
+}
+
+func evalFloatProduct(c *call) []int64 {
+	groupOf, groups := groupsAlong(c.dims(0), reducedAxes(c))
+	products := slices.Repeat([]float64{1}, int(groups))
+	for i, x := range c.operandNumbers(0) {
+		products[groupOf[i]] *= x
+	}
+	return c.rounded(products)
 }
 
 func evalFloatCumSum(c *call) []int64 {
@@ -169,103 +174,4 @@ func (c *call) stretchedNumbers(i int) []float64 {
 		}
 	}
 	return make([]float64, count(c.resultDims()))
-}
-
-func evalMatMul(c *call) []int64 {
-	left, right, result := "...ik", "...kj", "...ij"
-	if c.rank(0) == 1 {
-		left, result = "k", strings.Replace(result, "i", "", 1)
-	}
-	if c.rank(1) == 1 {
-		right, result = "k", strings.Replace(result, "j", "", 1)
-	}
-	return c.rounded(contract(c, left+","+right+"->"+result))
-}
-
-func evalGemm(c *call) []int64 {
-	left, right := "ik", "kj"
-	if c.flag("transA") {
-		left = "ki"
-	}
-	if c.flag("transB") {
-		right = "jk"
-	}
-	if c.rank(0) != 2 {
-		return nil
-	}
-	values, biases := contract(c, left+","+right+"->ij"), c.stretchedNumbers(2)
-	alpha, beta := c.floatAttribute("alpha", 1), c.floatAttribute("beta", 1)
-	for i := range values {
-		values[i] = float64(alpha*values[i]) + float64(beta*biases[i])
-	}
-	return c.rounded(values)
-}
-
-func evalEinsum(c *call) []int64 {
-	return c.rounded(contract(c, strings.ReplaceAll(c.attrString("equation", ""), " ", "")))
-}
-
-// contract sums the products of an Einsum equation, which fits the operands. It returns nil if there are too many.
-func contract(c *call, equation string) []float64 {
-	left, right, explicit := strings.Cut(strings.ReplaceAll(equation, "...", "."), "->")
-	if !explicit {
-		right = implicitResult(left, slices.Compact(slices.Sorted(slices.Values([]byte(strings.ReplaceAll(left, ",", ""))))))
-	}
-	var space indexSpace
-	resultSteps := space.enter(right, c.resultDims())
-	var factors [][]float64
-	var factorSteps [][]int64
-	for i, term := range strings.Split(left, ",") {
-		factors = append(factors, c.operandNumbers(i))
-		factorSteps = append(factorSteps, space.enter(term, c.dims(i)))
-	}
-	work := 1.0
-	for _, size := range space.sizes {
-		work *= float64(size)
-	}
-	if work > maxProducts {
-		return nil
-	}
-	totals := make([]float64, count(c.resultDims()))
-	for _, at := range positions(space.sizes) {
-		product := 1.0
-		for i, factor := range factors {
-			product *= factor[dot(at[:len(factorSteps[i])], factorSteps[i])]
-		}
-		totals[dot(at[:len(resultSteps)], resultSteps)] += float64(product)
-	}
-	return totals
-}
-
-// indexSpace has one axis for each label of an Einsum equation.
-type indexSpace struct {
-	labels []int // a letter, or for an axis under the ellipsis its negative place from the end
-	sizes  []int64
-}
-
-// enter adds the labels of a term, and returns its tensor's step along each label so far.
-func (s *indexSpace) enter(term string, dims []int64) []int64 {
-	var labels []int
-	for _, letter := range []byte(term) {
-		if letter != '.' {
-			labels = append(labels, int(letter))
-			continue
-		}
-		for place := len(dims) - len(term) + 1; place > 0; place-- {
-			labels = append(labels, -place)
-		}
-	}
-	own, steps := broadcastSteps(dims, len(dims)), make([]int64, len(s.labels))
-	for axis, label := range labels {
-		index := slices.Index(s.labels, label)
-		if index < 0 {
-			index = len(s.labels)
-			s.labels, s.sizes, steps = append(s.labels, label), append(s.sizes, 1), append(steps, 0)
-		}
-		if dims[axis] != 1 {
-			s.sizes[index] = dims[axis]
-		}
-		steps[index] += own[axis]
-	}
-	return steps
 }
