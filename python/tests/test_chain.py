@@ -8,6 +8,7 @@ import weakref
 from pathlib import Path
 
 import numpy as np
+import onnx
 import pytest
 
 import onnxcut
@@ -143,6 +144,17 @@ def test_an_error_in_a_segment_ends_the_stream_after_the_results_before_it(folde
     assert isinstance(caught.value.__cause__, OSError)
 
 
+def test_python_ends_cleanly_in_the_middle_of_a_stream():
+    onnxcut.split(stored("vjepa2_long"), "out", segments=3)
+    program = (
+        "import itertools, numpy, onnxcut; chain = onnxcut.Chain('out');"
+        "inputs = {name: numpy.ones(tensor.shape) for name, tensor in chain.inputs.items()};"
+        "results = chain.stream(itertools.repeat(inputs)); next(results)"
+    )
+    ended = subprocess.run([sys.executable, "-c", program], stderr=subprocess.PIPE, timeout=120)
+    assert (ended.returncode, ended.stderr) == (0, b"")
+
+
 def test_an_error_in_the_samples_reaches_the_caller(folder):
     def camera():
         yield from numbered(2)
@@ -214,6 +226,15 @@ def test_bfloat16_crosses_a_cut():
     onnxcut.split(model, "out", cut_at="a")
     inputs = {"x": np.array([[1, 2.5, 1.001, -7]], np.float32)}
     assert_same(onnxcut.Chain("out").run(inputs), run_whole(model, inputs))
+
+
+def test_a_host_segment_may_return_maps_and_sizes_that_depend_on_data():
+    model = onnx.parser.parse_model("""<ir_version: 8, opset_import: ["": 17, "ai.onnx.ml": 3]>
+        g (float[1,2] x, float[2,2] w) => (seq(map(int64, float)) labels, int64[2,n] where) {
+        p = MatMul(x, w) labels = ai.onnx.ml.ZipMap<classlabels_int64s=[7, 9]>(p) where = NonZero(p) }""")
+    onnxcut.split(model, "out", host_op=["ZipMap", "NonZero"])
+    outputs = onnxcut.Chain("out").run({"x": [[0.0, 1.0]], "w": np.eye(2)})
+    assert (outputs["labels"], outputs["where"].tolist()) == ([{7: 0, 9: 1}], [[0], [1]])
 
 
 def test_a_decoder_generates_with_its_cache():

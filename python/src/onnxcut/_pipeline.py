@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import atexit
 import contextlib
 import queue
 import threading
@@ -71,14 +72,20 @@ def pipeline(items: Iterable[T], functions: Sequence[Callable[[T], T]], queue_si
         results = map(function, link)
         link = _Link[T](queue_size, stopped)
         workers.append(threading.Thread(target=link.fill, args=[results], name="onnxcut worker", daemon=True))
+
+    def stop() -> None:
+        stopped.set()
+        for worker in workers:
+            if worker.is_alive():
+                worker.join()
+
+    atexit.register(stop)  # a thread that is inside a runtime when Python ends would abort the process
     try:
         for thread in [*workers, reader]:
             thread.start()
         yield from link
     finally:
-        stopped.set()
-        for worker in workers:
-            if worker.is_alive():
-                worker.join()
+        stop()
+        atexit.unregister(stop)
         if reader.is_alive():
             reader.join(timeout=10 * _POLL_SECONDS)  # it may wait for good in the caller's iterator, as on a camera

@@ -48,7 +48,7 @@ class Tensor:
         """The element type. Those that NumPy lacks, such as bfloat16, come from ml_dtypes."""
         if self.dtype == "string":
             return np.dtype(object)
-        if hasattr(np, self.dtype) or self.dtype == "bool":
+        if self.dtype == "bool" or hasattr(np, self.dtype):
             return np.dtype(self.dtype)
         try:
             extra: np.dtype[Any] = np.dtype(getattr(importlib.import_module("ml_dtypes"), self.dtype))

@@ -1,0 +1,65 @@
+"""The back ends for devices, against stand-ins. HailoRT's is in test_hailo.py."""
+
+import sys
+import types
+from pathlib import Path
+
+import onnxruntime
+import pytest
+
+import onnxcut
+
+from .models import assert_same, parsed, run_whole, sample
+
+
+class StandInForRKNNLite:
+    """Like Rockchip's runtime, it takes rank 4 with the channels last. Its .rknn files are copies of the .onnx ones."""
+
+    running = 0
+
+    def load_rknn(self, path):
+        self.session = onnxruntime.InferenceSession(Path(path).read_bytes())
+        return 0
+
+    def init_runtime(self, core_mask=0):
+        StandInForRKNNLite.running += 1
+        return 0 if core_mask < 8 else -1
+
+    def inference(self, inputs):
+        arrays = [x.transpose(0, 3, 1, 2) if x.ndim == 4 else x for x in inputs]
+        return self.session.run(None, {i.name: x for i, x in zip(self.session.get_inputs(), arrays, strict=True)})
+
+    def release(self):
+        StandInForRKNNLite.running -= 1
+
+
+def test_rknn_on_a_board(monkeypatch):
+    model = parsed("g (float[1,2,3,4] x) => (float[1,24] y) { a = Sin(x) b = Flatten(a) y = Softmax(b) }")
+    onnxcut.split(model, "out", target="rknn", cut_at="a")
+    for path in Path("out").glob("*.onnx"):
+        path.rename(path.with_suffix(".rknn"))
+
+    monkeypatch.setitem(sys.modules, "rknnlite.api", None)
+    with pytest.raises(onnxcut.NotFoundError, match="rknn-toolkit-lite2"):
+        onnxcut.Chain("out", "rknn")
+
+    monkeypatch.setitem(sys.modules, "rknnlite.api", types.SimpleNamespace(RKNNLite=StandInForRKNNLite))
+    with onnxcut.Chain("out", "rknn", core_mask=1) as chain:
+        inputs = sample(chain)
+        assert_same(chain.run(inputs), run_whole(model, inputs))
+    assert StandInForRKNNLite.running == 0
+    with pytest.raises(onnxcut.SegmentError, match="init_runtime failed"):
+        onnxcut.Chain("out", "rknn", core_mask=8)
+
+
+@pytest.mark.parametrize("options", [{"backend": "qnn"}, {"providers": ["QNNExecutionProvider"]}])
+def test_qualcomm_runs_only_compiled_contexts(options):
+    onnxcut.split(parsed("g (float[1,4] x) => (float[1,4] y) { y = Relu(x) }"), "out", target="qnn-htp")
+    with pytest.raises(onnxcut.NotFoundError, match="model_00_ctx.onnx is missing"):
+        onnxcut.Chain("out", **options)
+
+
+def test_an_unknown_back_end_is_refused():
+    onnxcut.split(parsed("g (float[1,4] x) => (float[1,4] y) { y = Relu(x) }"), "out", segments=1)
+    with pytest.raises(onnxcut.UsageError, match="use one of onnxruntime"):
+        onnxcut.Chain("out", "tensorflow")
