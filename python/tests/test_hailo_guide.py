@@ -18,7 +18,7 @@ import pathlib, numpy, PIL.Image, transformers
 
 name = "facebook/vjepa2-vitl-fpc64-256"
 config = transformers.VJEPA2Config(
-    crop_size=32, frames_per_clip=4, hidden_size=48, num_attention_heads=2, num_hidden_layers=2,
+    crop_size=32, frames_per_clip=4, hidden_size=48, num_attention_heads=2, num_hidden_layers=1,
     pred_hidden_size=24, pred_num_attention_heads=2, pred_num_hidden_layers=1,
 )
 transformers.VJEPA2Model(config).save_pretrained(name)

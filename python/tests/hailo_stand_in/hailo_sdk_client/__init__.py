@@ -4,7 +4,6 @@ import json
 from pathlib import Path
 
 import numpy as np
-import onnx
 
 from .exposed_definitions import Dims
 
@@ -18,6 +17,8 @@ class ClientRunner:
         self._net = json.loads(Path(har).read_text()) if har else {"state": "empty"}
 
     def translate_onnx_model(self, model, net_name, start_node_names=None, end_node_names=None, net_input_format=None):
+        import onnx  # only here, since each command is a process and the import is slow
+
         assert self._net["state"] == "empty"
         graph = onnx.shape_inference.infer_shapes(onnx.load(model)).graph
         shapes = {
