@@ -2,6 +2,7 @@ package onnxcut_test
 
 import (
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
 	"strings"
@@ -10,6 +11,7 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -51,6 +53,19 @@ func TestExamplesWorkFromAnotherModule(t *testing.T) {
 		plan, err := partition.ReadPlan(filepath.Join(other, "even"))
 		require.NoError(t, err)
 		assert.Len(t, plan.Segments, 4)
+	})
+	t.Run("pipeline", func(t *testing.T) {
+		orttest.Open(t)
+		_, err := exec.LookPath("cp")
+		onnxtest.Need(t, "cp", err)
+		out := goTool(t, other, "run", "./pipeline", "split/vit.onnx", "whole-way")
+		assert.Contains(t, out, "verified: 3 tensors\ncalibrated: 3 segments\nconverted: 3 segments\n")
+		plan, err := partition.ReadPlan(filepath.Join(other, "whole-way"))
+		require.NoError(t, err)
+		require.Len(t, plan.Passes, 1)
+		assert.NotEmpty(t, plan.Passes[0].Changed)
+		assert.FileExists(t, filepath.Join(other, "whole-way", "vit_02.acme"))
+		assert.FileExists(t, filepath.Join(other, "whole-way", plan.Segments[2].Calibration))
 	})
 	t.Run("vitl, bare", func(t *testing.T) {
 		assert.Equal(t, 24, strings.Count(goTool(t, other, "run", "./vitl"), "\nhailo parser onnx vjepa2_vitl_"))

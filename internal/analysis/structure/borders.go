@@ -79,8 +79,10 @@ func (f *blockFinder) divide(r repeat) []int {
 		final = gaps[last]
 	}
 	tail := f.narrowest(final) - f.anchors[final-1]
-	borders[0] = f.beforeCast(f.imitate(gaps[0], f.crossings(f.narrowest(first)), f.anchors[gaps[0]]))
-	borders[last] = f.imitate(gaps[last], f.crossings(f.narrowest(final)), f.anchors[gaps[last]-1]+tail)
+	earliest, latest := f.gap(gaps[0])
+	borders[0] = f.beforeCast(f.imitate(f.afterLookups(earliest, latest), latest, f.crossings(f.narrowest(first)), f.anchors[gaps[0]]))
+	earliest, latest = f.gap(gaps[last])
+	borders[last] = f.imitate(earliest, latest, f.crossings(f.narrowest(final)), f.anchors[gaps[last]-1]+tail)
 	if !f.inSeries(borders) {
 		return nil
 	}
@@ -117,9 +119,19 @@ func (f *blockFinder) stepsSinceAttention(cut, most int) int {
 	return most
 }
 
-// imitate picks the cut of a gap that is no wider than width and nearest to ideal, without entering a block.
-func (f *blockFinder) imitate(index, width, ideal int) int {
-	first, last := f.gap(index)
+// afterLookups is the first cut, from first to last, that no embedding follows. Those belong to the stem.
+func (f *blockFinder) afterLookups(first, last int) int {
+	for cut := last; cut > first; cut-- {
+		n := f.Step(cut - 1)
+		if n.Is(op.Gathers) && n.Input(0) != ir.None && f.Model.IsWeight(n.Input(0)) && !f.inUnit[cut] {
+			return cut
+		}
+	}
+	return first
+}
+
+// imitate picks the cut from first to last that is no wider than width and nearest to ideal, without entering a block.
+func (f *blockFinder) imitate(first, last, width, ideal int) int {
 	for first < last && f.taken[first] {
 		first++
 	}

@@ -130,3 +130,9 @@ func TestBlocksKeepTheirEndsInAnotherOrder(t *testing.T) {
 		assert.Equal(t, structure.BlockLevel, layout.Levels[b.To])
 	}
 }
+
+func TestTheEmbeddingIsInNoBlock(t *testing.T) {
+	m := openStored(t, "llm_small")
+	numbering := structure.Number(m, structure.Units(m))
+	assert.Contains(t, m.Node(numbering.Steps(0)[0]).Name, "layers.0/input_layernorm")
+}
