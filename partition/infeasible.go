@@ -69,7 +69,7 @@ func (p *planner) explainCap(r request, smallest int64) error {
 		if r.count == 0 && r.most == 0 {
 			cause = worst.describe()
 		}
-		help = append(help, p.tilingRemedies(r, smallest, p.smallestCap)...)
+		help = append(help, p.tilingHints(r, smallest, false)...)
 	}
 	err.message = fmt.Sprintf("%s fits %s by the %s measure; the smallest cap that works is %s.%s%s%s",
 		subject, asked, p.opts.Measure, text.Cap(smallest), cause, worst.tilingNote(r), bullets(help))
@@ -130,7 +130,7 @@ func offer(change string, changed request, note string, smallest int64, smallest
 
 // finerRemedies offers tiling and finer cuts where they reach a smaller cap.
 func (p *planner) finerRemedies(r request, smallest int64, onDevice bool) []string {
-	help := p.tilingRemedies(r, smallest, p.smallestCapFunc(onDevice))
+	help := p.tilingHints(r, smallest, onDevice)
 	note := ""
 	switch {
 	case r.level == Block || r.level == Sublayer:

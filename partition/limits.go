@@ -29,6 +29,7 @@ func (o *ordering) fits(span timeline.Span, caps limits) bool {
 	if o.isExempt(span) {
 		return true
 	}
+	o.spend(span)
 	if o.memoryBytes(o.Measure(span, o.memory)) > caps.memory {
 		return false
 	}
@@ -37,6 +38,7 @@ func (o *ordering) fits(span timeline.Span, caps limits) bool {
 
 // partFits is fits for a span that is not exempt, and whose part is at hand.
 func (o *ordering) partFits(span timeline.Span, part *model.Part, caps limits) bool {
+	o.spend(span)
 	if o.memoryBytes(o.memory.Part(part)) > caps.memory {
 		return false
 	}

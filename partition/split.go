@@ -113,6 +113,7 @@ type planner struct {
 	memory   *meter.Meter
 	device   *meter.Meter // nil without a device cap
 	estimate func(cost.Usage) int64
+	effort   *effort // nil unless a hint is being worked out
 }
 
 // request is the part of the options that trials vary, to learn what would help.
