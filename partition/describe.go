@@ -101,7 +101,7 @@ func (o *ordering) segment(name string, span timeline.Span, part *model.Part) Se
 	}
 	if steps := o.Steps[span.From:span.To]; len(steps) > 0 {
 		s.Span = &Span{Order: o.order, FirstNode: o.Step(span.From).Name, LastNode: o.Step(span.To - 1).Name}
-		s.Blocks = o.numbering.Touched(slices.DeleteFunc(slices.Clone(steps), o.isHostsBookkeeping))
+		s.Blocks = o.numbering.Touched(slices.DeleteFunc(slices.Clone(steps), o.isHostsPreparation))
 		// A cap or a named cut can leave such a segment, too.
 		s.Host = s.Host || len(o.opts.CutsFrom) == 0 && placement.OnlyMoveData(m, steps) && o.hasHostWork()
 	}

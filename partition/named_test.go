@@ -71,12 +71,12 @@ func TestModulesAndBlocksCanBeNamed(t *testing.T) {
 	for _, pattern := range []string{"^layer4$", "block 1[3-5]"} {
 		assert.Equal(t, []int{13, 14, 15}, mustSplit(t, resnet, Options{HostNodes: []string{pattern}}).Segments[1].Blocks, pattern)
 	}
-	assert.ErrorContains(t, mustRefuse(t, resnet, Options{MaxMemory: 1, Cuts: Block, Measure: cost.Weights}), ` in "layer4.0.conv1"`)
+	assert.ErrorContains(t, mustRefuse(t, resnet, Options{MaxMemory: 1, Cuts: Block, Measure: cost.Weights}), ` in "layer4.0.act3"`)
 
 	_, err := Split(t.Context(), resnet, Options{CutAt: []string{"layer2.7"}})
 	assert.ErrorAs(t, err, new(*onnxio.NameError))
 	assert.ErrorContains(t, err, "the nearest modules are")
-	_, err = Split(t.Context(), resnet, Options{CutAt: []string{"conv3"}})
+	_, err = Split(t.Context(), resnet, Options{CutAt: []string{"act3"}})
 	assert.ErrorContains(t, err, "give the whole path")
 
 	decoder := openDecoder(t, 4, 4)

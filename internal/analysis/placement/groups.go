@@ -17,9 +17,10 @@ type group struct {
 
 // grouping is the groups of one section, each after those that it reads from.
 type grouping struct {
-	model   *model.Model
-	groups  []group
-	groupAt []int // by position in the section
+	model      *model.Model
+	groups     []group
+	groupAt    []int // by position in the section
+	hasOutside bool  // some group is beyond a named end
 }
 
 // groupSteps draws an arrow from each step to its readers, and arrows both ways between steps that must stay together.
@@ -63,7 +64,10 @@ func groupSteps(m *model.Model, steps []ir.NodeID, request Request) *grouping {
 	for p, id := range steps {
 		from := g.groupAt[p]
 		g.groups[from].steps = append(g.groups[from].steps, id)
-		g.groups[from].isOutside = g.groups[from].isOutside || request.Outside[id]
+		if request.Outside[id] {
+			g.groups[from].isOutside = true
+			g.hasOutside = true
+		}
 		for _, reader := range arrows[p] {
 			if to := g.groupAt[reader]; to != from {
 				g.groups[from].after = append(g.groups[from].after, to)

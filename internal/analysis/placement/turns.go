@@ -46,8 +46,7 @@ func (g *grouping) schedule(isHost func(ir.NodeID) bool) *schedule {
 		return chipFirst
 	}
 	// Two independent branches can run in either order, but what lies beyond the chip's end belongs after it.
-	hasOutside := slices.ContainsFunc(g.groups, func(group group) bool { return group.isOutside })
-	if chipFirst.turns == hostFirst.turns && chipFirst.turns%2 == 0 && hasOutside {
+	if chipFirst.turns == hostFirst.turns && chipFirst.turns%2 == 0 && g.hasOutside {
 		return chipFirst
 	}
 	return hostFirst
@@ -148,6 +147,10 @@ func (s *schedule) nearbyTurns(latest []int) []int {
 // placeMovers settles the groups that only move data, once the others have their turns. Such a group stays with the
 // chip's work that it follows, or else joins the chip's work that it leads to. Indices and masks stay with the host.
 func (s *schedule) placeMovers(turnOf []int) {
+	sideOfStrays := onHost // of those that touch no other work of the chip
+	if s.hasOutside {
+		sideOfStrays = onChip // the user has named them as within its part
+	}
 	last := slices.Clone(turnOf)
 	feedsChip := make([]bool, len(s.groups))
 	for i, group := range slices.Backward(s.groups) {
@@ -169,7 +172,7 @@ func (s *schedule) placeMovers(turnOf []int) {
 		switch {
 		case followsChip, followsHost && (readsIndices || !feedsChip[i]):
 			turnOf[i] = first
-		case feedsChip[i] || s.sideOf(last[i]) == onHost || last[i] == first:
+		case feedsChip[i], last[i] == first, s.sideOf(last[i]) == sideOfStrays:
 			turnOf[i] = last[i]
 		default:
 			turnOf[i] = last[i] - 1
