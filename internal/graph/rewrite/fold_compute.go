@@ -110,7 +110,7 @@ func (f *folder) canCompute(n *ir.Node, operands []*constant) bool {
 		}
 	}
 	from, to := f.model.Info(n.Input(0)).DType, f.model.Info(n.Output(0)).DType
-	if n.Is(op.Cast) && operands[0].raw == nil && from.IsFloat() && to.IsInteger() {
+	if n.Is(op.Cast) && operands[0].raw == nil && from.IsFloat() && to.IsInteger() && to != dtype.Int32 && to != dtype.Int64 {
 		return false // one element out of range would leave the result undefined, and only the write would find out
 	}
 	return shape.CanEvaluate(n.OpName(), from)

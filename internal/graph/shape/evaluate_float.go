@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
@@ -42,6 +43,7 @@ var floatEvaluators = op.Rules[evaluator]{}.Add(op.Standard, map[string]evaluato
 
 	"QuantizeLinear": evalQuantize,
 
+	"Cast":  evalFloatCast,
 	"IsNaN": evalIsNaN,
 	"IsInf": evalIsInf,
 	"Range": evalFloatRange,
@@ -162,6 +164,19 @@ func evalGelu(c *call) []int64 {
 		})(c)
 	}
 	return ofEach(func(x float64) float64 { return x * math.Erfc(-x/math.Sqrt2) / 2 })(c)
+}
+
+// evalFloatCast gives the lowest int32 or int64 where the standard leaves the result undefined, as x86 does. T5 casts
+// the logarithm of 0, and then discards it.
+func evalFloatCast(c *call) []int64 {
+	to := c.out[0].DType
+	return each(c.data(0), func(x int64) (int64, bool) {
+		converted, defined := convert(c.typeOf(0), to, x)
+		if !defined && (to == dtype.Int32 || to == dtype.Int64) {
+			return -1 << (to.Bits() - 1), true
+		}
+		return converted, defined
+	})
 }
 
 func evalIsNaN(c *call) []int64 {
