@@ -113,7 +113,7 @@ func (g *graph) highRankIndexing(x value) value {
 func (g *graph) highRankArithmetic(x value) value {
 	rank := len(x.dims)
 	axis := g.dice.IntN(rank)
-	switch choice := g.dice.IntN(12); {
+	switch choice := g.dice.IntN(14); {
 	case choice == 0:
 		return g.apply(choose(g, "Softmax", "LogSoftmax"), x, attr("axis", g.axisName(x, axis)))
 	case choice <= 2:
@@ -131,11 +131,26 @@ func (g *graph) highRankArithmetic(x value) value {
 		return g.batchNorm(x)
 	case choice == 8 && rank == 5:
 		return value{g.Op("GlobalAveragePool", x.name), slices.Concat(x.dims[:2], emit.Padded(nil, rank-2))}
+	case choice == 10 && rank == 5:
+		pooled := g.Op(choose(g, "MaxPool", "AveragePool"), x.name, attr("kernel_shape", []int64{1, 2, 3}), attr("pads", []int64{0, 1, 1, 0, 0, 1}))
+		return value{pooled, x.dims}
+	case choice == 11 && rank == 5 && g.opset >= 11:
+		return g.resizeFrames(x)
 	case choice == 9 && g.opset >= 10:
 		best := g.Op("TopK", x.name, g.Ints(1), attr("axis", axis), onnxtest.Results{g.fresh("best"), g.fresh("place")})
 		return value{best, emit.With(x.dims, axis, 1)}
 	}
 	return g.combine(choose(g, "Add", "Mul", "Sub"), x, g.operand(g.someOnes(x.dims)[g.dice.IntN(3):]...))
+}
+
+func (g *graph) resizeFrames(x value) value {
+	dims := slices.Concat(x.dims[:3], []int64{2 * x.dims[3], 3 * x.dims[4]})
+	empty := g.Initializer(onnxtest.FloatTensor([]int64{0}))
+	mode := attr("mode", choose(g, "nearest", "linear"))
+	if g.coin() {
+		return value{g.Op("Resize", x.name, empty, empty, g.Ints(dims...), mode), dims}
+	}
+	return value{g.Op("Resize", x.name, empty, g.floats([]int64{5}, 1, 1, 1, 2, 3).name, mode), dims}
 }
 
 func (g *graph) batchNorm(x value) value {

@@ -20,7 +20,11 @@ func Sized(m *model.Model, v ir.ValueID) bool {
 // IsPlain reports whether a pass can rely on what it reads of n: an operator without bodies that has its operands, whose
 // axis exists, and whose tensors are all Sized. Shape inference lets through some nodes that no runtime would load.
 func IsPlain(m *model.Model, n *ir.Node) bool {
-	for _, v := range slices.Concat(n.Inputs, n.Outputs) {
+	tensors := slices.Concat(n.Outputs, n.Inputs)
+	if n.IsOp("Resize") && len(n.Inputs) > 0 { // older opsets omit its other operands by leaving them empty
+		tensors = tensors[:len(n.Outputs)+1]
+	}
+	for _, v := range tensors {
 		if v != ir.None && !Sized(m, v) {
 			return false
 		}

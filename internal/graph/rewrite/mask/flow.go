@@ -131,7 +131,7 @@ func (f *flow) markWhole() {
 		f.whole[v] = elementType.IsInteger() || elementType == dtype.Bool
 		if elementType.IsFloat() {
 			number, ok := f.number(v)
-			f.whole[v] = ok && (number == 0 || number == 1 || number == -1)
+			f.whole[v] = ok && (number == 0 || number == 1)
 		}
 	}
 	for i := range f.m.Graph.Nodes {
@@ -142,7 +142,7 @@ func (f *flow) markWhole() {
 			continue
 		case n.Is(op.Cast | op.Rearranges), n.IsOp("Trilu"):
 			operands = n.Inputs[:1]
-		case adds(n), n.IsOp("Mul"), n.IsOp("Neg"), n.IsOp("Concat"), n.IsOp("Where"):
+		case adds(n), n.IsOp("Mul"), n.IsOp("Concat"), n.IsOp("Where"):
 			operands = n.Inputs
 		default:
 			continue

@@ -94,7 +94,10 @@ func find(e *rewrite.Editor, f *flow, floor float64) []use {
 				continue
 			}
 			values, ok := e.Floats(v)
-			if ok && isMask(values, floor) && !(adds(n) && masksWholeRow(values, m.Info(v).Dims)) {
+			if !ok || !isMask(values, floor) {
+				continue
+			}
+			if !adds(n) || !masksWholeRow(values, m.Info(v).Dims) {
 				uses = append(uses, use{id, position, m.Info(v).Dims, values})
 			}
 		}

@@ -37,6 +37,9 @@ var rules = op.Rules[rule]{}.Add(op.Standard, map[string]rule{
 	"CastLike":                        {lower: lowerCastLike},
 	"QuantizeLinear DequantizeLinear": {lower: lowerPerAxis, accepts: hasNoBlocks},
 
+	"AveragePool LpPool MaxPool": {lower: lowerPool, accepts: poolsEachFrame},
+	"Resize":                     {lower: lowerResize, accepts: resizesEachFrame},
+
 	"MatMul": {lower: lowerMatMul},
 	"Einsum": {lower: lowerEinsum, accepts: isPlainProduct},
 
