@@ -93,7 +93,8 @@ func (o *ordering) newGridSearch(r request, feedConstants bool) *gridSearch {
 }
 
 func (s *gridSearch) isFeasible() bool {
-	if !s.everyStretchCanFit() {
+	usable := s.keepUsableCuts()
+	if !usable {
 		return false
 	}
 	if s.mostSegments == 0 && len(s.opts.Keep) == 0 { // a segment for each stretch would do
@@ -117,19 +118,32 @@ func (s *gridSearch) isFeasible() bool {
 
 // solve finds the best plan, or returns nil.
 func (s *gridSearch) solve() *gridPlan {
-	if !s.everyStretchCanFit() {
+	usable := s.keepUsableCuts()
+	if !usable {
 		return nil
 	}
 	s.narrowCuts()
 	return s.bestPlan()
 }
 
-func (s *gridSearch) everyStretchCanFit() bool {
-	for i := 1; i < len(s.cuts); i++ {
-		if s.ctx.Err() != nil || !s.canFit(s.between(i-1, i)) {
+// keepUsableCuts reports whether every stretch between neighbouring cuts can fit. Where one fits only together with
+// the next, it drops the cut between them: an Expand that has no sliced input of its own is such a stretch.
+func (s *gridSearch) keepUsableCuts() bool {
+	const mostJoined = 3
+	usable := []int{0}
+	from := 0
+	for to := 1; to < len(s.cuts); to++ {
+		if s.canFit(s.between(from, to)) {
+			usable = append(usable, s.cuts[to])
+			from = to
+		} else if s.forced[s.cuts[to]] || to-from == mostJoined {
+			return false
+		}
+		if s.ctx.Err() != nil {
 			return false
 		}
 	}
+	s.cuts = usable
 	return true
 }
 

@@ -136,6 +136,15 @@ func TestANormOverTheImageIsTiledByChannels(t *testing.T) {
 	writeAndCheck(t, plan)
 }
 
+func TestAStretchWithoutASlicedInputJoinsTheNext(t *testing.T) {
+	b := onnxtest.New(17)
+	spread := b.Op("Expand", b.Input("level", dtype.Float32, 1, 1), b.Ints(65, 64))
+	b.Output(b.Op("Add", spread, b.Input("x", dtype.Float32, 65, 64)))
+	plan := mustSplit(t, open(t, b.Save(t), nil), Options{MaxMemory: 8 * cost.KiB, TileGrid: true})
+	assert.Len(t, plan.Segments, 1)
+	writeAndCheck(t, plan)
+}
+
 func TestTheSmallestCapOnGridsIsExact(t *testing.T) {
 	for _, name := range []string{"unet_small", "vit_small"} {
 		for _, segments := range []int{0, 12} {

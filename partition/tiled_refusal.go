@@ -47,7 +47,7 @@ type thinnest struct {
 func (o *ordering) thinnestOf(span timeline.Span, r request, onDevice bool) thinnest {
 	best := thinnest{span: span, need: o.need(span, onDevice), constant: ir.None}
 	for _, tiled := range o.finestTilings(span, r.grid) {
-		if !hasSlicedInput(o.Part(tiled)) {
+		if o.forced[span.To] && !hasSlicedInput(o.Part(tiled)) { // else the next stretch may bring one
 			continue
 		}
 		found := thinnest{span: tiled, need: o.need(tiled, onDevice), constant: ir.None}

@@ -98,3 +98,20 @@ func pad(q *question) bool {
 	}
 	return q.slide(0, r)
 }
+
+// concatAsPadding passes windows along the axis of a Concat that adds little to one operand, such as a class token or
+// the state of a causal convolution. The other operands are its padding, which every run takes whole.
+func concatAsPadding(q *question) bool {
+	var before int64
+	for operand := range q.in {
+		if len(q.dims(operand)) != q.rank() {
+			return false
+		}
+		length := q.dims(operand)[q.axis]
+		if length >= q.length()-q.length()/4 {
+			return q.slide(operand, reach{in: 1, out: 1, first: -before, last: -before})
+		}
+		before += length
+	}
+	return false
+}

@@ -39,7 +39,7 @@ func repeat(q *question) bool          { return q.keep(0, q.axis) }
 
 func concat(q *question) bool {
 	if q.axis == q.axisAttribute(1) {
-		return false
+		return concatAsPadding(q)
 	}
 	for operand := range q.in {
 		if !q.keep(operand, q.axis) {

@@ -86,6 +86,9 @@ var imageRegions = map[string]imageRegion{
 	"tokens that become rows": {17, func(b builder, x string) string {
 		return blur(b, b.Op("Reshape", b.Op("Softmax", b.Op("Reshape", x, b.Ints(1, 6, -1)), attr("axis", 1)), b.Ints(1, 6, 27, 14)))
 	}, []int{2}},
+	"a Concat that pads": {17, func(b builder, x string) string {
+		return blur(b, b.Op("Concat", input(b, "state", 1, 6, 2, 21), x, b.Weight(1, 6, 1, 21), attr("axis", 2)))
+	}, []int{2, 3}},
 	"channels last": {17, func(b builder, x string) string {
 		return b.Op("Transpose", blur(b, x), attr("perm", ints(0, 2, 3, 1)))
 	}, []int{1, 2}},
