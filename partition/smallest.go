@@ -121,7 +121,7 @@ func (o *ordering) worstStretch(r request, onDevice bool) stretch {
 // need is what the device cap, or else the memory cap, counts of a span.
 func (o *ordering) need(span timeline.Span, onDevice bool) int64 {
 	if onDevice {
-		return deviceBytes(o.device.Part(o.Part(span)))
+		return deviceBytes(o.Measure(span, o.device))
 	}
-	return o.memoryBytes(o.memory.Part(o.Part(span)))
+	return o.memoryBytes(o.Measure(span, o.memory))
 }

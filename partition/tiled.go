@@ -25,7 +25,7 @@ func (p *planner) isFeasibleTiled(r request) bool {
 		if r.grid {
 			return o.isFeasibleOnGrids(r)
 		}
-		return o.solveSliced(r) != nil
+		return o.isFeasibleOnSlices(r)
 	})
 }
 
@@ -36,10 +36,11 @@ type tiledProblem struct {
 	caps limits
 	// feedConstants lets a constant that varies along a sliced axis be made by an earlier segment.
 	feedConstants bool
-	cuts          []int // the positions at which a cut is allowed, with the start and the end
-	finestCuts    []int // those that a request for more segments may come to
-	exactCount    int   // the number of segments that is asked for, or 0
-	mostSegments  int   // 0 if there is no limit
+	feedable      map[ir.ValueID]bool // the answers of canFeed so far
+	cuts          []int               // the positions at which a cut is allowed, with the start and the end
+	finestCuts    []int               // those that a request for more segments may come to
+	exactCount    int                 // the number of segments that is asked for, or 0
+	mostSegments  int                 // 0 if there is no limit
 }
 
 func (o *ordering) tiledProblem(r request, feedConstants bool) tiledProblem {
@@ -47,6 +48,7 @@ func (o *ordering) tiledProblem(r request, feedConstants bool) tiledProblem {
 		ordering:      o,
 		caps:          limits{slices.Min(append(r.segmentCaps(), r.memory)), r.device},
 		feedConstants: feedConstants,
+		feedable:      map[ir.ValueID]bool{},
 		finestCuts:    o.cutsAt(r.finestTiled()),
 		exactCount:    r.count,
 		mostSegments:  cmp.Or(r.count, len(r.caps), r.most),
@@ -62,6 +64,25 @@ func (o *ordering) tiledProblem(r request, feedConstants bool) tiledProblem {
 func (r request) finestTiled() structure.Level { return min(r.finest(), structure.SafeLevel) }
 
 func (t *tiledProblem) fits(span timeline.Span) bool { return t.ordering.fits(span, t.caps) }
+
+// canFeed reports whether an earlier segment can supply a constant: one that makes only that would fit, or one is kept.
+func (t *tiledProblem) canFeed(v ir.ValueID) bool {
+	if _, known := t.feedable[v]; !known {
+		t.feedable[v] = t.fits(constantSpan(0, v)) || t.keptSegmentMakes(v)
+	}
+	return t.feedable[v]
+}
+
+func (t *tiledProblem) keptSegmentMakes(v ir.ValueID) bool {
+	for i := 1; i < len(t.cuts) && t.isCuttingAgain(); i++ {
+		if span := t.between(i-1, i); t.isKept(span) {
+			if _, makes := t.keptConstants(span); slices.Contains(makes, v) {
+				return true
+			}
+		}
+	}
+	return slices.Contains(t.constantsMadeFirst(), v)
+}
 
 // between is the untiled span from one of the cuts to another.
 func (t *tiledProblem) between(from, to int) timeline.Span {
@@ -80,7 +101,7 @@ func (t *tiledProblem) choiceOf(spans []timeline.Span) *choice {
 	for _, span := range spans {
 		c.penalty = c.penalty.Plus(t.penalty(span.From))
 		if !t.isExempt(span) {
-			c.largest = max(c.largest, t.memoryBytes(t.memory.Part(t.Part(span))))
+			c.largest = max(c.largest, t.memoryBytes(t.Measure(span, t.memory)))
 		}
 	}
 	return c

@@ -5,7 +5,6 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/analysis/search"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
 // workLimit is how many times the model's multiply-adds a plan on grids should have at most.
@@ -17,7 +16,6 @@ type gridSearch struct {
 	workBefore []float64 // by position: the multiply-adds of the steps before it
 	budget     float64   // the multiply-adds that a plan may have beyond those of its steps
 	ranks      []int     // like cuts; see rankCuts
-	feedable   map[ir.ValueID]bool
 	// anyLayout prices every segment at nothing, to learn quickly how few segments can do.
 	anyLayout bool
 }
@@ -79,7 +77,7 @@ func (o *ordering) isFeasibleOnGrids(r request) bool {
 }
 
 func (o *ordering) newGridSearch(r request, feedConstants bool) *gridSearch {
-	s := &gridSearch{tiledProblem: o.tiledProblem(r, feedConstants), feedable: map[ir.ValueID]bool{}}
+	s := &gridSearch{tiledProblem: o.tiledProblem(r, feedConstants)}
 	if s.exactCount >= len(s.cuts) {
 		s.cuts = s.finestCuts
 	}
@@ -97,7 +95,7 @@ func (s *gridSearch) isFeasible() bool {
 	if !usable {
 		return false
 	}
-	if s.mostSegments == 0 && len(s.opts.Keep) == 0 { // a segment for each stretch would do
+	if s.mostSegments == 0 && !s.isCuttingAgain() { // a segment for each stretch would do
 		return true
 	}
 	s.narrowCuts()
@@ -110,7 +108,7 @@ func (s *gridSearch) isFeasible() bool {
 		}
 	}
 	s.anyLayout = false
-	if !possible || len(s.feedable) == 0 && len(s.opts.Keep) == 0 {
+	if !possible || len(s.feedable) == 0 && !s.isCuttingAgain() {
 		return possible
 	}
 	return s.bestPlan() != nil // segments that only make constants count too

@@ -6,19 +6,10 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/search"
 	"github.com/onnxcut/onnxcut/internal/analysis/tile"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
 func (s *gridSearch) layoutFits(layout tile.Layout) bool {
 	return s.partFits(layout.Span, layout.Part, s.caps) && (layout.Span.Tiling == nil || hasSlicedInput(layout.Part))
-}
-
-// canFeed reports whether a segment that makes only this constant would fit.
-func (s *gridSearch) canFeed(v ir.ValueID) bool {
-	if _, known := s.feedable[v]; !known {
-		s.feedable[v] = s.fits(constantSpan(0, v))
-	}
-	return s.feedable[v]
 }
 
 // fittingGrids lists those grids of a proved span whose smallest windows fit.

@@ -6,6 +6,7 @@ import (
 	"sort"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
 // sliceSearch looks for the fewest segments when some may run on equal slices of one axis.
@@ -14,15 +15,20 @@ type sliceSearch struct {
 	forcedCuts []int // indexes into cuts
 }
 
-// solveSliced finds a choice in which segments run on equal slices where they must, or returns nil.
-// Constants cross cuts only if there is no other way.
-func (o *ordering) solveSliced(r request) *choice {
+func (o *ordering) newSliceSearch(r request) *sliceSearch {
 	s := &sliceSearch{tiledProblem: o.tiledProblem(r, false)}
 	for i, cut := range s.cuts {
 		if o.forced[cut] {
 			s.forcedCuts = append(s.forcedCuts, i)
 		}
 	}
+	return s
+}
+
+// solveSliced finds a choice in which segments run on equal slices where they must, or returns nil.
+// Constants cross cuts only if there is no other way.
+func (o *ordering) solveSliced(r request) *choice {
+	s := o.newSliceSearch(r)
 	if c := s.solve(); c != nil {
 		return c
 	}
@@ -30,11 +36,24 @@ func (o *ordering) solveSliced(r request) *choice {
 	return s.solve()
 }
 
+// isFeasibleOnSlices reports whether solveSliced would find a choice.
+func (o *ordering) isFeasibleOnSlices(r request) bool {
+	s := o.newSliceSearch(r)
+	s.feedConstants = true
+	if s.mostSegments == 0 && !s.isCuttingAgain() && s.everyStretchCanFit() && s.segmentPerStretch() != nil {
+		return true
+	}
+	return o.solveSliced(r) != nil
+}
+
 func (s *sliceSearch) solve() *choice {
 	if !s.everyStretchCanFit() {
 		return nil
 	}
 	spans := s.supplyConstants(s.fewestSpans(), s.caps)
+	if spans == nil && s.feedConstants {
+		spans = s.supplyConstants(s.segmentPerStretch(), s.caps)
+	}
 	for spans != nil && len(spans) < s.exactCount {
 		spans = s.divideOne(spans)
 	}
@@ -48,11 +67,29 @@ func (s *sliceSearch) solve() *choice {
 func (s *sliceSearch) everyStretchCanFit() bool {
 	for i := 1; i < len(s.cuts) && s.ctx.Err() == nil; i++ {
 		span := s.between(i-1, i)
-		if !s.fits(span) && !slices.ContainsFunc(s.finestSlices(span, s.feedConstants), s.fits) {
+		if !s.fits(span) && !slices.ContainsFunc(s.finestSlices(span, s.feedConstants), s.fitsAndIsFed) {
 			return false
 		}
 	}
 	return true
+}
+
+// fitsAndIsFed reports whether a sliced span fits, and its constants can be supplied.
+func (s *sliceSearch) fitsAndIsFed(span timeline.Span) bool {
+	return s.fits(span) && !slices.ContainsFunc(span.Fed, func(v ir.ValueID) bool { return !s.canFeed(v) })
+}
+
+// segmentPerStretch is the plan of last resort, which takes every cut. It is nil if a stretch does not fit alone.
+func (s *sliceSearch) segmentPerStretch() []timeline.Span {
+	var spans []timeline.Span
+	for i := 1; i < len(s.cuts); i++ {
+		span, ok := s.inFewestRuns(s.between(i-1, i))
+		if !ok || s.ctx.Err() != nil {
+			return nil
+		}
+		spans = append(spans, span)
+	}
+	return spans
 }
 
 // slicing is a span on equal slices, with the bytes that each of its runs computes again.
@@ -81,7 +118,7 @@ func (s *sliceSearch) inFewestRuns(span timeline.Span) (timeline.Span, bool) {
 			continue
 		}
 		sliced := proof.Span(span.From, runs[fewest])
-		if hasSlicedInput(s.Part(sliced)) {
+		if s.fitsAndIsFed(sliced) && hasSlicedInput(s.Part(sliced)) {
 			fitting = append(fitting, slicing{sliced, proof.Repeated(span.From)})
 		}
 	}

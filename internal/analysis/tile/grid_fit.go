@@ -6,7 +6,8 @@ import "github.com/onnxcut/onnxcut/internal/analysis/search"
 // windows may overlap less.
 const finerTried = 3
 
-// Quick finds a few good layouts that fit, with few calls of fits. The finest layout must fit.
+// Quick finds a few good layouts with few calls of fits. The finest layout must fit. The first that it returns does;
+// the others have smaller windows, and are taken to.
 //
 // It looks along one sequence of ever finer layouts. Each divides further the direction whose windows overlap least
 // for their length, so that a batch is divided before an image, and the windows of an image stay about square.
@@ -57,8 +58,8 @@ func (g *Grid) finer(c counts) counts {
 	return c
 }
 
-// Thorough is Quick, and also tries other shapes of window: for each number of windows in the other directions, the
-// fewest in the last that fit.
+// Thorough is Quick, but checks every layout, and also tries other shapes of window: for each number of windows in the
+// other directions, the fewest in the last that fit.
 func (g *Grid) Thorough(fits func(Layout) bool) []Layout {
 	found := g.quickCounts(fits)
 	mostRuns := found[0].runs() + found[0].runs()/2
@@ -83,7 +84,9 @@ func (g *Grid) Thorough(fits func(Layout) bool) []Layout {
 
 	var layouts []Layout
 	for _, c := range found {
-		layouts = append(layouts, g.layOut(c))
+		if layout := g.layOut(c); fits(layout) {
+			layouts = append(layouts, layout)
+		}
 	}
 	return layouts
 }
