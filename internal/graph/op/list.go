@@ -25,7 +25,7 @@ var foldedNames = sync.OnceValue(func() map[string]bool {
 func IsKnownName(name string) bool { return foldedNames()[Fold(name)] }
 
 var (
-	comment     = regexp.MustCompile(`(#|//).*`)
+	comment     = regexp.MustCompile("(#|//|```\\w*$|^sep=).*")
 	link        = regexp.MustCompile(`\]\([^)]*\)`)
 	remark      = regexp.MustCompile(`([\w*\x60]\s*)\([^)]*\)`)
 	explanation = regexp.MustCompile(`\s[-–—]\s.*`)
@@ -33,10 +33,11 @@ var (
 	separator   = regexp.MustCompile(`[,;/，、；]|:\s`)
 	lineBreak   = regexp.MustCompile(`\r\n?|\n`)
 
-	denial    = regexp.MustCompile(`(?i)\b(not[ _-]?(yet )?|un)(supported|implemented)\b|不支持`)
-	deniedBy  = regexp.MustCompile(`(?i)^\s*(no|n|false|[✗✘❌×]|:x:)\s*$`)
-	approval  = regexp.MustCompile(`(?i)\bsupported\b`)
-	emptyWord = regexp.MustCompile(`(?i)^(yes|y|true|supported|op|ops|operators?|name|status)$`)
+	denial     = regexp.MustCompile(`(?i)\b(not[ _-]?(yet )?|un)(supported|implemented)\b|不支持`)
+	deniedBy   = regexp.MustCompile(`(?i)^\W*(no|n|false|[✗✘❌×]|:x:)\W*$`)
+	deniedName = regexp.MustCompile(`(?i)\w+["']?\s*(:\s*false\b|\((not |un)supported\))`)
+	approval   = regexp.MustCompile(`(?i)\bsupported\b`)
+	emptyWord  = regexp.MustCompile(`(?i)^(yes|y|true|supported|op|ops|operators?|name|status)$`)
 )
 
 // ParseList reads the operators out of a list as people paste it from a manual: one on a line or several, with
@@ -77,6 +78,7 @@ func headingOf(line string) (heading, rest string, ok bool) {
 
 func namesInLine(line string) []string {
 	line = comment.ReplaceAllString(link.ReplaceAllString(line, "]"), "")
+	line = deniedName.ReplaceAllString(line, "")
 	cells := strings.FieldsFunc(line, func(r rune) bool { return r == '|' || r == '\t' })
 	for _, cell := range cells {
 		for _, item := range separator.Split(cell, -1) {
@@ -96,7 +98,7 @@ func namesInLine(line string) []string {
 	return names
 }
 
-// isDenial tells "Not supported" and "Abs (unsupported)" from a note such as "dilation is not supported".
+// isDenial tells "Not supported" and "Abs unsupported" from a note such as "dilation is not supported".
 func isDenial(item string) bool {
 	others := word.FindAllString(denial.ReplaceAllString(item, ""), -1)
 	return denial.MatchString(item) && (len(others) == 0 || len(others) == 1 && IsKnownName(others[0]))

@@ -25,6 +25,9 @@ func TestAListIsReadAsPeoplePasteIt(t *testing.T) {
 		"onnx::Conv\nai.onnx.Relu-14\nNot 1+",
 		"| Operator | Supported |\n|---|---|\n| Abs | Not Supported |\n| [Conv](https://example.com/Pad) | Max kernel is 7, dilation is not supported |\n" +
 			"| Relu | Yes |\n| Not | |\n| TopK | ❌ |",
+		`{"Conv": true, "Abs": false, "Relu": true, "Not": true}`,
+		"Conv, Relu, Abs (unsupported), Not",
+		"```csv\nsep=,\n\"Conv\",\"yes\"\n\"Abs\",\"no\"\nRelu\nNot\n```",
 		"op,supported\nConv,yes\nAbs,no\nRelu,true\nNot,Y",
 		"Conv: supported\nAbs: unsupported\nRelu\nTopK (not supported)\nNot",
 	} {
