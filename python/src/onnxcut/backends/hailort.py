@@ -121,7 +121,10 @@ def _checked_shape(segment: Segment, tensor: Tensor, stream: str, shape: Sequenc
 
 
 def _mismatch(segment: Segment, reason: str) -> SegmentError:
-    message = f"the .hef file of {segment.name} does not fit the plan: {reason}; split and convert for Hailo again"
+    message = (
+        f"the .hef file of {segment.name} does not fit the plan: {reason}. "
+        "If it is older than the plan, convert again; else correct that tensor's `layout` in plan.json"
+    )
     return SegmentError(message, {"segment": segment.name})
 
 
