@@ -51,6 +51,9 @@ func (m *Model) CheckSizedExcept(spared func(id ir.NodeID, gap *shape.Gap) bool)
 		if role != Step && role != Attached {
 			continue
 		}
+		if err := m.Shapes.Failures[ir.NodeID(i)]; err != nil {
+			return err
+		}
 		if gap := m.gapAt(ir.NodeID(i), spared); gap != nil {
 			first = cmp.Or(first, gap)
 			unsized[ir.NodeID(i)] = true

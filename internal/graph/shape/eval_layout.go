@@ -18,7 +18,7 @@ func strides(dims []int64) []int64 {
 	distances, distance := make([]int64, len(dims)), int64(1)
 	for axis, d := range slices.Backward(dims) {
 		distances[axis] = distance
-		distance = distance * d
+		distance *= d
 	}
 	return distances
 }

@@ -128,7 +128,7 @@ func splitToSequence(c *call) {
 		item := c.sized(Info{DType: c.typeOf(0), Dims: dims, Bounded: c.bounded, shaped: true})
 		item.contents = partContents(c, start, size)
 		items = append(items, item)
-		start = start + size
+		start += size
 	}
 	c.setSequence(0, c.typeOf(0), items)
 }
