@@ -166,20 +166,32 @@ func (f *finder) leadsToSoftmax(id ir.NodeID) bool {
 	return false
 }
 
-// axesMadeFor goes back through elementwise steps to the layer that made v.
+// axesMadeFor goes back through elementwise steps and Transposes to the layer that made v.
 func (f *finder) axesMadeFor(v ir.ValueID) Axes {
 	rank := len(f.Info(v).Dims)
+	from := derived{v, sameAxes(rank)}
 	for range mostFollowed {
-		n := f.Graph.Producer(v)
-		switch {
-		case n == nil || len(f.Info(v).Dims) != rank:
+		n := f.Graph.Producer(from.value)
+		if n == nil || len(f.Info(from.value).Dims) != rank {
 			return noAxes
+		}
+		isMatMul := n.Is(op.Product) && !n.IsOp("Einsum")
+		perm := n.Attribute("perm").GetInts()
+		switch {
 		case n.Is(op.Convolution | op.Pool):
-			return Axes{imageChannelAxis(n, rank-1), NoAxis}
-		case n.Is(op.Product) && !n.IsOp("Einsum") && f.isStatic(n.Input(n.Operator.Weight)):
-			return Axes{rank - 1, NoAxis}
+			return from.translate(Axes{imageChannelAxis(n, rank-1), NoAxis})
+		case isMatMul && f.isStatic(n.Input(n.Operator.Weight)):
+			return from.translate(Axes{rank - 1, NoAxis})
+		case (isMatMul || n.Is(op.Attention)) && rank == 4: // one result for each head
+			return from.translate(Axes{rank - 1, 1})
 		case n.Is(op.Norm):
-			return Axes{normChannelAxis(n, rank-1), NoAxis}
+			return from.translate(Axes{normChannelAxis(n, rank-1), NoAxis})
+		case n.IsOp("Transpose") && len(perm) == rank:
+			before := make([]int, rank)
+			for axis, source := range perm {
+				before[(int(source)+rank)%rank] = from.axes[axis]
+			}
+			from.axes = before
 		case !keepsAxes(n):
 			return noAxes
 		}
@@ -187,7 +199,7 @@ func (f *finder) axesMadeFor(v ir.ValueID) Axes {
 		if operand < 0 {
 			return noAxes
 		}
-		v = n.Reads[operand]
+		from.value = n.Reads[operand]
 	}
 	return noAxes
 }
