@@ -1,5 +1,5 @@
-// Package targets knows the vendors' tools: what their memory grows with, the commands that hand them a segment, and
-// what they refuse.
+// Package targets knows the vendors' tools: what their memory grows with, the rewrites that they need, what they
+// refuse, and the commands that hand them a segment. Package convert runs those commands.
 //
 //	hailo, err := targets.Lookup("hailo8")
 //	if err != nil { ... }

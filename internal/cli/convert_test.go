@@ -106,7 +106,8 @@ func TestConvertCarriesOnAfterAnInterruption(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	go func() {
 		defer cancel()
-		for ; ctx.Err() == nil; time.Sleep(time.Millisecond) {
+		for ctx.Err() == nil {
+			time.Sleep(time.Millisecond)
 			if _, err := os.Stat(filepath.Join(f.dir, "waiting")); err == nil {
 				return
 			}

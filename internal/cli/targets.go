@@ -20,6 +20,7 @@ type targetJSON struct {
 	Estimated   bool               `json:"estimated"`
 	MaxMemory   int64              `json:"max_memory_bytes,omitempty"`
 	DeviceBits  int                `json:"device_bits,omitempty"`
+	Passes      []string           `json:"passes"`
 	Run         bool               `json:"run_against_real_tool"`
 	Evidence    []targets.Evidence `json:"evidence"`
 }
@@ -41,8 +42,7 @@ func (a *app) targetsCommand() *cobra.Command {
 		RunE: func(*cobra.Command, []string) error {
 			var list []targetJSON
 			for _, t := range targets.All() {
-				run := slices.ContainsFunc(t.Evidence, func(e targets.Evidence) bool { return e.Grade == targets.Run })
-				list = append(list, targetJSON{t.Name, t.Description, t.Measure, t.Estimate != nil, t.MaxMemory, t.DeviceBits, run, t.Evidence})
+				list = append(list, describeTarget(t))
 			}
 			if a.json {
 				return a.printJSON(list)
@@ -55,10 +55,24 @@ func (a *app) targetsCommand() *cobra.Command {
 	return cmd
 }
 
+func describeTarget(t targets.Target) targetJSON {
+	described := targetJSON{
+		Name: t.Name, Description: t.Description, Measure: t.Measure, Estimated: t.Estimate != nil,
+		MaxMemory: t.MaxMemory, DeviceBits: t.DeviceBits, Evidence: t.Evidence,
+		Run: slices.ContainsFunc(t.Evidence, func(e targets.Evidence) bool { return e.Grade == targets.Run }),
+	}
+	for _, pass := range t.Passes {
+		described.Passes = append(described.Passes, pass.Name)
+	}
+	return described
+}
+
 func targetTable(list []targetJSON) *report.Table {
 	table := report.NewTable("TARGET", "MEASURE", ">CAP", "REAL TOOL", "TOOL")
 	for _, t := range list {
-		measure, limit, run := string(t.Measure), "none", "not run"
+		measure := string(t.Measure)
+		limit := "none"
+		run := "not run"
 		if t.Estimated {
 			measure = "estimate"
 		}
@@ -78,13 +92,15 @@ func evidenceText(list []targetJSON) string {
 	var out strings.Builder
 	var names []string
 	for i, t := range list {
-		if names = append(names, t.Name); i+1 < len(list) && slices.Equal(t.Evidence, list[i+1].Evidence) {
+		names = append(names, t.Name)
+		if i+1 < len(list) && slices.Equal(t.Evidence, list[i+1].Evidence) && slices.Equal(t.Passes, list[i+1].Passes) {
 			continue
 		}
 		fmt.Fprintf(&out, "\n%s\n", strings.Join(names, ", "))
 		for _, e := range t.Evidence {
 			fmt.Fprintf(&out, "  %-8s  %s\n", e.Grade, e.Claim)
 		}
+		fmt.Fprintf(&out, "  --adapt   %s\n", strings.Join(t.Passes, ", "))
 		names = nil
 	}
 	return out.String()

@@ -35,7 +35,8 @@ type Result struct {
 func Run(ctx context.Context, cmd *exec.Cmd, allow func(bytes int64) bool) (Result, error) {
 	runtime.LockOSThread() // on Linux the program dies with the thread that started it
 	defer runtime.UnlockOSThread()
-	tree, start := newTree(), time.Now()
+	tree := newTree()
+	start := time.Now()
 	detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return Result{}, err
@@ -47,7 +48,8 @@ func Run(ctx context.Context, cmd *exec.Cmd, allow func(bytes int64) bool) (Resu
 	var result Result
 	result.Stopped, result.Err = watch(ctx, tree, exited, allow)
 	tree.kill()
-	result.Elapsed, result.Peak = time.Since(start), max(tree.peak, reportedPeak(cmd.ProcessState))
+	result.Elapsed = time.Since(start)
+	result.Peak = max(tree.peak, reportedPeak(cmd.ProcessState))
 	result.Killed = !result.Stopped && ctx.Err() == nil && wasKilled(cmd.ProcessState)
 	return result, nil
 }

@@ -35,7 +35,8 @@ func newTree() *tree {
 
 func (t *tree) adopt(root int32) {
 	delete(t.strangers, root)
-	t.members[root], t.leaders[root] = &member{Process: process.Process{Pid: root}, settled: true}, true
+	t.members[root] = &member{Process: process.Process{Pid: root}, settled: true}
+	t.leaders[root] = true
 }
 
 func (t *tree) refresh() {
@@ -50,23 +51,30 @@ func (t *tree) refresh() {
 	maps.DeleteFunc(t.members, func(pid int32, _ *member) bool { return !alive[pid] })
 	maps.DeleteFunc(t.strangers, func(pid int32, _ bool) bool { return !alive[pid] })
 	for _, pid := range pids {
-		t.belongs(pid)
+		t.examine(pid)
 	}
 }
 
-func (t *tree) belongs(pid int32) bool {
+// examine files a new process as a member or a stranger, and reports whether it is a member.
+func (t *tree) examine(pid int32) bool {
 	if t.members[pid] != nil || t.strangers[pid] {
 		return !t.strangers[pid]
 	}
 	t.strangers[pid] = true
 	delete(t.leaders, pid) // the ID has a new owner
 	m := &member{Process: process.Process{Pid: pid}}
-	var err error
-	if m.parent, err = m.Ppid(); err != nil || !t.belongs(m.parent) && !t.leaders[sessionOf(pid)] {
+	parent, err := m.Ppid()
+	if err != nil {
+		return false
+	}
+	m.parent = parent
+	hasOurParent := t.examine(parent)
+	if !hasOurParent && !t.leaders[sessionOf(pid)] {
 		return false
 	}
 	delete(t.strangers, pid)
-	t.members[pid], t.leaders[pid] = m, true
+	t.members[pid] = m
+	t.leaders[pid] = true
 	return true
 }
 
@@ -84,7 +92,9 @@ func (t *tree) sample() int64 {
 	var sum, largest int64
 	for pid, own := range usage {
 		if own.RSS > 0 && own != usage[t.members[pid].parent] { // else it still lives in its parent's memory
-			counted, sum, largest = append(counted, pid), sum+int64(own.RSS), max(largest, int64(own.RSS))
+			counted = append(counted, pid)
+			sum += int64(own.RSS)
+			largest = max(largest, int64(own.RSS))
 			t.peak = max(t.peak, highWaterMark(pid))
 		}
 	}
@@ -109,17 +119,20 @@ func (t *tree) terminate() {
 
 // kill goes on until no member holds memory, since one may fork before the signal reaches it.
 func (t *tree) kill() {
-	for deadline := time.Now().Add(5 * grace); time.Now().Before(deadline); time.Sleep(time.Millisecond) {
+	deadline := time.Now().Add(5 * grace)
+	for time.Now().Before(deadline) {
 		t.refresh()
 		holding := false
 		for _, m := range t.members {
 			info, err := m.MemoryInfo()
-			if m.Kill() == nil && err == nil && info.RSS > 0 {
+			signalled := m.Kill() == nil
+			if signalled && err == nil && info.RSS > 0 {
 				holding = true
 			}
 		}
 		if !holding {
 			return
 		}
+		time.Sleep(time.Millisecond)
 	}
 }
