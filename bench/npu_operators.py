@@ -79,6 +79,7 @@ def probes() -> dict[str, str]:
         "Gather:slice": "k = Constant<value = int64 {1}>() y = Gather<axis = 1>(x, k)",
         "GatherElements": "y = GatherElements<axis = 3>(x, at)",
         "GatherND": "y = GatherND(x, places)",
+        "GatherND:bool": masks + "y = GatherND(a, places)",
         "ScatterElements": "y = ScatterElements<axis = 3>(x, at, z)",
         "ScatterND": "y = ScatterND(x, places, plane)",
         "NonMaxSuppression": ints("k", 4) + "y = NonMaxSuppression(boxes, row, k)",

@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/analysis/rank"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/onnxio"
@@ -74,6 +75,7 @@ var qnnHTPRefusals = []refusal{
 		Mod NonMaxSuppression NonZero ReduceL1 ReduceLogSum ReduceProd ReduceSumSquare RNN Shrink Sinh Softsign Trilu Unique`),
 		"Qualcomm's compiler leaves {op} on the CPU"},
 	{isErfOutsideGELU, "Qualcomm's compiler leaves an Erf outside a GELU on the CPU"},
+	{isGatherNDOfBools, "Qualcomm's compiler leaves a GatherND of truth values on the CPU"},
 	{isAboveRank5, "Qualcomm's compiler leaves tensors above rank 5 on the CPU"},
 }
 
@@ -86,6 +88,10 @@ func isErfOutsideGELU(m *model.Model, n *ir.Node) bool {
 	return len(readers) != 1 || !m.Node(readers[0]).IsOp("Add")
 }
 
+func isGatherNDOfBools(m *model.Model, n *ir.Node) bool {
+	return n.IsOp("GatherND") && n.Input(0) != ir.None && m.Info(n.Input(0)).DType == dtype.Bool
+}
+
 func isAboveRank5(m *model.Model, n *ir.Node) bool {
 	return slices.ContainsFunc(rank.High(m, n), func(v ir.ValueID) bool { return len(m.Info(v).Dims) > 5 })
 }
@@ -95,7 +101,7 @@ const npuCompilerCap = 6 * cost.GiB
 
 // qnnHTPMemory is the peak of convert_qnn_htp.py. bench/estimates_npu.py holds it against measurements.
 func qnnHTPMemory(u cost.Usage) int64 {
-	const process = 172 * cost.MiB
+	const process = 178 * cost.MiB
 	weights := percent(335, u.Weights) + percent(190, min(u.Weights, 32*cost.MiB))
 	// It never runs the segment, but its schedule grows with the number of blocks into which it divides the tensors.
 	schedule := percent(16, u.Total) + percent(17, min(u.Total, 1536*cost.MiB))

@@ -41,10 +41,10 @@ func rknn(name, chip string) Target {
 
 // rknnMemory is the peak of convert_rknn.py. bench/estimates_npu.py holds it against measurements.
 func rknnMemory(u cost.Usage) int64 {
-	const process = 400 * cost.MiB
-	weights := percent(470, u.Weights) + percent(290, min(u.Weights, 160*cost.MiB))
+	const process = 415 * cost.MiB
+	weights := percent(470, u.Weights) + percent(280, min(u.Weights, 160*cost.MiB))
 	// It runs the segment in ONNX Runtime to find constants, and later holds commands for every slice of every tensor.
-	activations := percent(150, u.Peak) + percent(12, u.Total)
+	activations := percent(150, u.Peak) + percent(10, u.Total)
 	return process + weights + activations
 }
 
