@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"bytes"
 	"encoding/json"
 	"errors"
 	"fmt"
@@ -30,7 +31,7 @@ func ReadPlan(dir string) (*Plan, error) {
 		return nil, err
 	}
 	plan := new(Plan)
-	err = json.Unmarshal(text.UTF8(content), plan)
+	err = decodePlan(text.UTF8(content), plan)
 	if plan.Format > newestFormat {
 		return nil, fmt.Errorf("%s has format %d, but this release reads only up to format %d; use a newer onnxcut",
 			text.Safe(path), plan.Format, newestFormat)
@@ -39,8 +40,21 @@ func ReadPlan(dir string) (*Plan, error) {
 		err = plan.validate()
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%s is not a valid plan: %s; split the model again, into a new or empty folder",
+		return nil, fmt.Errorf("%s is not a valid plan: %s; correct it, or split the model again into a new or empty folder",
 			text.Safe(path), text.Safe(err.Error()))
 	}
 	return plan, nil
+}
+
+// decodePlan adds the line to an error, for someone who has edited the file.
+func decodePlan(content []byte, plan *Plan) error {
+	lineAt := func(offset int64) int { return 1 + bytes.Count(content[:min(offset, int64(len(content)))], []byte("\n")) }
+	err := json.Unmarshal(content, plan)
+	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
+		return fmt.Errorf("line %d: %w", lineAt(syntax.Offset), err)
+	}
+	if mistyped, ok := errors.AsType[*json.UnmarshalTypeError](err); ok {
+		return fmt.Errorf("line %d: '%s' must be %s, not %s", lineAt(mistyped.Offset), mistyped.Field, mistyped.Type.Kind(), mistyped.Value)
+	}
+	return err
 }

@@ -138,6 +138,7 @@ func TestReadPlanTrustsNothing(t *testing.T) {
 		{`"shape": [4, 4]`, `"shape": [4, 5]`, "which is made as"},
 		{`"nodes": 2`, `"runs": 2`, "needs an axis"},
 		{`"format": 1`, `"format": 3`, "use a newer onnxcut"},
+		{`"format": 1`, `"format": 1.0`, "line 2: 'format' must be int, not number 1.0"},
 		{`{`, `[`, "not a valid plan"},
 	} {
 		require.Contains(t, valid, edit[0])

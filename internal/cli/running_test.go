@@ -101,6 +101,38 @@ func TestVerifyOffersTheChainAloneWhenTheOriginalDoesNotFit(t *testing.T) {
 	assert.Contains(t, stdout, "Its results were not compared")
 }
 
+func TestCutBitsSaysWhichCutNeedsMore(t *testing.T) {
+	f := splitStored(t, "vit_small")
+	samples := "input=" + pt.Npy(t, pt.Wave(2, 3, 64, 64))
+	stdout, _ := f.expect(exitDone, "verify", "--cut-bits", "12", "--input", samples)
+	assert.Contains(t, stdout, "12 bits serve every cut")
+	stdout, _ = f.expect(exitDone, "verify", "--cut-bits", "1", "--input", samples)
+	assert.Regexp(t, `The cut after vit_small_00, at "[^"]+", needs 16 bits`, stdout)
+
+	_, stderr := f.expect(exitFailed, "verify", "--cut-bits", "8")
+	assert.Regexp(t, "--cut-bits needs real samples.*add --input input=FILE.npy", stderr)
+	for _, bits := range []string{"0", "-1", "33"} {
+		f.expect(exitUsage, "verify", "--cut-bits", bits, "--input", samples)
+	}
+}
+
+func TestWritersAreRefusedAndReadersAreNot(t *testing.T) {
+	f := splitStored(t, "vit_small")
+	folder, err := partition.OpenFolder(f.dir)
+	require.NoError(t, err)
+	defer folder.Close()
+	for _, args := range [][]string{
+		{"split", filepath.Join(f.dir, folder.Plan().Model), "-o", f.dir, "--segments", "2", "--force"},
+		{"calib-set", f.dir, "--input", pt.Npy(t, pt.Wave(2, 3, 64, 64))},
+		{"convert", f.dir, "--", "true"},
+	} {
+		var stderr bytes.Buffer
+		assert.Equal(t, exitFailed, Run(t.Context(), args, io.Discard, &stderr))
+		assert.Contains(t, stderr.String(), "is being written by")
+	}
+	f.expect(exitDone, "verify")
+}
+
 func TestRunWritesTheOutputsOrACut(t *testing.T) {
 	f, out := splitStored(t, "vit_small"), filepath.Join(t.TempDir(), "new", "out.npz")
 	image := "input=" + pt.Npy(t, pt.Wave(1, 3, 64, 64))

@@ -122,9 +122,12 @@ func (r *run) compute(ctx context.Context) (*RunResult, error) {
 	return result, nil
 }
 
-// computeAndSave finds out that it cannot write the file before it computes anything.
 func (r *run) computeAndSave(ctx context.Context) (*RunResult, error) {
 	if err := r.checkOutput(); err != nil {
+		return nil, err
+	}
+	result, err := r.compute(ctx)
+	if err != nil {
 		return nil, err
 	}
 	staged, err := stage.Begin(filepath.Dir(r.Output))
@@ -132,10 +135,6 @@ func (r *run) computeAndSave(ctx context.Context) (*RunResult, error) {
 		return nil, err
 	}
 	defer staged.Discard()
-	result, err := r.compute(ctx)
-	if err != nil {
-		return nil, err
-	}
 	name := filepath.Base(r.Output)
 	err = staged.Create(name, func(file *os.File) error {
 		w := bufio.NewWriter(file)
@@ -153,7 +152,7 @@ func (r *run) computeAndSave(ctx context.Context) (*RunResult, error) {
 	return result, nil
 }
 
-// checkOutput keeps the output off the files that the run depends on.
+// checkOutput keeps the output off the files that the run depends on, and finds out early if it cannot be written.
 func (r *run) checkOutput() error {
 	path := r.Output
 	if stat, err := os.Stat(path); err == nil && !stat.Mode().IsRegular() || os.IsPathSeparator(path[len(path)-1]) {
@@ -162,5 +161,10 @@ func (r *run) checkOutput() error {
 	if stage.IsAmong(path, r.inputs.Paths) || r.chain.Uses(path) {
 		return fmt.Errorf("%s is an input of this run, or belongs to the model; give RunOptions.Output another name", text.Safe(path))
 	}
+	trial, err := stage.Begin(filepath.Dir(path))
+	if err != nil {
+		return err
+	}
+	trial.Discard() // so that a kill during the run leaves nothing
 	return nil
 }

@@ -7,6 +7,7 @@ import (
 
 	running "github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/verify"
+	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -81,7 +82,7 @@ type RoundedCut struct {
 	Max float64 `json:"max"`
 	// OutputCosine is the least cosine, over samples and outputs, between an output with and without the rounding.
 	OutputCosine float64 `json:"output_cosine"`
-	// Harmed means that OutputCosine is below 0.99.
+	// Harmed means that OutputCosine is below 0.98.
 	Harmed bool `json:"harmed"`
 	// OutputCosine16 is OutputCosine at 16 bits. It is measured only for a tensor that fewer bits harm.
 	OutputCosine16 *float64 `json:"output_cosine_16_bits,omitempty"`
@@ -132,6 +133,16 @@ func Verify(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *
 		return result, err
 	}
 	result.Cuts = describeCuts(cuts)
+	var nonFinite []string
+	for _, cut := range cuts {
+		if cut.NonFinite {
+			nonFinite = append(nonFinite, cut.Tensor)
+		}
+	}
+	if len(nonFinite) > 0 {
+		result.Warnings = append(result.Warnings, fmt.Sprintf("the rounding left the infinity or NaN in %s as it is, which no chip's integers can; "+
+			"--pass mask-floor replaces that of a mask", text.List(nonFinite, 3)))
+	}
 	return result, nil
 }
 

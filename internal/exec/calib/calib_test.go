@@ -38,7 +38,9 @@ func attempt(t *testing.T, loaded *chain.Chain, options Options, samples string,
 		if done == 0 {
 			return
 		}
-		if left, reports = total-done, reports+1; reports == stopAt {
+		left = total - done
+		reports++
+		if reports == stopAt {
 			cancel()
 		}
 	}

@@ -52,7 +52,7 @@ func (r *valueRange) addNonFinite(x float64, sample int64) {
 // warning words what is wrong with the values of an input of a segment, or returns "".
 func (r *valueRange) warning(segment, input string) string {
 	const maskRemedy = "which no quantiser can hold beside other values; " +
-		"split with --adapt for a target that quantises, or with --pass mask-floor, to have it replaced by one that can be"
+		"split again with --pass mask-floor, which --adapt runs for Hailo, to have it replaced"
 	subject := fmt.Sprintf("%s, in the set of %s,", text.Quote(input), segment)
 	switch {
 	case r.hasMinusInf && !r.hasNaN:

@@ -14,7 +14,8 @@ func Declared(info *onnxpb.ValueInfo) (dtype.Type, []int64) {
 	declared := info.GetType().GetTensorType()
 	shape := make([]int64, len(declared.GetShape().GetDim()))
 	for i, d := range declared.GetShape().GetDim() {
-		if shape[i] = d.GetDimValue(); d.DimValue == nil {
+		shape[i] = d.GetDimValue()
+		if d.DimValue == nil {
 			shape[i] = -1
 		}
 	}

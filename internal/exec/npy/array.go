@@ -126,7 +126,8 @@ func newFortranCursor(shape []int64) *fortranCursor {
 func (c *fortranCursor) next() {
 	for axis, length := range c.shape {
 		c.index += c.strides[axis]
-		if c.position[axis]++; c.position[axis] < length {
+		c.position[axis]++
+		if c.position[axis] < length {
 			return
 		}
 		c.position[axis] = 0

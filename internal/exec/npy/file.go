@@ -60,7 +60,8 @@ func (f *File) list() error {
 	}
 	for _, member := range archive.File {
 		if key, isArray := strings.CutSuffix(member.Name, ".npy"); isArray {
-			f.Keys, f.members = append(f.Keys, key), append(f.members, member)
+			f.Keys = append(f.Keys, key)
+			f.members = append(f.members, member)
 		}
 	}
 	if len(f.Keys) == 0 {
@@ -79,10 +80,12 @@ func (f *File) Array(key string) (*Array, error) {
 	if f.members != nil {
 		member := f.members[slices.Index(f.Keys, key)]
 		a.Name += "[" + text.Quote(key) + "]"
-		a.source, size = &memberReader{member: member}, int64(min(member.UncompressedSize64, math.MaxInt64))
+		a.source = &memberReader{member: member}
+		size = int64(min(member.UncompressedSize64, math.MaxInt64))
 	}
 	var err error
-	if a.Header, err = readHeader(io.NewSectionReader(a.source, 0, size)); err != nil {
+	a.Header, err = readHeader(io.NewSectionReader(a.source, 0, size))
+	if err != nil {
 		return nil, fmt.Errorf("%s: %w", a.Name, err)
 	}
 	if need, _ := a.Type.Bytes(a.Shape); size-a.length < need {
@@ -101,12 +104,14 @@ type memberReader struct {
 
 func (m *memberReader) ReadAt(p []byte, offset int64) (n int, err error) {
 	if m.stream == nil || offset < m.position {
-		if m.stream, err = m.member.Open(); err != nil {
+		m.stream, err = m.member.Open()
+		if err != nil {
 			return 0, err
 		}
 		m.position = 0
 	}
-	if _, err = io.CopyN(io.Discard, m.stream, offset-m.position); err == nil {
+	_, err = io.CopyN(io.Discard, m.stream, offset-m.position)
+	if err == nil {
 		n, err = io.ReadFull(m.stream, p)
 	}
 	m.position = offset + int64(n)

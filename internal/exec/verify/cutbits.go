@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"bytes"
 	"context"
 	"maps"
 	"math"
@@ -11,20 +12,9 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 )
 
-// Cut is what rounding one float tensor between segments does to the model's outputs.
-type Cut struct {
-	Tensor   string
-	Segment  string  // the one that makes it
-	Min, Max float64 // over all samples, without NaN and infinity
-	// Cosine is the least, over samples and outputs, between the outputs with and without the rounding.
-	Cosine float64
-	// WideCosine is Cosine at WideBits. It is measured only for a tensor that fewer bits harm, and otherwise nil.
-	WideCosine *float64
-}
-
 const (
 	// HarmedBelow is the cosine under which rounding counts as harmful.
-	HarmedBelow = 0.99
+	HarmedBelow = 0.98
 	// WideBits is the next width that chips offer.
 	WideBits = 16
 	// batchBytes bounds the tensors that are held so that one loading of a segment serves several samples.
@@ -89,7 +79,7 @@ func (r *rounder) listCuts() (cuts []*Cut, work int64) {
 	work = 2 * chain.TotalWork(segments)
 	for i, s := range segments {
 		for _, t := range s.Outputs {
-			if chain.Type(t).IsFloat() && r.chain.ReadAfter(t.Name, i) {
+			if chain.Type(t).IsFloat() && r.chain.ReadAfter(t.Name, i) && chain.Bytes(t) > 0 {
 				cut := &Cut{Tensor: t.Name, Segment: s.Name, Min: math.Inf(1), Max: math.Inf(-1), Cosine: 1}
 				r.cuts[t.Name] = cut
 				cuts = append(cuts, cut)
@@ -171,7 +161,7 @@ func (r *rounder) advance(ctx context.Context, i int, trials []trial, cuts []*Cu
 		}
 		for _, cut := range cuts {
 			if cut.Segment == s.Name {
-				t.rounded[cut] = chain.Values{cut.Tensor: cut.round(t.plain[cut.Tensor], bits)}
+				t.rounded[cut] = r.startRounding(cut, t.plain[cut.Tensor], bits)
 			}
 		}
 		for _, output := range s.Outputs {
@@ -182,6 +172,18 @@ func (r *rounder) advance(ctx context.Context, i int, trials []trial, cuts []*Cu
 		maps.DeleteFunc(t.plain, spent)
 	}
 	return nil
+}
+
+// startRounding gives the tensors that differ at first: the rounded one, unless it lies on the levels, as a mask does.
+func (r *rounder) startRounding(cut *Cut, plain *tensor.Tensor, bits int) chain.Values {
+	rounded := cut.round(plain, bits)
+	if bytes.Equal(rounded.Data, plain.Data) {
+		return chain.Values{}
+	}
+	if r.chain.IsOutput(cut.Tensor) {
+		cut.Cosine = min(cut.Cosine, cosineOf(rounded, plain))
+	}
+	return chain.Values{cut.Tensor: rounded}
 }
 
 // runRounded adds a segment's outputs to changed, if the rounding of a cut has reached its inputs.
@@ -202,44 +204,4 @@ func (r *rounder) runRounded(ctx context.Context, i int, segment *chain.Loaded, 
 		}
 	}
 	return nil
-}
-
-func (c *Cut) widen(t *tensor.Tensor) {
-	for i := range t.Len() {
-		if x := t.At(i); !tensor.NonFinite(x) {
-			c.Min = min(c.Min, x)
-			c.Max = max(c.Max, x)
-		}
-	}
-}
-
-// round moves each finite element to the nearest of 2^bits levels, which run evenly from Min to Max.
-func (c *Cut) round(t *tensor.Tensor, bits int) *tensor.Tensor {
-	rounded := tensor.New(t.Type, t.Shape)
-	intervals := math.Exp2(float64(bits)) - 1
-	for i := range t.Len() {
-		x := t.At(i)
-		if !tensor.NonFinite(x) && c.Max > c.Min {
-			share := math.Round((x-c.Min)/(c.Max-c.Min)*intervals) / intervals
-			x = (1-share)*c.Min + share*c.Max // exact at both ends, as a mask needs
-		}
-		rounded.Set(i, x)
-	}
-	return rounded
-}
-
-// cosineOf counts NaN, infinity and the elements that an output sized by data lacks as zeros.
-func cosineOf(a, b *tensor.Tensor) float64 {
-	at := func(t *tensor.Tensor, length, i int) float64 {
-		if i >= length || tensor.NonFinite(t.At(i)) {
-			return 0
-		}
-		return t.At(i)
-	}
-	var angle cosine
-	lengthA, lengthB := a.Len(), b.Len()
-	for i := range max(lengthA, lengthB) {
-		angle.add(at(a, lengthA, i), at(b, lengthB, i))
-	}
-	return angle.value()
 }

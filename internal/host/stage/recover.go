@@ -32,9 +32,6 @@ func Interrupted(dir string) bool {
 	return len(unfinishedStages(root)) > 0
 }
 
-// Recover is what Acquire does after a kill, for a caller that has locked the folder in its own way.
-func Recover(dir string) error { return recoverFolder(dir) }
-
 // recoverFolder undoes a commit whose Index never arrived, and removes the stages of writers that were killed.
 // Going back, and not on, lets the command that was killed find the folder as it did the first time.
 func recoverFolder(dir string) error {
