@@ -48,7 +48,9 @@ func ReadPlan(dir string) (*Plan, error) {
 
 // decodePlan adds the line to an error, for someone who has edited the file.
 func decodePlan(content []byte, plan *Plan) error {
-	lineAt := func(offset int64) int { return 1 + bytes.Count(content[:min(offset, int64(len(content)))], []byte("\n")) }
+	lineAt := func(offset int64) int {
+		return 1 + bytes.Count(content[:min(offset, int64(len(content)))], []byte("\n"))
+	}
 	err := json.Unmarshal(content, plan)
 	if syntax, ok := errors.AsType[*json.SyntaxError](err); ok {
 		return fmt.Errorf("line %d: %w", lineAt(syntax.Offset), err)
