@@ -52,8 +52,9 @@ func (p *planner) chooseGrids(r request) *choice {
 	for _, o := range p.orderings {
 		feeding := o.newGridSearch(r, true)
 		found := feeding.solve()
-		if len(feeding.feedable) > 0 { // it met a constant that varies along an axis
-			if plain := o.newGridSearch(r, false).solve(); plain.isBetterThan(found) {
+		if found == nil || len(feeding.feedable) > 0 { // it met a constant that varies along an axis
+			plain := o.newGridSearch(r, false).solve()
+			if plain.isBetterThan(found) {
 				found = plain
 			}
 		}
@@ -69,11 +70,7 @@ func (p *planner) chooseGrids(r request) *choice {
 
 // isFeasibleOnGrids reports whether chooseGrids would find a plan in this ordering.
 func (o *ordering) isFeasibleOnGrids(r request) bool {
-	feeding := o.newGridSearch(r, true)
-	if feeding.isFeasible() {
-		return true
-	}
-	return len(feeding.feedable) > 0 && o.newGridSearch(r, false).isFeasible()
+	return o.newGridSearch(r, false).isFeasible() || o.newGridSearch(r, true).isFeasible()
 }
 
 func (o *ordering) newGridSearch(r request, feedConstants bool) *gridSearch {
