@@ -22,7 +22,7 @@ ARGUMENTS = {
 LIMITS = ["prlimit", "--data=9000000000", "--cpu=75"]
 
 
-FITTED = [
+FIRST_SET = [
     *cases("vit_l16", "", (0, 24), (2, 8), (1, 3)),
     *cases("bert_base", "batch=1 sequence=128", (0, 4)),
     *cases("bert_base", "batch=1 sequence=512", (13, 14)),
@@ -53,8 +53,7 @@ FITTED = [
     *cases("poolformer", "batch=8", (0, 2)),
     *cases("convnext", "batch=1", (1, 3)),
 ]
-# No constant of an estimate was chosen with these in view. Whoever changes one to suit them must hold out others.
-HELD_OUT = [
+SECOND_SET = [
     *cases("resnext", "batch=1", (0, 1)),
     *cases("resnext", "batch=8", (0, 4)),
     *cases("ghostnet", "batch=1", (0, 1)),
@@ -66,6 +65,22 @@ HELD_OUT = [
     *cases("pvt", "batch=1", (0, 1)),
     *cases("pvt", "batch=4", (0, 4)),
 ]
+THIRD_SET = [
+    *cases("regnet", "batch=1", (0, 1)),
+    *cases("regnet", "batch=8", (0, 4)),
+    *cases("xception", "batch=1", (0, 1)),
+    *cases("xception", "batch=4", (0, 4)),
+    *cases("resmlp", "batch=1", (0, 1)),
+    *cases("resmlp", "batch=16", (1, 6)),
+    *cases("cait", "batch=1", (0, 1)),
+    *cases("cait", "batch=8", (1, 12)),
+    *cases("pit", "batch=1", (0, 1)),
+    *cases("pit", "batch=8", (1, 6)),
+]
+FITTED = {"qnn-htp": FIRST_SET + SECOND_SET, "rknn": FIRST_SET}
+# No constant of the target's estimate was chosen with these in view. Whoever changes one to suit them must hold out
+# others.
+HELD_OUT = {"qnn-htp": THIRD_SET, "rknn": SECOND_SET}
 
 
 def measure(path: Path, target: str, python: str) -> dict[str, Any]:
@@ -96,7 +111,7 @@ def main() -> None:
     onnxcut, directory, target, python, *only = sys.argv[1:]
     folder = Path(directory).resolve()
     folder.mkdir(parents=True, exist_ok=True)
-    for title, group in (("Fitted", FITTED), ("Held out", HELD_OUT)):
+    for title, group in (("Fitted", FITTED[target]), ("Held out", HELD_OUT[target])):
         chosen = [case for case in group if not only or case.model in only]
         if not chosen:
             continue

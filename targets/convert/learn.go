@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"math"
 	"slices"
+
+	"github.com/onnxcut/onnxcut/cost"
 )
 
 // This file turns what the tool took into a cap on the estimates.
@@ -74,13 +76,22 @@ func (c *conversion) firstCap() int64 {
 	lowest := int64(noCap)
 	for _, o := range c.history.Overruns {
 		if o.Outcome == stalled {
-			lowest = min(lowest, o.Estimate/timeMargin)
+			lowest = min(lowest, c.shrink(o.Estimate, timeMargin))
 			continue
 		}
 		excess := max(float64(o.Peak)/float64(c.ToolMemory), 1)
-		lowest = min(lowest, scale(o.Estimate, 1/(excess*memoryMargin)), c.ToolMemory)
+		lowest = min(lowest, c.shrink(o.Estimate, excess*memoryMargin), c.ToolMemory)
 	}
 	return max(lowest, 1)
+}
+
+// shrink divides that part of an estimate which a cut can reduce. The rest stands for the tool's own process.
+func (c *conversion) shrink(estimate int64, divisor float64) int64 {
+	var fixed int64
+	if estimator := c.planOptions(nil).Estimate; estimator != nil {
+		fixed = min(estimator(cost.Usage{}), estimate)
+	}
+	return fixed + scale(estimate-fixed, 1/divisor)
 }
 
 // cautiousCap takes the tool's need to be in proportion to the estimate, as it was for the largest fit.

@@ -89,7 +89,7 @@ func (c *conversion) trialCap(ctx context.Context, tasks []*task) int64 {
 	ceiling := c.history.ceiling()
 	for _, opts := range coarsestFirst(withoutCount(c.planOptions(tasks))) {
 		smallest, err := partition.SmallestCap(ctx, c.original.Model, opts)
-		if err == nil && smallest < scale(ceiling, 1/memoryMargin) {
+		if err == nil && smallest < c.shrink(ceiling, memoryMargin) {
 			return smallest + scale(ceiling-smallest, trialShare)
 		}
 	}

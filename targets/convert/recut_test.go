@@ -121,3 +121,14 @@ func TestAProgramsOwnTargetIsCutAgain(t *testing.T) {
 		assert.Equal(t, [][]string{{"acmec", s.File}}, s.Commands)
 	}
 }
+
+func TestAnEstimatesFixedPartDoesNotForceTheFinestPlan(t *testing.T) {
+	rknn, err := targets.Lookup("rknn")
+	require.NoError(t, err)
+	f := newFixture(t, "vit_small", rknn.Options(partition.Options{Tile: true}))
+	whole := f.plan().Segments[0].WeightBytes
+	f.need = func(t *task, _ *command) int64 { return cost.GiB / whole * t.segment.WeightBytes * 11 / 10 }
+	summary := f.mustConvert(Options{ToolMemory: cost.GiB})
+	assert.Equal(t, 1, summary.Recuts)
+	assert.Len(t, summary.Segments, 2)
+}

@@ -37,6 +37,9 @@ func (c *conversion) replan(ctx context.Context, tasks []*task, tighter int64) (
 	plan.ModelScript = c.plan.ModelScript
 	for i := range min(len(plan.Segments), len(asked.SegmentCaps)) {
 		s := &plan.Segments[i]
+		if s.Host && c.plan.Target != "" { // a vendor's caps spare the host
+			continue
+		}
 		s.MaxMemory = min(asked.SegmentCaps[i], cmp.Or(asked.MaxMemory, noCap))
 		if s.MemoryBytes > s.MaxMemory {
 			return nil, &partition.InfeasibleError{} // a kept segment has moved on to a smaller device
