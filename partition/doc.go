@@ -7,4 +7,7 @@
 // Segments are runs of a topological order of the nodes. Among the allowed cuts, a plan has the fewest segments, then
 // the smallest largest segment, then the fewest bytes crossing its cuts. The same model and options always give the
 // same plan and the same files.
+//
+// Options can also name the cuts, leave some nodes to the host, rewrite the model first, and let segments run on slices.
+// A Folder is a plan on disk.
 package partition

@@ -64,7 +64,7 @@ func (p *planner) explainCap(r request, smallest int64) error {
 	cause := ""
 	if worst.need > r.memory {
 		cause = worst.describe()
-		help = slices.Concat(help, p.finerRemedies(r, smallest, false), worst.remedies())
+		help = slices.Concat(help, p.finerRemedies(r, smallest, false), worst.remedies(r.memory))
 	} else if r.tile {
 		if r.count == 0 && r.most == 0 {
 			cause = worst.describe()
@@ -100,7 +100,7 @@ func (p *planner) explainDeviceCap(r request, smallest int64, note string) error
 	cause := ""
 	if worst.need > r.device {
 		cause = worst.describe()
-		help = append(help, worst.remedies()...)
+		help = append(help, worst.remedies(r.device)...)
 	} else {
 		help = append(help, "allow more segments")
 	}

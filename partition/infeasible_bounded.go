@@ -74,13 +74,15 @@ func (o *ordering) bestPlaceToExtract(cut int) (int, bool) {
 	}
 	workBefore := make([]int64, end-start+1)
 	for p := start; p < end; p++ {
-		workBefore[p-start+1] = op.Plus(workBefore[p-start], op.Plus(o.model.MACs(o.Steps[p], nil), 1))
+		workBefore[p-start+1] = op.Plus(workBefore[p-start], o.model.MACs(o.Steps[p], nil))
 	}
 	tensors := o.Across(func(ir.ValueID) int64 { return 1 })
 	containers := o.countAcross(func(v ir.ValueID) bool { return o.model.Info(v).Container })
 	best := 0
 	for p := start; p < end && workBefore[p-start] <= workBefore[end-start]/2; p++ {
-		if containers[p] == 0 && (best == 0 || tensors[p] < tensors[best]) {
+		// Of equal places, a later one leaves more arithmetic on indices behind.
+		isAsGood := tensors[p] == tensors[best] && workBefore[p-start] == workBefore[max(best-start, 0)]
+		if containers[p] == 0 && (best == 0 || tensors[p] < tensors[best] || isAsGood && workBefore[end-start] > 0) {
 			best = p
 		}
 	}

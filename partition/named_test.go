@@ -116,7 +116,7 @@ func TestCutsFromAnExportWithOtherNamesGoByBlocks(t *testing.T) {
 func TestAVocoderIsToldWhatToExtract(t *testing.T) {
 	b := onnxtest.New(17)
 	x := b.Op("Unique", b.Op("Abs", b.Input("x", dtype.Float32, 64)), onnxtest.Results{"frames"})
-	x = b.Op("Unsqueeze", x, b.Ints(1))
+	x = b.Op("Unsqueeze", x, b.Ints(1), onnxtest.Results{"latent"})
 	for range 4 {
 		x = b.Op("MatMul", b.Op("MatMul", x, b.Weight(1, 64)), b.Weight(64, 1))
 	}
@@ -124,7 +124,15 @@ func TestAVocoderIsToldWhatToExtract(t *testing.T) {
 	m := open(t, b.Save(t), &onnxio.Options{Shapes: map[string][]int64{"frames": {50}}})
 	for _, opts := range []Options{{MaxMemory: 1024, Measure: cost.Weights}, {Segments: 4}, {CutAt: []string{"frames"}}} {
 		refusal := mustRefuse(t, m, opts)
-		assert.ErrorContains(t, refusal, "--inputs frames")
-		assert.ErrorContains(t, refusal, "onnxcut split rest.onnx -o rest --shape frames=50")
+		assert.ErrorContains(t, refusal, "--inputs latent")
+		assert.ErrorContains(t, refusal, "onnxcut split rest.onnx -o rest --shape latent=50x1")
 	}
+}
+
+func TestABalancedPlanCanBeCutAgainIntoMoreSegmentsThanChips(t *testing.T) {
+	m := open(t, chain("MatMul", "MatMul", "MatMul", "MatMul").Save(t), nil)
+	opts := Options{Segments: 2, Balance: BalanceCompute, DeviceTOPS: []float64{2, 1}}
+	opts.Keep = mustSplit(t, m, opts).Segments[1:]
+	opts.Segments = 3
+	assert.Len(t, mustSplit(t, m, opts).Segments, 3)
 }

@@ -25,7 +25,7 @@ func (a grade) compare(b grade) int {
 	return cmp.Or(cmp.Compare(a.segments, b.segments), cmp.Compare(a.largest, b.largest), cmp.Compare(a.crossing, b.crossing))
 }
 
-// everyPlan grades each way to cut a line. It measures whole parts, where the search grows them a step at a time.
+// everyPlan grades each way to cut an ordering. It measures whole parts, where the search grows them a step at a time.
 func everyPlan(o *ordering) (grades []grade) {
 	need := map[[2]int]int64{}
 	for from := range o.Len() {

@@ -59,7 +59,7 @@ func (p *planner) finish(plan *Plan) error {
 		}
 	}
 	pipeline, err := describePipeline(plan)
-	if err != nil {
+	if err != nil && !p.isCuttingAgain() { // a revised plan may have more segments than there are chips
 		return err
 	}
 	plan.Pipeline = pipeline

@@ -97,8 +97,8 @@ func (s stretch) largestTensors() []ir.ValueID {
 	return values[:min(len(values), 4)]
 }
 
-// remedies are those that change the model, or what is asked of it.
-func (s stretch) remedies() []string {
+// remedies are those that change the model, or what is asked of it, so that the stretch fits limit.
+func (s stretch) remedies(limit int64) []string {
 	help := s.extractRemedy(s.span.From + 1)
 	if len(s.opts.CutsFrom) > 0 && s.span.To > s.span.From+1 {
 		help = append(help, "split this model first, without Options.CutsFrom, and give its cuts to the other")
@@ -113,7 +113,7 @@ func (s stretch) remedies() []string {
 			"else export the network inside that node as a model of its own")
 	case s.holdsGraph():
 		return append(help, "export the network inside that node as a model of its own")
-	case isWeight && !s.opts.Adapt:
+	case isWeight && !s.opts.Adapt && s.model.Info(largest[0]).Bytes > limit:
 		return append(help, "Options.Adapt divides the weight of a product, a Conv or an embedding that alone exceeds the cap",
 			"quantise the weights, or store them as float16")
 	case isWeight:

@@ -20,6 +20,16 @@ type planning struct {
 func (p *planning) addTo(cmd *cobra.Command) {
 	p.flags.addTo(cmd)
 	takeModel(cmd, &p.open)
+	checkArguments := cmd.Args
+	cmd.Args = func(cmd *cobra.Command, args []string) error {
+		err := checkArguments(cmd, args)
+		options := p.flags.options
+		if len(args) > 1 && len(options.EndNodes)+len(options.StartNodes)+len(options.CutThrough) > 0 {
+			// Vendors' parsers take a list of names after one flag.
+			return usagef("%w; repeat the flag for each name, as in --end-node-names A --end-node-names B", err)
+		}
+		return err
+	}
 }
 
 // run opens the model, plans, and calls use while the model is open.
@@ -54,6 +64,7 @@ Among the allowed cuts, the plan has the fewest segments, then the smallest larg
 segment, then the fewest bytes crossing.`,
 		Example: `  onnxcut plan vit.onnx --target hailo8
   onnxcut plan bert.onnx --dim batch=16 --dim sequence=512 --max-memory 2GiB
+  onnxcut plan yolo.onnx --target hailo8 --host-tail
   onnxcut plan llama.onnx --measure weights --segment-caps 8GiB,4GiB,4GiB --json
   onnxcut plan unet.onnx --segments 4 --dot | dot -Tsvg > plan.svg`,
 		RunE: func(cmd *cobra.Command, args []string) error {
@@ -61,7 +72,8 @@ segment, then the fewest bytes crossing.`,
 				return usagef("--dot and --json both go to standard output; give one of them")
 			}
 			return planning.run(cmd.Context(), a, args[0], func(model *onnxio.Model, plan *partition.Plan) error {
-				switch err := a.writePage(html, model, func() ([]byte, error) { return page.Plan(model, plan, "") }); {
+				err := a.writePage(html, model, func() ([]byte, error) { return page.Plan(model, plan, "") })
+				switch {
 				case err != nil:
 					return err
 				case a.json:

@@ -102,9 +102,11 @@ var dimensionSeparator = regexp.MustCompile(`\s*[xX×,]\s*|\s+`)
 
 // parseShape reads "1x3x224x224", "1,3,224,224", "[1, 3, 224, 224]" or "(4,)". "[]" is a scalar.
 func parseShape(raw string) ([]int64, error) {
-	raw, dims := strings.TrimSpace(raw), []int64{}
+	raw = strings.TrimSpace(raw)
+	dims := []int64{}
 	if len(raw) >= 2 && (raw[0] == '[' && raw[len(raw)-1] == ']' || raw[0] == '(' && raw[len(raw)-1] == ')') {
-		if raw = strings.TrimSuffix(strings.TrimSpace(raw[1:len(raw)-1]), ","); raw == "" {
+		raw = strings.TrimSuffix(strings.TrimSpace(raw[1:len(raw)-1]), ",")
+		if raw == "" {
 			return dims, nil
 		}
 	}

@@ -107,6 +107,12 @@ func (f *Finder) notFound(name string) error {
 	for i := range f.model.Graph.Nodes {
 		nodes = append(nodes, f.model.Graph.Nodes[i].Name)
 	}
+	items := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune(`, '"[]`, r) })
+	isUnknown := func(item string) bool { return !slices.Contains(nodes, item) && !slices.Contains(tensors, item) }
+	if len(items) > 1 && !slices.ContainsFunc(items, isUnknown) {
+		message := fmt.Sprintf("%s is a list of %d names; give each on its own, since a name may hold a comma", text.Quote(name), len(items))
+		return &model.NameError{Name: name, Nearest: items, Message: message}
+	}
 	for _, b := range f.allBlocks() {
 		labels = append(labels, b.labels[0])
 	}
@@ -124,9 +130,6 @@ func (f *Finder) notFound(name string) error {
 	suggest("node names", nodes)
 	suggest("modules", slices.Sorted(maps.Keys(modules)))
 	suggest("blocks", labels)
-	if strings.ContainsAny(name, " ,") && len(err.Nearest) == 0 {
-		err.Message += "; give each name on its own"
-	}
 	if len(err.Nearest) == 0 {
 		err.Message += "; `onnxcut inspect --json` lists the tensors and blocks"
 	}

@@ -7,7 +7,7 @@ import (
 	"sort"
 )
 
-// Plus is the sum of two penalties. It cuts at the largest number.
+// Plus is the sum of two penalties. It saturates at the largest number.
 func (p Penalty) Plus(q Penalty) Penalty {
 	return Penalty{p.Bytes + min(q.Bytes, math.MaxInt64-p.Bytes), p.Formats + q.Formats, p.Fineness + q.Fineness}
 }
@@ -49,7 +49,7 @@ func (s *solver) cheapest(caps []int64) *Solution {
 	return solution
 }
 
-// earliestCuts gives, for each cut, a cut before which the remaining segments cannot get to the end.
+// earliestCuts gives, for the end of each segment, a cut before which the remaining segments cannot get to the end.
 func (s *solver) earliestCuts(caps []int64) []int {
 	earliest := make([]int, len(caps)+1)
 	earliest[len(caps)] = s.end()
@@ -60,8 +60,8 @@ func (s *solver) earliestCuts(caps []int64) []int {
 	return earliest
 }
 
-// budgets gives, for each cut, the most bytes that a route to it may have crossed and still beat the earliest cuts,
-// if those are a solution. Where ever more crosses, as in an unrolled RNN, that spares nearly the whole search.
+// budgets gives, for the end of each segment, the most bytes that a route may have crossed and still beat the earliest
+// cuts, if those are a solution. Where ever more crosses, as in an unrolled RNN, that spares nearly the whole search.
 func (s *solver) budgets(caps []int64, earliest []int) []int64 {
 	budgets := uniform(math.MaxInt64, len(earliest))
 	var known Penalty
@@ -106,8 +106,9 @@ func (s *solver) extend(routes []*route, limit, budget int64, first, last int) [
 	open := &routeHeap{}
 	hopeless := -1 // no segment from this cut or an earlier one gets as far as to
 	for to := max(first, routes[0].cut+1); to <= last && len(routes)+open.Len() > 0; to++ {
-		for ; len(routes) > 0 && routes[0].cut < to; routes = routes[1:] {
+		for len(routes) > 0 && routes[0].cut < to {
 			heap.Push(open, routes[0])
+			routes = routes[1:]
 		}
 		for open.Len() > 0 {
 			best := (*open)[0]

@@ -135,7 +135,7 @@ func (s *pipelineSearch) computeTimes(segment, from, last int, limit int64) []in
 	return times
 }
 
-// Rounded is a time as a whole number. It cuts at the largest one.
+// Rounded is a time as a whole number. It saturates at the largest one.
 func Rounded(time float64) int64 {
 	if time >= math.MaxInt64 {
 		return math.MaxInt64

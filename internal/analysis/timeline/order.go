@@ -42,8 +42,10 @@ func BranchOrder(m *model.Model) []ir.NodeID {
 			earliestOnTop(stack[top+1:])
 			continue
 		}
-		if stack = stack[:top]; !done[id] {
-			done[id], steps = true, append(steps, id)
+		stack = stack[:top]
+		if !done[id] {
+			done[id] = true
+			steps = append(steps, id)
 		}
 	}
 	return delaySources(m, steps)
@@ -59,6 +61,7 @@ func AppendFeeders(feeders []ir.NodeID, m *model.Model, id ir.NodeID) []ir.NodeI
 	return feeders
 }
 
+// delaySources moves each step that needs no other step to just before its first reader.
 func delaySources(m *model.Model, steps []ir.NodeID) []ir.NodeID {
 	isSource, waiting := make([]bool, len(m.Roles)), make([]bool, len(m.Roles))
 	var feeders []ir.NodeID
@@ -78,7 +81,8 @@ func delaySources(m *model.Model, steps []ir.NodeID) []ir.NodeID {
 		slices.Sort(feeders)
 		for _, feeder := range feeders {
 			if waiting[feeder] {
-				waiting[feeder], delayed = false, append(delayed, feeder)
+				waiting[feeder] = false
+				delayed = append(delayed, feeder)
 			}
 		}
 		delayed = append(delayed, id)
