@@ -112,6 +112,17 @@ func TestEverySpellingOfARotationBecomesTheSameNodes(t *testing.T) {
 	}
 }
 
+func TestTheMatrixSpansOneHeadThoughNoTensorDoes(t *testing.T) {
+	m := rewritten(t, passes.Rotary(), func(g *graph) value {
+		pairs := g.reshape(g.input(1, 5, 24), 1, 5, 3, 4, 2)
+		table := func(last ...int64) value { return g.weight(5, 1, last[0]) }
+		even, odd := g.turn(g.gather(pairs, 4, nil, 0), g.gather(pairs, 4, nil, 1), table)
+		return g.reshape(g.concat(4, g.unsqueeze(even, 4), g.unsqueeze(odd, 4)), 1, 5, 24)
+	})
+	require.Equal(t, "Reshape Mul MatMul Mul Add Reshape", operatorsOf(m))
+	assert.Equal(t, []int64{8, 8}, shapeOf(m, operandsOf(m, "MatMul", 1)[0]))
+}
+
 func TestConv2DReadsAClipWithOneReshape(t *testing.T) {
 	stem := func(g *graph) value {
 		clip := g.transpose(g.input(1, 8, 3, 4, 4), 0, 2, 1, 3, 4)

@@ -23,8 +23,7 @@ type tracer struct {
 	formulas map[ir.ValueID]formula
 }
 
-func newTracer(e *rewrite.Editor, root ir.ValueID) *tracer {
-	dims := e.Model().Info(root).Dims
+func newTracer(e *rewrite.Editor, root ir.ValueID, dims []int64) *tracer {
 	width := dims[len(dims)-1]
 	return &tracer{
 		e: e, m: e.Model(), root: root, leading: dims[:len(dims)-1], width: width,
@@ -45,10 +44,19 @@ func (t *tracer) rowAxes(v ir.ValueID) (int, bool) {
 	return 0, false
 }
 
-// isWholeRow reports whether the last axis of v is a row again, as the root's is.
+// isWholeRow reports whether v holds a row as the root does: in its last axis, or in pairs.
 func (t *tracer) isWholeRow(v ir.ValueID) bool {
 	dims := t.dims(v)
-	return int64(len(t.formulas[v])) == t.width && dims[len(dims)-1] == t.width
+	if int64(len(t.formulas[v])) != t.width {
+		return false
+	}
+	return dims[len(dims)-1] == t.width || dims[len(dims)-1] == 2 && t.readsPairs()
+}
+
+// readsPairs reports whether the root's last axis is only a pair within its row.
+func (t *tracer) readsPairs() bool {
+	dims := t.dims(t.root)
+	return dims[len(dims)-1] != t.width
 }
 
 // follow works out the formulas of n's results, and returns those results. It returns none if n does anything else than

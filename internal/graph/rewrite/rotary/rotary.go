@@ -55,6 +55,7 @@ func Run(e *rewrite.Editor) Counts {
 // region is the nodes between a root and an exit, which nothing else reads into.
 type region struct {
 	root, exit ir.ValueID
+	dims       []int64 // in which the root is read
 	formula    formula
 	nodes      []ir.NodeID
 	working    int // how many of the nodes do more than reshape
@@ -81,7 +82,7 @@ func find(e *rewrite.Editor) []region {
 		if inside[v] || !canBeRoot(m, ir.ValueID(v)) {
 			continue
 		}
-		regions := regionsFrom(e, ir.ValueID(v))
+		regions := regionsFrom(e, ir.ValueID(v), rootDims(m, ir.ValueID(v)))
 		for _, r := range regions {
 			r.markInside(m, inside)
 		}
@@ -126,10 +127,32 @@ func canBeRoot(m *model.Model, v ir.ValueID) bool {
 		slices.ContainsFunc(m.Value(v).Readers, func(id ir.NodeID) bool { return m.Node(id).Is(op.MovesData) })
 }
 
+// rootDims is the shape of a root. But where a Reshape has split features into pairs, it joins them again: the Reshape
+// may come straight from all heads, and then no tensor has one head as its last axis.
+func rootDims(m *model.Model, v ir.ValueID) []int64 {
+	dims := m.Info(v).Dims
+	last := len(dims) - 1
+	maker := m.Graph.Producer(v)
+	if dims[last] != 2 || maker == nil || !maker.Is(op.View) || !emit.IsPlain(m, maker) {
+		return dims
+	}
+	before := emit.Padded(m.Info(maker.Input(0)).Dims, 1)
+	for axis := last - 1; axis >= 0; axis-- {
+		width := emit.Count(dims[axis:])
+		if width > MaxWidth || before[len(before)-1]%width != 0 {
+			break
+		}
+		if width > 2 {
+			return append(slices.Clone(dims[:axis]), width)
+		}
+	}
+	return dims
+}
+
 // regionsFrom follows a root, and returns a region for each tensor that can be an exit.
-func regionsFrom(e *rewrite.Editor, root ir.ValueID) []region {
+func regionsFrom(e *rewrite.Editor, root ir.ValueID, dims []int64) []region {
 	m := e.Model()
-	t := newTracer(e, root)
+	t := newTracer(e, root, dims)
 	var regions []region
 	waiting := slices.Clone(m.Value(root).Readers) // ascending, so that a node comes after those that it reads
 	for visits := 0; len(waiting) > 0 && visits < maxRegionNodes; visits++ {
@@ -155,7 +178,7 @@ func (t *tracer) regionEndingAt(exit ir.ValueID) (region, bool) {
 	if !t.isWholeRow(exit) || !f.permutes() && !f.rotates() {
 		return region{}, false
 	}
-	r := region{root: t.root, exit: exit, formula: f, nodes: []ir.NodeID{t.m.Value(exit).Producer}}
+	r := region{root: t.root, exit: exit, dims: append(slices.Clone(t.leading), t.width), formula: f, nodes: []ir.NodeID{t.m.Value(exit).Producer}}
 	for next := 0; next < len(r.nodes); next++ {
 		n := t.m.Node(r.nodes[next])
 		if !n.Is(op.View) {

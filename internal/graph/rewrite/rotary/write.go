@@ -24,7 +24,7 @@ func newWriter(e *rewrite.Editor) *writer {
 func (w *writer) replace(r region) {
 	w.At(w.Model.Value(r.exit).Producer)
 	w.elementType = w.Model.Info(r.root).DType
-	x := w.Tensor(r.root)
+	x := w.Tensor(r.root).Reshape(r.dims...)
 	first, second := r.formula.products()
 	if !r.formula.rotates() {
 		w.Define(r.exit, w.shuffle(x, first))
