@@ -92,14 +92,9 @@ type encoder struct {
 	err      error
 }
 
-// lacksElements reports whether marshalling t would not write its elements.
-func (e *encoder) lacksElements(t *onnxpb.Tensor) bool {
-	return e.file.storageOf(t) != nil || !e.file.HasStorage(t)
-}
-
-// needsEncoding reports whether t cannot be marshalled as it is.
+// needsEncoding reports whether marshalling t would leave out its elements, or copy many of them for each segment.
 func (e *encoder) needsEncoding(t *onnxpb.Tensor) bool {
-	return e.lacksElements(t) || e.dataName != "" && len(t.GetRawData()) > smallMessage
+	return e.file.storageOf(t) != nil || !e.file.HasStorage(t) || len(t.GetRawData()) > smallMessage
 }
 
 func (e *encoder) marshal(m proto.Message) (c Content) {
@@ -149,7 +144,7 @@ func children(m protoreflect.Message, descriptor protoreflect.FieldDescriptor) [
 
 func (e *encoder) tensor(t *onnxpb.Tensor) Content {
 	header := onnxpb.ShallowCopy(t)
-	header.DataLocation, header.ExternalData = nil, nil
+	header.DataLocation, header.ExternalData, header.RawData = nil, nil, nil
 	if e.err == nil {
 		e.err = e.file.CheckTensor(t)
 	}
@@ -157,7 +152,7 @@ func (e *encoder) tensor(t *onnxpb.Tensor) Content {
 	// Small tensors stay inline, where other tools' shape inference can read them.
 	if e.dataName != "" && sized && size > smallMessage {
 		e.data.add(literal(padding[:-e.data.size&(dataAlignment-1)]))
-		header.DataLocation, header.RawData = new(onnxpb.LocationExternal), nil
+		header.DataLocation = new(onnxpb.LocationExternal)
 		header.ExternalData = []*onnxpb.Entry{
 			{Key: new("location"), Value: &e.dataName},
 			{Key: new("offset"), Value: new(strconv.FormatInt(e.data.size, 10))},
@@ -168,6 +163,8 @@ func (e *encoder) tensor(t *onnxpb.Tensor) Content {
 	}
 	c := e.marshal(header)
 	switch s := e.file.storageOf(t).(type) {
+	case nil:
+		c.addField(rawData, Content{[]piece{literal(t.GetRawData())}, int64(len(t.GetRawData()))})
 	case piece:
 		c.addField(rawData, Content{[]piece{s}, s.size()})
 	case inFile:

@@ -12,7 +12,7 @@ import (
 const (
 	// maxEager and eagerBudget bound what folding computes at once and keeps, in bytes: each result, and all of them.
 	// The rest is computed when it is written.
-	maxEager    = 1 << 20
+	maxEager    = 4 << 20
 	eagerBudget = 32 << 20
 	// maxSettings is the most elements of a float initializer that is taken for a setting, not for learned weights.
 	maxSettings = 8
@@ -204,7 +204,10 @@ func (f *folder) adopt(t *onnxpb.Tensor, look bool) *constant {
 	}
 	key := keyOf(t, raw)
 	if f.byContent[key] == nil {
-		adopted.raw = append([]byte{}, raw...)
+		adopted.raw = raw
+		if raw == nil { // it has no elements
+			adopted.raw = []byte{}
+		}
 		f.byContent[key] = adopted
 		f.budget -= size
 	}
