@@ -36,6 +36,8 @@ type Usage struct {
 	// These parts of the Weights are often copied into another layout: those that a convolution reads, those that a
 	// GRU, LSTM or RNN reads, and 16-bit floats.
 	ConvWeights, RecurrentWeights, HalfWeights int64
+	// DepthwiseWeights is the part of ConvWeights whose filters each read one channel. An NPU may pad each to many.
+	DepthwiseWeights int64
 }
 
 // Measure says what a cap counts. The zero value means Peak, unless a target says otherwise.

@@ -21,6 +21,7 @@ type detail struct {
 
 type traits struct {
 	half, conv, recurrent, constant bool
+	depthwise                       bool  // if it is a convolution's weight, each filter reads one channel
 	scratch                         int64 // how many more buffers of its size the node that makes it takes for a moment
 	overwrites                      bool  // the node that makes it may write it over its first operand
 }
@@ -45,7 +46,8 @@ func NewDetailed(m *model.Model) *Meter {
 		d.traits[v] = traits{
 			half: m.Info(v).DType == dtype.Float16 || m.Info(v).DType == dtype.BFloat16,
 			conv: readBy(op.Convolution), recurrent: readBy(op.Recurrent),
-			constant: m.Static[v], overwrites: overwrites(m, v),
+			depthwise: len(m.Info(v).Dims) > 2 && m.Info(v).Dims[1] == 1,
+			constant:  m.Static[v], overwrites: overwrites(m, v),
 		}
 		if maker := m.Value(v).Producer; maker != ir.None && m.Node(maker).IsOp("Where") {
 			d.traits[v].scratch = 2 // ONNX Runtime selects from each operand, and then merges the two
@@ -75,6 +77,9 @@ func (d *detail) meetWeight(v ir.ValueID, size int64, usage *Usage) {
 	}
 	if d.traits[v].conv {
 		usage.ConvWeights += size
+	}
+	if d.traits[v].conv && d.traits[v].depthwise {
+		usage.DepthwiseWeights += size
 	}
 	if d.traits[v].recurrent {
 		usage.RecurrentWeights += size

@@ -17,7 +17,7 @@ type Usage struct {
 	Total   int64
 
 	// Only a detailed meter fills the rest.
-	Buffers, LargestWeight, LargestConstant, ConvWeights, RecurrentWeights, HalfWeights int64
+	Buffers, LargestWeight, LargestConstant, ConvWeights, RecurrentWeights, HalfWeights, DepthwiseWeights int64
 }
 
 // Meter is reused from one measurement to the next. It is not safe for concurrent use.

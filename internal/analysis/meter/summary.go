@@ -141,6 +141,7 @@ func (m *Meter) AssumeTree(root ir.NodeID) {
 	m.usage.LargestWeight = max(m.usage.LargestWeight, s.usage.LargestWeight)
 	m.usage.LargestConstant = max(m.usage.LargestConstant, s.usage.LargestConstant)
 	m.usage.ConvWeights += s.usage.ConvWeights
+	m.usage.DepthwiseWeights += s.usage.DepthwiseWeights
 	m.usage.RecurrentWeights += s.usage.RecurrentWeights
 	m.usage.HalfWeights += s.usage.HalfWeights
 }
