@@ -164,6 +164,7 @@ func TestOutlines(t *testing.T) {
 		"Slice f32[tokens,4] {0} {512} {0}":                                       "? 4",
 		"Add f32[a,4] f32[b,4]":                                                   "a 4",
 		"x = Concat f32[past,4] f32[new,4] axis=0; Relu x":                        "? 4",
+		"a = Shape f32[m]; b = Shape f32[n]; s = Max a b; ConstantOfShape s":      "?",
 		"r = Range 0 i64[] 1; Gather f32[1,8,4] r axis=2":                         "1 8 ?",
 		"n = NonZero f32[3,3]; Transpose n":                                       "? 2",
 		"x = Reshape f32[24] i64[3]; Relu x":                                      "? ? ?",

@@ -22,10 +22,10 @@ type Axis struct {
 // trial gives sizes to all that is open: the dimensions of the inputs, and the lengths that depend on data.
 type trial struct{ first, step int64 }
 
-// The trials give the open dimensions equal and unequal sizes, from 1 to beyond the usual windows and strides.
-var trials = []trial{{224, 32}, {224, 0}, {2, 1}, {1, 0}, {8192, 32}}
+// The trials give the open dimensions equal, rising and falling sizes, from 1 to beyond the usual windows and strides.
+var trials = []trial{{224, 32}, {224, 0}, {2, 1}, {1, 0}, {16384, -32}}
 
-func (t *trial) size(index int) int64 { return t.first + t.step*int64(index) }
+func (t *trial) size(index int) int64 { return max(t.first+t.step*int64(index), 1) }
 
 // Outlines describes values of the main graph whose sizes opts leaves open.
 //
