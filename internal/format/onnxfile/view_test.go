@@ -121,6 +121,16 @@ func TestALargeTransposeIsWrittenInChunks(t *testing.T) {
 	}
 }
 
+func TestViewsAndComputedBytesGoToTheDataFile(t *testing.T) {
+	source := onnxtest.IntTensor([]int64{2, 512}, counting(2, 512)...)
+	f, weight := stored(t, source)
+	view, _ := f.Sliced(weight, 0, 1, 2)
+	layout, err := f.Layout(&onnxpb.Model{Graph: &onnxpb.Graph{Initializer: []*onnxpb.Tensor{view, source}}}, "data", 1000)
+	require.NoError(t, err)
+	assert.Equal(t, slices.Concat(source.GetRawData()[4096:], source.GetRawData()), contentOf(t, &layout.Data))
+	assert.Less(t, layout.Model.Size(), int64(1000))
+}
+
 func TestPackedElementsAreSlicedOnlyBetweenBytes(t *testing.T) {
 	f, weight := stored(t, &onnxpb.Tensor{DataType: new(int32(dtype.Int4)), Dims: []int64{2, 6}, RawData: []byte{1, 2, 3, 4, 5, 6}})
 	view, ok := f.Sliced(weight, 1, 2, 6)

@@ -17,6 +17,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -186,9 +187,11 @@ func (e *Editor) Import(domain string, version int64) {
 // Sweep has Commit drop the nodes and weights that no output needs, even if nothing else was edited.
 func (e *Editor) Sweep() { e.edited = true }
 
-// Declare keeps what a body or a function said of a tensor that has moved to the main graph.
-func (e *Editor) Declare(name string, info *onnxpb.ValueInfo) {
-	if info.GetType() != nil {
-		e.declared = append(e.declared, &onnxpb.ValueInfo{Name: &name, Type: info.GetType()})
+// declare keeps what a body or a function says of a result that moves to the main graph under a name, if inference may
+// need that. Other declarations would only be stale, since a function has one for all its calls.
+func (e *Editor) declare(name string, from *ir.Graph, v ir.ValueID) {
+	maker, declared := from.Producer(v), from.Values[v].Declared.GetType()
+	if maker != nil && declared != nil && (!maker.Operator.Known || maker.Domain != op.Standard || maker.Is(op.SizeFromData)) {
+		e.declared = append(e.declared, &onnxpb.ValueInfo{Name: &name, Type: declared})
 	}
 }

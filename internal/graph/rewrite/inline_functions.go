@@ -139,7 +139,7 @@ func (in *inliner) instantiate(f *ir.Function, call *onnxpb.Node, inMainGraph bo
 		if value := &f.Graph.Values[v]; value.Origin == ir.Computed && names[value.Name] == "" {
 			names[value.Name] = fresh(value.Name)
 			if inMainGraph {
-				in.Declare(names[value.Name], value.Declared)
+				in.declare(names[value.Name], f.Graph, ir.ValueID(v))
 			}
 		}
 	}

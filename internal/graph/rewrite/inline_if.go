@@ -90,9 +90,7 @@ func (e *Editor) inlineBranch(id ir.NodeID, branch *ir.Body, definitions map[str
 		default:
 			names[value.Name] = e.Fresh(value.Name)
 		}
-		if value.Origin == ir.Computed {
-			e.Declare(names[value.Name], value.Declared)
-		}
+		e.declare(names[value.Name], body, ir.ValueID(v))
 		if value.Dense != nil {
 			e.DefineWeight(names[value.Name], value.Dense)
 		}

@@ -12,7 +12,7 @@ const (
 	newestOpset = 29
 )
 
-// revision is what one opset changed in an operator, beyond admitting bfloat16 or a type narrower than 8 bits or float8.
+// revision is what one opset changed in an operator, beyond admitting bfloat16, float8 or a narrower type.
 type revision struct {
 	isNew      bool
 	types      []dtype.Type // the element types that it newly takes or returns
