@@ -119,6 +119,15 @@ func TestAnInitializerMayBeRepeatedWithEqualContent(t *testing.T) {
 	assert.ErrorContains(t, err, "defined twice, with different contents")
 }
 
+func TestAnUnknownTypeIsLeftOut(t *testing.T) {
+	b := onnxtest.New(17)
+	b.Import("ai.onnx.ml", 1)
+	maps := b.Op("ZipMap", b.Input("x", dtype.Float32, 1, 2), onnxtest.Domain("ai.onnx.ml"))
+	b.Output(maps)
+	m := openBuilt(t, b)
+	assert.Nil(t, m.Declare(valueNamed(t, m, maps), nil).GetType())
+}
+
 func TestNamesThatAreNotUTF8(t *testing.T) {
 	b := onnxtest.New(17)
 	b.Output(b.Op("Sin", b.Input("x\xff", dtype.Float32, 4), onnxtest.Name("node\xfe")))

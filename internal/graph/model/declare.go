@@ -27,7 +27,7 @@ func (m *Model) Declare(v ir.ValueID, tiling *Tiling) *onnxpb.ValueInfo {
 	return declared
 }
 
-// inferredType is nil where the file's own declaration says more.
+// inferredType is nil where the file's own declaration says more, or we know no type: a runtime refuses a tensor of type 0.
 func (m *Model) inferredType(v ir.ValueID, tiling *Tiling) *onnxpb.Type {
 	info, inFile := m.Info(v), m.Value(v).Declared.GetType()
 	t := onnxpb.StaticType(int32(info.DType), m.DimsIn(v, tiling))
@@ -35,7 +35,7 @@ func (m *Model) inferredType(v ir.ValueID, tiling *Tiling) *onnxpb.Type {
 	case m.IsFixed(v):
 	case outline.Axes != nil:
 		return outlinedType(outline, inFile.GetTensorType().GetShape())
-	case inFile != nil:
+	case inFile != nil, info.DType == dtype.Undefined:
 		return nil
 	case info.Container:
 		t.TensorType.Shape = nil
