@@ -22,13 +22,14 @@ type ordering struct {
 	order  string // its name in plan.json
 	onHost []bool // by node
 
-	levels   []structure.Level // by cut, as are the next three
+	levels   []structure.Level // by cut, as are the next two
 	forced   []bool
 	crossing []int64 // bytes
-	formats  []int64 // crossing tensors whose layout the target must be told; nil if it never must
 	ties     []tie
 	kept     map[int]*Segment // by the position at which each starts
 	tiler    *tile.Tiler      // made when first needed
+
+	formats map[structure.Level][]int64 // what formatsAcross has counted
 }
 
 // tie is a span in which no cut may fall, with the reason in words.
@@ -83,7 +84,6 @@ func (p *planner) newOrdering(order string, unplaced []ir.NodeID, placed placeme
 	o.forced[0] = true
 	o.forced[t.Len()] = true
 	o.gradeCuts(unplaced)
-	o.countFormats()
 	o.forbidUnsizedCrossings()
 	o.keepTogether()
 	for _, apply := range []func() error{o.cutAfterNames, o.cutBetweenSections, o.cutRoundHostWork, o.keepSegments} {
@@ -97,15 +97,6 @@ func (p *planner) newOrdering(order string, unplaced []ir.NodeID, placed placeme
 
 func (o *ordering) isHost(id ir.NodeID) bool { return o.onHost[id] }
 
-// formatChooser is a Target whose parser misreads some layouts unless it is told them.
-type formatChooser interface{ NeedsFormat(t Tensor) bool }
-
-func (o *ordering) countFormats() {
-	if target, ok := o.opts.Target.(formatChooser); ok {
-		o.formats = o.countAcross(func(v ir.ValueID) bool { return target.NeedsFormat(describeLayout(o.model, v)) })
-	}
-}
-
 // countAcross gives, by cut, how many of the tensors that cross it are of some kind.
 func (o *ordering) countAcross(counts func(ir.ValueID) bool) []int64 {
 	return o.Across(func(v ir.ValueID) int64 {
@@ -118,11 +109,7 @@ func (o *ordering) countAcross(counts func(ir.ValueID) bool) []int64 {
 
 // penalty ranks a cut among those that give equally good segments.
 func (o *ordering) penalty(cut int) search.Penalty {
-	penalty := search.Penalty{Bytes: o.crossing[cut], Fineness: int64(o.levels[cut])}
-	if o.formats != nil {
-		penalty.Formats = o.formats[cut]
-	}
-	return penalty
+	return search.Penalty{Bytes: o.crossing[cut], Formats: o.formatsAcross(cut), Fineness: int64(o.levels[cut])}
 }
 
 // forbid rules out the cuts inside a span.
