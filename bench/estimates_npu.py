@@ -85,8 +85,8 @@ HELD_OUT = {"qnn-htp": THIRD_SET, "rknn": SECOND_SET}
 
 def measure(path: Path, target: str, python: str) -> dict[str, Any]:
     script, *arguments = ARGUMENTS[target]
-    command = [*LIMITS, "time", "-f", "%M %U %S", python, ROOT / "targets/scripts" / script, path, *arguments]
-    done = subprocess.run(command, capture_output=True, cwd=path.parent)
+    command = [*LIMITS, "time", "-f", "%M %U %S", python, str(ROOT / "targets/scripts" / script), str(path)]
+    done = subprocess.run([*command, *arguments], capture_output=True, cwd=path.parent)
     kibibytes, user, system = done.stderr.split()[-3:]
     return {"peak": int(kibibytes) * 1024, "seconds": float(user) + float(system), "done": done.returncode == 0}
 

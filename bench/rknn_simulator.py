@@ -1,13 +1,14 @@
 """Run one segment of each kind in RKNN's simulator, and compare it with ONNX Runtime.
 
-    rknn_simulator.py FOLDER
+    rknn_simulator.py FOLDER [SEGMENT...]
 
-Run it with the Python that has rknn-toolkit2. Segments are of one kind if they have the same operators and shapes.
-The simulator cannot load a .rknn file, so each segment is built again, as convert_rknn.py builds it.
+Run it with the Python that has rknn-toolkit2, after `onnxcut convert`. Segments are of one kind if they have the same
+operators and shapes. The simulator cannot load a .rknn file, so each is built again, as convert_rknn.py built it.
 """
 
 import json
 import os
+import re
 import sys
 from pathlib import Path
 
@@ -34,7 +35,8 @@ def compare(path: Path) -> list[str]:
     del session
 
     toolkit = RKNN()
-    toolkit.config(target_platform="rk3588")
+    log = (path.parent / "logs" / f"{path.stem}.convert.log").read_text(errors="replace")
+    toolkit.config(target_platform="rk3588", disable_rules=re.findall(r"RKNN's rewrite (\w+) crashed", log))
     if toolkit.load_onnx(str(path)) or toolkit.build(do_quantization=False) or toolkit.init_runtime():
         sys.exit(f"RKNN failed on {path}")
     simulated = toolkit.inference(list(feed.values()), data_format=["nchw"] * len(feed))
@@ -52,10 +54,11 @@ def main() -> None:
     folder = Path(sys.argv[1])
     first_of_kind: dict[str, Path] = {}
     for segment in json.loads((folder / "plan.json").read_text())["segments"]:
-        if not segment.get("host"):
+        if not segment.get("host") and segment["name"] in (sys.argv[2:] or [segment["name"]]):
             first_of_kind.setdefault(kind(folder / segment["file"]), folder / segment["file"])
-    lines = [line for path in first_of_kind.values() for line in compare(path)]
-    print(*lines, sep="\n")  # after RKNN's own output
+    for path in first_of_kind.values():
+        for line in compare(path):
+            print("Result:", line, flush=True)  # among RKNN's own output
 
 
 if __name__ == "__main__":

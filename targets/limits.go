@@ -56,10 +56,16 @@ func loweringRemedy(plan *partition.Plan, pass, cause string) string {
 func passesFor(l limits, rewrites ...onnxio.Pass) []onnxio.Pass {
 	list := append(passes.Cleanup(), rewrites...)
 	if l.opset > 0 {
-		list = append(list, passes.LowerOpset(l.opset))
+		list = append(list, withoutPreview(passes.LowerOpset(l.opset)))
 	}
 	if l.ir > 0 {
-		list = append(list, passes.LowerIR(l.ir))
+		list = append(list, withoutPreview(passes.LowerIR(l.ir)))
 	}
 	return list
+}
+
+// withoutPreview keeps a pass out of the warning about what --adapt would do, where the limits have their own.
+func withoutPreview(pass onnxio.Pass) onnxio.Pass {
+	pass.Preview = nil
+	return pass
 }

@@ -58,6 +58,7 @@ func qnnHTP(name string, chip htpChip) Target {
 		Warnings: known.warnings,
 		Evidence: []Evidence{
 			{Run, "onnxruntime-qnn 2.7.0 compiles the segments in float16, each to one NPU context. Nothing was run on a chip"},
+			{Run, "the passes, and the operators that it leaves on the CPU; the estimate is fitted to its measured memory"},
 			{Source, "the soc_model and htp_arch of each chip; 1 to 2 GB for a compiled part"},
 		},
 	}
@@ -101,9 +102,10 @@ const npuCompilerCap = 6 * cost.GiB
 
 // qnnHTPMemory is the peak of convert_qnn_htp.py. bench/estimates_npu.py holds it against measurements.
 func qnnHTPMemory(u cost.Usage) int64 {
-	const process = 178 * cost.MiB
+	const process = 174 * cost.MiB
 	weights := percent(335, u.Weights) + percent(190, min(u.Weights, 32*cost.MiB))
+	depthwise := 60 * min(u.DepthwiseWeights, 1<<50) // fitted; it seems to pad each filter to many channels
 	// It never runs the segment, but its schedule grows with the number of blocks into which it divides the tensors.
 	schedule := percent(16, u.Total) + percent(17, min(u.Total, 1536*cost.MiB))
-	return process + weights + schedule
+	return process + weights + depthwise + schedule
 }

@@ -32,9 +32,10 @@ func rknn(name, chip string) Target {
 		},
 		Warnings: known.warnings,
 		Evidence: []Evidence{
-			{Run, "rknn-toolkit2 2.5.0 loads, builds and exports the segments of a small ViT. Nothing was run on a chip"},
-			{Run, "it refuses an opset above 19"},
-			{Inferred, "the total measure"},
+			{Run, "rknn-toolkit2 2.5.0 loads, builds and exports the segments in float16. Nothing was run on a chip"},
+			{Run, "it refuses an opset above 19; the passes; the operators at which its build stops"},
+			{Run, "the estimate is fitted to its measured memory; a few graphs take several times as much"},
+			{Source, "the operators that are not supported, by Rockchip's list for 2.3"},
 		},
 	}
 }
