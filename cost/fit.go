@@ -132,7 +132,7 @@ func (f fitter) degree(valid []int64) (int, string) {
 	}
 	small, _ := f.bind(low)
 	large, _ := f.bind(high)
-	return fit.Degree(model.Of(small), model.Of((*model.Handle)(large)), float64(high)/float64(low))
+	return fit.Degree(model.Of(small), model.Of(large), float64(high)/float64(low))
 }
 
 func (f fitter) noFit(smallest fit.Trial) *NoFitError {

@@ -163,22 +163,22 @@ func TestSequencesNeverCross(t *testing.T) {
 
 func TestSizesThatDependOnData(t *testing.T) {
 	b := chain("Sin", "Cos")
-	b.Graph.Output = []*onnxpb.ValueInfo{onnxtest.Declare("y", dtype.Int64, "found", 2)}
-	b.Op("Transpose", b.Op("NonZero", "b", onnxtest.Name("N"), onnxtest.Results{"where"}), onnxtest.Results{"y"})
+	b.Graph.Output = []*onnxpb.ValueInfo{onnxtest.Declare("y", dtype.Float32, "found")}
+	b.Op("Transpose", b.Op("Unique", "b", onnxtest.Name("N"), onnxtest.Results{"where"}), onnxtest.Results{"y"})
 	path := b.Save(t)
 
 	_, err := Split(t.Context(), open(t, path, nil), Options{Segments: 2})
 	var unknown *onnxio.UnknownSizeError
 	require.ErrorAs(t, err, &unknown)
 	assert.Equal(t, []string{"N", "where"}, []string{unknown.Node, unknown.Tensor})
-	assert.ErrorContains(t, err, "--shape where=")
+	assert.ErrorContains(t, err, "Options.Shapes where=")
 	assert.ErrorContains(t, err, "onnxcut extract MODEL -o FILE --outputs b")
 
-	bounded := open(t, path, &onnxio.Options{Shapes: map[string][]int64{"where": {2, 16}}})
+	bounded := open(t, path, &onnxio.Options{Shapes: map[string][]int64{"where": {16}}})
 	assert.ErrorContains(t, mustRefuse(t, bounded, Options{Segments: 4, Cuts: Any}), "at most 3")
 	plan, dir := mustSplit(t, bounded, Options{Segments: 3, Cuts: Any}), t.TempDir()
 	require.NoError(t, plan.Write(t.Context(), dir, nil))
-	assert.EqualValues(t, 64+256+256, plan.Segments[2].TotalActivationBytes)
+	assert.EqualValues(t, 64+64+64, plan.Segments[2].TotalActivationBytes)
 	graph := onnxtest.Load(t, filepath.Join(dir, plan.Segments[2].File)).GetGraph()
 	assert.Equal(t, "found", graph.GetOutput()[0].GetType().GetTensorType().GetShape().GetDim()[0].GetDimParam())
 	assert.Empty(t, graph.GetValueInfo())
@@ -188,13 +188,13 @@ func TestOneErrorNamesEveryBoundOnce(t *testing.T) {
 	withMasks := func(count int) string {
 		b := chain("Sin", "Cos")
 		for i := range count {
-			b.Output(b.Op("Transpose", b.Op("NonZero", "b", onnxtest.Results{fmt.Sprint("where", i)})))
+			b.Output(b.Op("Transpose", b.Op("Unique", "b", onnxtest.Results{fmt.Sprint("where", i)})))
 		}
 		_, err := Split(t.Context(), open(t, b.Save(t), nil), Options{Segments: 2})
 		require.Error(t, err)
 		return err.Error()
 	}
 	assert.NotContains(t, withMasks(1), "later sizes")
-	assert.Regexp(t, `bound it with --shape where0=2xN .* too: --shape where1=2xN --shape where2=2xN$`, withMasks(3))
-	assert.Regexp(t, `--shape where24=2xN and 5 more$`, withMasks(30))
+	assert.Regexp(t, `bound it with Options.Shapes where0=N .* too: Options.Shapes where1=N Options.Shapes where2=N$`, withMasks(3))
+	assert.Regexp(t, `Options.Shapes where24=N and 5 more$`, withMasks(30))
 }

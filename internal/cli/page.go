@@ -41,7 +41,7 @@ func (a *app) writePage(path string, m *onnxio.Model, render func() ([]byte, err
 	switch stat, err := os.Stat(path); {
 	case name == "" || err == nil && !stat.Mode().IsRegular():
 		return fmt.Errorf("%s is not a regular file; give --html the name of the file to write", text.Safe(path))
-	case model.Of((*model.Handle)(m)).File.Uses(path):
+	case model.Of(m).File.Uses(path):
 		return fmt.Errorf("%s is a file of the model itself; choose another name for the page", text.Safe(path))
 	case err == nil && strings.EqualFold(filepath.Ext(name), ".onnx"):
 		return fmt.Errorf("%s is a model, which the page would replace; give --html a name that ends in .html", text.Safe(path))

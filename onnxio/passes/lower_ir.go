@@ -1,7 +1,6 @@
 package passes
 
 import (
-	"fmt"
 	"strconv"
 
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
@@ -28,11 +27,5 @@ func LowerIR(version int64) onnxio.Pass {
 			}
 			return nil
 		}),
-		Preview: func(m *onnxio.Model) string {
-			if m.IRVersion() > version {
-				return fmt.Sprintf("lower the IR version from %d to %d", m.IRVersion(), version)
-			}
-			return ""
-		},
 	}
 }

@@ -4,7 +4,6 @@ import (
 	"fmt"
 	"strconv"
 
-	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
@@ -35,12 +34,6 @@ func LowerOpset(version int64) onnxio.Pass {
 			}
 			return nil
 		}),
-		Preview: func(m *onnxio.Model) string {
-			if opset := model.Of(m).Opset(); opset > version {
-				return fmt.Sprintf("lower the opset from %d towards %d", opset, version)
-			}
-			return ""
-		},
 	}
 }
 

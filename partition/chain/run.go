@@ -106,7 +106,7 @@ func (r *run) compute(ctx context.Context) (*RunResult, error) {
 	result := &RunResult{Arrays: map[string]Array{}, File: r.Output, Tensors: []RunTensor{}, Warnings: append([]string{}, r.inputs.Warnings...)}
 	var saved, leftOut []string
 	for _, name := range r.names {
-		if r.values[name].Outline != "" {
+		if r.values[name].Digest != "" {
 			leftOut = append(leftOut, name)
 			continue
 		}

@@ -45,16 +45,16 @@ type response struct {
 
 // header is a tensor without its elements.
 type header struct {
-	Type    dtype.Type
-	Shape   []int64
-	Outline string
+	Type   dtype.Type
+	Shape  []int64
+	Digest string
 }
 
-func headerOf(t *tensor.Tensor) header { return header{t.Type, t.Shape, t.Outline} }
+func headerOf(t *tensor.Tensor) header { return header{t.Type, t.Shape, t.Digest} }
 
 func (h header) allocate() *tensor.Tensor {
 	t := tensor.New(h.Type, append([]int64{}, h.Shape...)) // a scalar's shape is empty, not nil
-	t.Outline = h.Outline
+	t.Digest = h.Digest
 	return t
 }
 

@@ -12,7 +12,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 )
 
-// read gives a tensor of numbers without copying it, and any other value in the form that tensor.Tensor.Outline describes.
+// read gives a tensor of numbers without copying it, and any other value in the form that tensor.Tensor.Digest describes.
 func (l *library) read(value handle) (*tensor.Tensor, error) {
 	kind, err := l.kindOf(value)
 	if err != nil {
@@ -24,7 +24,7 @@ func (l *library) read(value handle) (*tensor.Tensor, error) {
 			return t, err
 		}
 	}
-	f := &flattener{library: l, outline: sha256.New()}
+	f := &flattener{library: l, digest: sha256.New()}
 	if err := f.add(value); err != nil {
 		return nil, err
 	}
@@ -32,7 +32,7 @@ func (l *library) read(value handle) (*tensor.Tensor, error) {
 	for i, x := range f.floats {
 		flat.Set(i, x)
 	}
-	flat.Outline = hex.EncodeToString(f.outline.Sum(nil))
+	flat.Digest = hex.EncodeToString(f.digest.Sum(nil))
 	return flat, nil
 }
 
@@ -85,8 +85,8 @@ func (l *library) view(value handle) (*tensor.Tensor, error) {
 // flattener takes a value apart into its floats, which rounding may change, and all the rest, which it may not.
 type flattener struct {
 	*library
-	floats  []float64
-	outline hash.Hash
+	floats []float64
+	digest hash.Hash
 }
 
 func (f *flattener) add(value handle) error {
@@ -94,7 +94,7 @@ func (f *flattener) add(value handle) error {
 	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintln(f.outline, kind) // a hash takes anything
+	_, _ = fmt.Fprintln(f.digest, kind) // a hash takes anything
 	switch kind {
 	case absentKind:
 		return nil
@@ -111,7 +111,7 @@ func (f *flattener) addMembers(value handle) error {
 	if err := f.api.call(getValueCount, value, uintptr(unsafe.Pointer(&count))); err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintln(f.outline, count)
+	_, _ = fmt.Fprintln(f.digest, count)
 	for i := range count {
 		var member handle
 		if err := f.api.call(getValue, value, i, f.allocator, uintptr(unsafe.Pointer(&member))); err != nil {
@@ -131,7 +131,7 @@ func (f *flattener) addTensor(value handle) error {
 	if err != nil {
 		return err
 	}
-	_, _ = fmt.Fprintln(f.outline, t)
+	_, _ = fmt.Fprintln(f.digest, t)
 	switch {
 	case t.Type == dtype.String:
 		return f.addStrings(value, t.Len())
@@ -140,7 +140,7 @@ func (f *flattener) addTensor(value handle) error {
 			f.floats = append(f.floats, t.At(i))
 		}
 	default:
-		_, _ = f.outline.Write(t.Data)
+		_, _ = f.digest.Write(t.Data)
 	}
 	return nil
 }
@@ -152,7 +152,7 @@ func (f *flattener) addStrings(value handle, count int) error {
 	}
 	content, offsets := make([]byte, length), make([]uintptr, count)
 	err := f.api.call(getStringTensorContent, value, uintptr(address(content)), length, uintptr(address(offsets)), uintptr(count))
-	_, _ = fmt.Fprintln(f.outline, offsets)
-	_, _ = f.outline.Write(content)
+	_, _ = fmt.Fprintln(f.digest, offsets)
+	_, _ = f.digest.Write(content)
 	return err
 }

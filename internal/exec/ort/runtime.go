@@ -151,5 +151,5 @@ func (s *Session) Run(ctx context.Context, inputs, outputs []Value) error {
 }
 
 func (h header) describes(t *tensor.Tensor) bool {
-	return h.Type == t.Type && slices.Equal(h.Shape, t.Shape) && h.Outline == t.Outline
+	return h.Type == t.Type && slices.Equal(h.Shape, t.Shape) && h.Digest == t.Digest
 }

@@ -179,11 +179,11 @@ func TestOtherValuesAreFlattened(t *testing.T) {
 		return outputs
 	}
 	first, second := run(1, 2), run(1, 3)
-	assert.NotEqual(t, first[0].Tensor.Outline, second[0].Tensor.Outline)
-	assert.Equal(t, first[1].Tensor.Outline, second[1].Tensor.Outline)
+	assert.NotEqual(t, first[0].Tensor.Digest, second[0].Tensor.Digest)
+	assert.Equal(t, first[1].Tensor.Digest, second[1].Tensor.Digest)
 	assert.Equal(t, []float64{1, 2, -1, -2}, orttest.Values(first[1].Tensor))
 	assert.Equal(t, []float64{1, 3}, orttest.Values(second[2].Tensor))
-	assert.NotEmpty(t, first[3].Tensor.Outline)
+	assert.NotEmpty(t, first[3].Tensor.Digest)
 }
 
 func TestAWrongLibraryVariableIsAnError(t *testing.T) {

@@ -19,9 +19,9 @@ type Tensor struct {
 	Type  dtype.Type
 	Shape []int64
 	Data  []byte // packed, little-endian, the last axis fastest
-	// Outline is set for what was not a tensor of numbers: strings, a sequence or a map. Data then lists the floats in
-	// it, and Outline is a digest of all else. That is enough to compare two of them.
-	Outline string
+	// Digest is set for what was not a tensor of numbers: strings, a sequence or a map. Data then lists the floats in
+	// it, and Digest is a hash of all else. That is enough to compare two of them.
+	Digest string
 }
 
 // Holds reports whether a Tensor can have elements of type t.

@@ -53,9 +53,9 @@ func compare(got, want *tensor.Tensor, tolerance float64) Comparison {
 	}
 	c := Comparison{Tolerance: tolerance}
 	switch {
-	case got.Outline == "" && (got.Type != want.Type || !slices.Equal(got.Shape, want.Shape)):
+	case got.Digest == "" && (got.Type != want.Type || !slices.Equal(got.Shape, want.Shape)):
 		c.fault = fmt.Sprintf("is %s, but the original's is %s", got, want)
-	case got.Outline != want.Outline:
+	case got.Digest != want.Digest:
 		c.fault = "differs from the original's in its strings, integers, keys or sizes"
 	case bytes.Equal(got.Data, want.Data):
 		c.Identical, c.Cosine = true, 1

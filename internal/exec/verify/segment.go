@@ -77,7 +77,7 @@ func (v *verifier) isReordered(s *partition.Segment) bool {
 func (v *verifier) judge(s *partition.Segment, t partition.Tensor, influence influence) Result {
 	got, want := v.got[t.Name], v.want[t.Name]
 	result := Result{Segment: s.Name, Name: t.Name, DType: t.DType, Shape: got.Shape, ModelOutput: v.chain.IsOutput(t.Name)}
-	if got.Outline != "" {
+	if got.Digest != "" {
 		result.Shape = t.Shape
 	}
 	if want == nil {

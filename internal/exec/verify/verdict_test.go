@@ -170,5 +170,5 @@ func TestStringsMapsAndSizesFromDataAreCompared(t *testing.T) {
 		}
 	}
 	assert.Equal(t, 3, compared)
-	assert.Contains(t, compare(&tensor.Tensor{Outline: "a"}, &tensor.Tensor{Outline: "b"}, 1).fault, "in its strings")
+	assert.Contains(t, compare(&tensor.Tensor{Digest: "a"}, &tensor.Tensor{Digest: "b"}, 1).fault, "in its strings")
 }

@@ -31,10 +31,10 @@ func (m *Model) Declare(v ir.ValueID, tiling *Tiling) *onnxpb.ValueInfo {
 func (m *Model) inferredType(v ir.ValueID, tiling *Tiling) *onnxpb.Type {
 	info, inFile := m.Info(v), m.Value(v).Declared.GetType()
 	t := onnxpb.StaticType(int32(info.DType), m.DimsIn(v, tiling))
-	switch outline := m.Shapes.Outlines[v]; {
+	switch sketch := m.Shapes.Sketches[v]; {
 	case m.IsFixed(v):
-	case outline.Axes != nil:
-		return outlinedType(outline, inFile.GetTensorType().GetShape())
+	case sketch.Axes != nil:
+		return sketchedType(sketch, inFile.GetTensorType().GetShape())
 	case inFile != nil, info.DType == dtype.Undefined:
 		return nil
 	case info.Container:
@@ -50,17 +50,17 @@ func (m *Model) inferredType(v ir.ValueID, tiling *Tiling) *onnxpb.Type {
 	return t
 }
 
-// outlinedType names an open axis after the dimension of the inputs that it equals, or else as the file does.
-func outlinedType(outline shape.Outline, inFile *onnxpb.Shape) *onnxpb.Type {
-	t := onnxpb.StaticType(int32(outline.DType), make([]int64, len(outline.Axes)))
+// sketchedType names an open axis after the dimension of the inputs that it equals, or else as the file does.
+func sketchedType(sketch shape.Sketch, inFile *onnxpb.Shape) *onnxpb.Type {
+	t := onnxpb.StaticType(int32(sketch.DType), make([]int64, len(sketch.Axes)))
 	for i, dim := range t.GetTensorType().GetShape().GetDim() {
-		switch axis := outline.Axes[i]; {
+		switch axis := sketch.Axes[i]; {
 		case axis.Size != shape.Open:
 			dim.DimValue = &axis.Size
 		case axis.Symbol != "":
 			dim.DimValue = nil
 			dim.DimParam = &axis.Symbol
-		case len(inFile.GetDim()) == len(outline.Axes):
+		case len(inFile.GetDim()) == len(sketch.Axes):
 			dim.DimValue = nil
 			dim.DimParam = inFile.GetDim()[i].DimParam
 		default:
@@ -88,6 +88,6 @@ func keepDenotations(from, to *onnxpb.Type) {
 
 // hasType reports whether a part can say of what type v is.
 func (m *Model) hasType(v ir.ValueID) bool {
-	return m.Info(v).DType != dtype.Undefined || m.Shapes.Outlines[v].DType != dtype.Undefined ||
+	return m.Info(v).DType != dtype.Undefined || m.Shapes.Sketches[v].DType != dtype.Undefined ||
 		m.Value(v).Declared.GetType() != nil
 }

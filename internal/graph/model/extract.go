@@ -51,7 +51,7 @@ func (m *Model) Extract(ends Ends) (*Model, *Part, error) {
 		slices.Sort(part.Inputs)
 		part.Outputs = fed.withoutIdleResults(part)
 	}
-	return fed, part, fed.outlineEnds(part)
+	return fed, part, fed.sketchEnds(part)
 }
 
 // fedWith returns a copy of m in which nothing is folded that rests on the elements of inputs, and in which a shape
@@ -181,14 +181,14 @@ func (m *Model) entering(part *Part, fromElsewhere, fromInputs []bool) []ir.Valu
 	return slices.DeleteFunc(distinct(joining), func(v ir.ValueID) bool { return !fromElsewhere[v] || fromInputs[v] })
 }
 
-// outlineEnds works out what can be declared of the ends whose size is not fixed. A file must give each a type and a
+// sketchEnds works out what can be declared of the ends whose size is not fixed. A file must give each a type and a
 // rank, though we ask no more of the model's own ends than its file says.
-func (m *Model) outlineEnds(part *Part) error {
+func (m *Model) sketchEnds(part *Part) error {
 	open := slices.DeleteFunc(slices.Concat(part.Inputs, part.Outputs), m.IsFixed)
 	if len(open) == 0 {
 		return nil
 	}
-	m.Shapes.Outlines = shape.Outlines(m.IR, m.optionsFedWith(part.Inputs), open)
+	m.Shapes.Sketches = shape.Sketches(m.IR, m.optionsFedWith(part.Inputs), open)
 	for _, v := range open {
 		value, info := m.Value(v), m.Info(v)
 		declared := m.Declare(v, nil).GetType().GetTensorType()

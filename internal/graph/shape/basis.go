@@ -14,7 +14,7 @@ const (
 	onAssumption  basis = 1 << iota // see Info.Assumed
 	onGivenBound                    // a bound from the options, as opposed to one that an operator has by nature
 	onData                          // its elements vary with what is fed, not just with its shape
-	onFailedTrial                   // a node did not accept the sizes of a trial: see Outlines
+	onFailedTrial                   // a node did not accept the sizes of a trial: see Sketches
 )
 
 // Assumed reports whether the shape or the elements rest on something that inference cannot prove: the file's

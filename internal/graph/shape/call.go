@@ -213,15 +213,15 @@ func (c *call) set(i int, dims ...int64) {
 	}
 }
 
-// outline notes the shape of the first result for the case that the data decides it. It must precede the cause of that.
-func (c *call) outline(dims ...int64) {
+// sketch notes the shape of the first result for the case that the data decides it. It must precede the cause of that.
+func (c *call) sketch(dims ...int64) {
 	if c.ok() && !c.bounded {
 		c.pattern = slices.Clone(dims)
 	}
 }
 
-// outlineRank is outline for a result of which only the rank is known.
-func (c *call) outlineRank(rank int) { c.outline(repeat(Open, rank)...) }
+// sketchRank is sketch for a result of which only the rank is known.
+func (c *call) sketchRank(rank int) { c.sketch(repeat(Open, rank)...) }
 
 func (c *call) setType(i int, t dtype.Type) {
 	if i < len(c.out) {

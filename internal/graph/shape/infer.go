@@ -52,7 +52,7 @@ type inference struct {
 	failures  map[ir.NodeID]error
 	fed       map[ir.ValueID]bool
 
-	trial     *trial // nil, except for Outlines
+	trial     *trial // nil, except for Sketches
 	namedDims int    // how many of the trial's sizes went to symbols
 }
 

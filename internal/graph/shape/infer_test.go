@@ -157,7 +157,7 @@ func TestAllMissingShapesAreListed(t *testing.T) {
 	assert.Equal(t, []Missing{{"a", 0, ""}, {"b", 0, ""}, {"d", 2, ""}, {"r", 8, "N"}, {"u", 9, ""}}, r.Missing)
 }
 
-func TestOutlines(t *testing.T) {
+func TestSketches(t *testing.T) {
 	for program, want := range map[string]string{
 		"MatMul f32[batch,tokens,8] f32[8,4]":                                     "batch tokens 4",
 		"Conv f32[batch,3,?,?] f32[8,3,7,7] strides=[32,32]":                      "batch 8 ? ?",
@@ -173,7 +173,7 @@ func TestOutlines(t *testing.T) {
 	} {
 		m := must(ir.Build(parseModel(program, 1)))
 		var axes []string
-		for _, axis := range Outlines(m, Options{Read: readRaw, Symbolic: true}, m.Graph.Outputs)[m.Graph.Outputs[0]].Axes {
+		for _, axis := range Sketches(m, Options{Read: readRaw, Symbolic: true}, m.Graph.Outputs)[m.Graph.Outputs[0]].Axes {
 			if axis.Size == Open {
 				axes = append(axes, cmp.Or(axis.Symbol, "?"))
 			} else {

@@ -19,7 +19,7 @@ var indexOps = family{
 	"NonZero":           {nonZero, evalNonZero},
 	"Compress":          {compress, evalCompress},
 	"Unique":            {unique, evalUnique},
-	"NonMaxSuppression": {infer: func(c *call) { c.outline(Open, 3); dataDependent(dtype.Int64)(c) }},
+	"NonMaxSuppression": {infer: func(c *call) { c.sketch(Open, 3); dataDependent(dtype.Int64)(c) }},
 }
 
 func gather(c *call) {
@@ -43,7 +43,7 @@ func topK(c *call) {
 	x, axis := c.along(-1)
 	k := c.attrInt("k", 0)
 	if c.attr("k") == nil {
-		c.outline(with(x, axis, Open)...)
+		c.sketch(with(x, axis, Open)...)
 		k = c.int(1)
 	}
 	if k > x[axis] && !c.bounded {
@@ -83,7 +83,7 @@ func (c *call) selectsByData(operand int) bool {
 
 func nonZero(c *call) {
 	rank := int64(max(c.rank(0), 1))
-	c.outline(rank, Open)
+	c.sketch(rank, Open)
 	c.setType(0, dtype.Int64)
 	if c.selectsByData(0) {
 		c.boundItself([]int64{rank, c.mul(c.dims(0)...)}, 1, allAxes)
@@ -95,7 +95,7 @@ func nonZero(c *call) {
 
 func compress(c *call) {
 	x, axis := flatOrAlong(c)
-	c.outline(with(x, axis, Open)...)
+	c.sketch(with(x, axis, Open)...)
 	if c.selectsByData(1) {
 		c.boundItself(with(x, axis, min(x[axis], c.mul(c.dims(1)...))), axis, c.operand(0).exactAxes())
 		return
@@ -119,7 +119,7 @@ func flatOrAlong(c *call) ([]int64, int) {
 
 func unique(c *call) {
 	x, axis := flatOrAlong(c)
-	c.outline(with(x, axis, Open)...)
+	c.sketch(with(x, axis, Open)...)
 	n := int64(len(distinct(c).first))
 	c.set(0, with(x, axis, n)...)
 	c.setTyped(1, dtype.Int64, n)

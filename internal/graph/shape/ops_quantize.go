@@ -50,6 +50,6 @@ func pack(c *call) {
 
 func unpack(c *call) {
 	x, axis := c.along(-1)
-	c.outline(with(x, axis, Open)...)
+	c.sketch(with(x, axis, Open)...)
 	c.setTyped(0, dtype.Uint8, with(x, axis, c.int(1))...)
 }

@@ -123,7 +123,7 @@ func sizeOf(c *call) {
 }
 
 func arange(c *call) {
-	c.outline(Open)
+	c.sketch(Open)
 	if t := c.typeOf(0); t.IsFloat() {
 		start, limit, delta := c.float(0), c.float(1), c.float(2)
 		if c.require(delta != 0, "its step is 0") {

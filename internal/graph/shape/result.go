@@ -39,8 +39,8 @@ type Result struct {
 	Unbound *UnboundError
 	// Failures has the contradictions that Options.Symbolic passed over.
 	Failures map[ir.NodeID]error
-	// Outlines is left for the caller to fill, for the ends of a part.
-	Outlines map[ir.ValueID]Outline
+	// Sketches is left for the caller to fill, for the ends of a part.
+	Sketches map[ir.ValueID]Sketch
 
 	ints map[ir.ValueID][]int64
 }

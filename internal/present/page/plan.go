@@ -6,6 +6,7 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+	"sync"
 
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
@@ -19,13 +20,19 @@ import (
 // Plan draws a plan. A segment that the plan has no part for is read from its file in dir, and if that fails the page
 // has no chart. original serves to mark the blocks and to say why the model was too large, and may be nil.
 func Plan(original *onnxio.Model, plan *partition.Plan, dir string) ([]byte, error) {
+	var whole *inspect.Findings
+	var summarizing sync.WaitGroup
+	if original != nil {
+		summarizing.Go(func() { whole = inspect.Summarize(original) })
+	}
 	outcome := report.Outcome(plan)
 	page := document{
 		Title: report.Title(plan), Lead: strings.ToUpper(outcome[:1]) + outcome[1:] + ".", Warnings: plan.Warnings,
 		Figures: planFigures(plan), Facts: planFacts(plan), Chart: planChart(original, plan, dir), Plan: newPlanView(plan),
 	}
-	if original != nil {
-		page.explainUncut(inspect.Summarize(original), plan)
+	summarizing.Wait()
+	if whole != nil {
+		page.explainUncut(whole, plan)
 	}
 	return page.render()
 }

@@ -7,13 +7,13 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
-// Outline is what holds in every run of a tensor whose size is not fixed.
-type Outline struct {
+// Sketch is what holds in every run of a tensor whose size is not fixed.
+type Sketch struct {
 	DType dtype.Type
 	Axes  []Axis // nil if not even the rank is known
 }
 
-// Axis is one dimension of an Outline.
+// Axis is one dimension of an Sketch.
 type Axis struct {
 	Size   int64  // Open unless it is always the same
 	Symbol string // the dimension of the inputs that an Open size equals, if any
@@ -27,11 +27,11 @@ var trials = []trial{{224, 32}, {224, 0}, {2, 1}, {1, 0}, {16384, -32}}
 
 func (t *trial) size(index int) int64 { return max(t.first+t.step*int64(index), 1) }
 
-// Outlines describes values of the main graph whose sizes opts leaves open.
+// Sketches describes values of the main graph whose sizes opts leaves open.
 //
 // The rules work on numbers, not on symbols, so the model is inferred once for each trial, and an axis counts as fixed
 // if no trial changes it. A node that does not accept a trial's sizes still gives its results a rank.
-func Outlines(m *ir.Model, opts Options, values []ir.ValueID) map[ir.ValueID]Outline {
+func Sketches(m *ir.Model, opts Options, values []ir.ValueID) map[ir.ValueID]Sketch {
 	var runs []*scope
 	for i := range trials {
 		main := newMainScope(m, opts)
@@ -41,18 +41,18 @@ func Outlines(m *ir.Model, opts Options, values []ir.ValueID) map[ir.ValueID]Out
 		}
 	}
 	names := Symbols(m)
-	outlines := map[ir.ValueID]Outline{}
+	sketches := map[ir.ValueID]Sketch{}
 	for _, v := range values {
-		outlines[v] = outlineOf(v, runs, names)
+		sketches[v] = sketchOf(v, runs, names)
 	}
-	return outlines
+	return sketches
 }
 
-func outlineOf(v ir.ValueID, runs []*scope, names []string) (outline Outline) {
+func sketchOf(v ir.ValueID, runs []*scope, names []string) (sketch Sketch) {
 	const fewestTrials = 3
 	runs = slices.DeleteFunc(slices.Clone(runs), func(s *scope) bool { return !s.values[v].shaped })
 	if len(runs) == 0 {
-		return outline
+		return sketch
 	}
 	accepted := func(s *scope) bool { return s.values[v].basis&onFailedTrial == 0 }
 	reference := runs[max(slices.IndexFunc(runs, accepted), 0)].values[v]
@@ -60,7 +60,7 @@ func outlineOf(v ir.ValueID, runs []*scope, names []string) (outline Outline) {
 	runs = slices.DeleteFunc(runs, func(s *scope) bool { return len(s.values[v].Dims) != len(reference.Dims) })
 	conclusive := len(runs) >= fewestTrials && slices.ContainsFunc(runs, accepted)
 
-	outline = Outline{DType: reference.DType, Axes: make([]Axis, len(reference.Dims))}
+	sketch = Sketch{DType: reference.DType, Axes: make([]Axis, len(reference.Dims))}
 	for axis, size := range reference.Dims {
 		always := func(expected func(*scope) int64) bool {
 			return conclusive && !slices.ContainsFunc(runs, func(s *scope) bool {
@@ -68,18 +68,18 @@ func outlineOf(v ir.ValueID, runs []*scope, names []string) (outline Outline) {
 				return info.Bounded && !info.exact.has(axis) || info.Dims[axis] != expected(s)
 			})
 		}
-		outline.Axes[axis].Size = size
+		sketch.Axes[axis].Size = size
 		if always(func(*scope) int64 { return size }) {
 			continue
 		}
-		outline.Axes[axis].Size = Open
+		sketch.Axes[axis].Size = Open
 		for _, name := range names {
 			if always(func(s *scope) int64 { return s.symbols.bound[name] }) {
-				outline.Axes[axis].Symbol = name
+				sketch.Axes[axis].Symbol = name
 			}
 		}
 	}
-	return outline
+	return sketch
 }
 
 // bindTrial gives a size to every symbol of the inputs that has none.
