@@ -74,7 +74,7 @@ func TestATargetsPassesRunOnlyWhenAsked(t *testing.T) {
 func TestAWeightIsDividedOnlyIfNothingElseFits(t *testing.T) {
 	m := wideHead(t)
 	assert.NotContains(t, recordedPasses(mustSplit(t, m, Options{Adapt: true, MaxMemory: 300 * cost.KiB})), "divide-weights")
-	mustRefuse(t, m, Options{MaxMemory: 100 * cost.KiB})
+	assert.Greater(t, mustRefuse(t, m, Options{MaxMemory: 100 * cost.KiB}).SmallestCap, 100*cost.KiB)
 	for _, opts := range []Options{
 		{MaxMemory: 100 * cost.KiB},
 		{MaxMemory: 257 * cost.KiB}, // the weight fits, but not with its activations
@@ -123,7 +123,7 @@ func TestABlockThatIsAFunctionIsCutInsideOnceInlined(t *testing.T) {
 	}
 	b.Output(x)
 	m, opts := open(t, b.Save(t), nil), Options{MaxMemory: 20 * cost.KiB}
-	mustRefuse(t, m, opts)
+	assert.NotEmpty(t, mustRefuse(t, m, opts).Nodes)
 	opts.Passes = []onnxio.Pass{passes.InlineFunctions()}
 	plan := mustSplit(t, m, opts)
 	assert.Len(t, plan.Segments, 6)

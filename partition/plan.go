@@ -6,9 +6,6 @@ import (
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
-// format is the version of plan.json. It rises only when an older release would misread a newer folder.
-const format = 1
-
 // Plan is a model cut into segments. As JSON it is the plan.json of a folder.
 type Plan struct {
 	Format int `json:"format"`

@@ -38,6 +38,9 @@ func (p *planning) run(ctx context.Context, a *app, path string, use func(*onnxi
 	if err != nil {
 		return err
 	}
+	if options.Adapt {
+		setGCPercent(gcPercentForPasses)
+	}
 	model, err := onnxio.Open(path, &p.open)
 	if err != nil {
 		return err

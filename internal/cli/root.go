@@ -15,8 +15,19 @@ import (
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
-// gcPercent keeps the heap close to the size of the graph, which lives as long as the command does.
-const gcPercent = 50
+const (
+	// gcPercent keeps the heap close to the size of the graph, which lives as long as the command does.
+	gcPercent = 35
+	// gcPercentForPasses is looser, since each pass leaves a whole graph behind.
+	gcPercentForPasses = 100
+)
+
+// setGCPercent gives way to the user's own setting.
+func setGCPercent(percent int) {
+	if os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(percent)
+	}
+}
 
 // app is one run of the command.
 type app struct {
@@ -27,9 +38,7 @@ type app struct {
 
 // Main runs the command of this process and returns its exit code. The first interrupt stops it cleanly.
 func Main() int {
-	if os.Getenv("GOGC") == "" {
-		debug.SetGCPercent(gcPercent)
-	}
+	setGCPercent(gcPercent)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM, syscall.SIGHUP)
 	defer stop()
 	context.AfterFunc(ctx, stop)

@@ -37,8 +37,9 @@ func AxesOf(m *model.Model, v ir.ValueID) Axes {
 	}
 	queue := []derived{{v, sameAxes(len(m.Info(v).Dims))}}
 	seen := map[ir.ValueID]bool{v: true}
-	for i := 0; i < min(len(queue), mostFollowed); i++ {
-		from := queue[i]
+	for followed := 0; len(queue) > 0 && followed < mostFollowed; followed++ {
+		from := queue[0]
+		queue = queue[1:]
 		for _, id := range f.appendReaders(nil, from.value) {
 			if axes := from.translate(f.axesReadBy(id, from.value)); axes.Channel != NoAxis {
 				return axes

@@ -9,6 +9,7 @@ import (
 	"sync"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/analysis/structure"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/present/inspect"
 	"github.com/onnxcut/onnxcut/internal/present/report"
@@ -137,9 +138,20 @@ func planChart(original *onnxio.Model, plan *partition.Plan, dir string) *chart 
 	}
 	in.points = join(traces)
 	if original != nil {
-		in.blocks = partition.Blocks(original)
+		in.blocks = blockEnds(model.Of(original))
 	}
 	return newChart(in)
+}
+
+// blockEnds is partition.Blocks without the figures, which the chart does not need and which take the most work.
+func blockEnds(m *model.Model) []partition.RepeatedBlock {
+	numbering := structure.Number(m, structure.Units(m))
+	blocks := make([]partition.RepeatedBlock, len(numbering.Blocks))
+	for i := range blocks {
+		steps := numbering.Steps(i)
+		blocks[i] = partition.RepeatedBlock{Label: numbering.Label(i), FirstNode: m.Node(steps[0]).Name, LastNode: m.Node(steps[len(steps)-1]).Name}
+	}
+	return blocks
 }
 
 func segmentPart(plan *partition.Plan, index int, dir string) (*model.Model, *model.Part) {
