@@ -21,7 +21,9 @@ type adaptingTarget struct{}
 func (adaptingTarget) Equip(*Plan) []File                     { return nil }
 func (adaptingTarget) Warnings(*onnxio.Model, *Plan) []string { return nil }
 func (adaptingTarget) Passes() []onnxio.Pass {
-	return []onnxio.Pass{passes.Simplify(), passes.LowerIR(7)}
+	lower := passes.LowerIR(7)
+	lower.Preview = func(*onnxio.Model) string { return "lower the IR version from 8 to 7" }
+	return []onnxio.Pass{passes.Simplify(), lower}
 }
 
 func (adaptingTarget) Refuses(_ *onnxio.Model, node onnxio.Node) string {

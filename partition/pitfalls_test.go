@@ -196,5 +196,5 @@ func TestOneErrorNamesEveryBoundOnce(t *testing.T) {
 	}
 	assert.NotContains(t, withMasks(1), "later sizes")
 	assert.Regexp(t, `bound it with Options.Shapes where0=N .* too: Options.Shapes where1=N Options.Shapes where2=N$`, withMasks(3))
-	assert.Regexp(t, `Options.Shapes where24=N and 5 more$`, withMasks(30))
+	assert.Regexp(t, `Options.Shapes where28=N Options.Shapes where29=N$`, withMasks(30))
 }
