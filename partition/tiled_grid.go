@@ -143,7 +143,10 @@ func (s *gridSearch) keepUsableCuts() bool {
 }
 
 func (s *gridSearch) itineraries() search.Budgeted {
-	return search.Budgeted{End: len(s.cuts) - 1, Budget: s.budget, Offers: s.quickOffers, EveryCount: s.exactCount > 0}
+	return search.Budgeted{
+		End: len(s.cuts) - 1, Budget: s.budget, Offers: s.quickOffers, EveryCount: s.exactCount > 0,
+		GivesUp: func(count int) bool { return s.ctx.Err() != nil || s.mostSegments > 0 && count > s.mostSegments },
+	}
 }
 
 // nearMiss is how far over the budget quick prices may be for a closer look to be worth while.
@@ -154,9 +157,6 @@ func (s *gridSearch) bestPlan() *gridPlan {
 	byCount := map[int]*search.Itinerary{}
 	var leastWork *search.Itinerary
 	for count, itinerary := range s.itineraries().ByCount() {
-		if s.mostSegments > 0 && count > s.mostSegments {
-			break
-		}
 		byCount[count] = itinerary
 		leastWork = itinerary // each has less than the one before
 		if s.exactCount > 0 || itinerary.Total.Extra > nearMiss*s.budget {

@@ -55,6 +55,8 @@ type Budgeted struct {
 	Offers func(to int) []Offer
 	// EveryCount asks for an itinerary of each length, even one that has no less extra work than a shorter one.
 	EveryCount bool
+	// GivesUp, if set, is asked before itineraries of each length are made, and can end the search.
+	GivesUp func(count int) bool
 }
 
 // ByCount yields, for 1, 2, 3 ... segments, the best itinerary from cut 0: that with the fewest runs within the budget
@@ -65,6 +67,9 @@ func (b Budgeted) ByCount() iter.Seq2[int, *Itinerary] {
 		shorter := make([]*Itinerary, b.End+1) // by cut: that with the least extra work among those with fewer segments
 		reached := map[int][]*Itinerary{b.End: {nil}}
 		for count := 1; len(reached) > 0; count++ {
+			if b.GivesUp != nil && b.GivesUp(count) {
+				return
+			}
 			further := map[int][]*Itinerary{}
 			for _, to := range b.worthExtending(reached) {
 				if _, asked := offers[to]; !asked {

@@ -61,3 +61,19 @@ func TestItinerariesAreThoseThatBruteForceFinds(t *testing.T) {
 		}
 	}
 }
+
+func TestTheSearchGivesUpThoughNoItineraryIsComplete(t *testing.T) {
+	asked := 0
+	oneStep := Budgeted{
+		End: 1000,
+		Offers: func(to int) []Offer {
+			asked++
+			return []Offer{{From: to - 1}}
+		},
+		GivesUp: func(count int) bool { return count > 8 },
+	}
+	for count := range oneStep.ByCount() {
+		t.Errorf("it found %d segments", count)
+	}
+	require.Equal(t, 8, asked)
+}
