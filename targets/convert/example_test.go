@@ -21,7 +21,7 @@ func ExampleRun() {
 		Name: "acme",
 		Steps: func(s *partition.Segment) []targets.Step {
 			blob := s.Name + ".blob"
-			return []targets.Step{{Command: []string{"cp", s.File, blob}, Results: []string{blob}}}
+			return []targets.Step{{Command: []string{"/bin/cp", s.File, blob}, Results: []string{blob}}}
 		},
 	}
 	ctx := context.Background()
