@@ -138,9 +138,3 @@ func exceedsChipRank(m *model.Model, id ir.NodeID) bool {
 		return v != ir.None && len(m.Info(v).Dims) > highestChipRank
 	})
 }
-
-// Replay returns the model that the plan cut: its original after its passes. Those that are not built in must be among
-// custom, or it fails with a *passes.UnknownError.
-func (p *Plan) Replay(original *onnxio.Model, custom ...onnxio.Pass) (*onnxio.Model, error) {
-	return passes.Replay(original, p.Passes, custom...)
-}

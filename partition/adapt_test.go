@@ -63,11 +63,11 @@ func TestATargetsPassesRunOnlyWhenAsked(t *testing.T) {
 	require.Len(t, adapted.Segments, 3)
 	assert.True(t, adapted.Segments[1].Host)
 
-	_, err := adapted.Replay(m)
+	_, err := passes.Replay(m, adapted.Passes)
 	var unknown *passes.UnknownError
 	require.ErrorAs(t, err, &unknown)
 	assert.Equal(t, "own", unknown.Name)
-	replayed, err := adapted.Replay(m, own)
+	replayed, err := passes.Replay(m, adapted.Passes, own)
 	require.NoError(t, err)
 	assert.EqualValues(t, 7, replayed.IRVersion())
 	assert.Equal(t, adapted.Passes, mustSplit(t, replayed, adapted.Options).Passes, "no pass runs twice")

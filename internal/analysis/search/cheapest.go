@@ -9,7 +9,7 @@ import (
 
 // Plus is the sum of two penalties. It saturates at the largest number.
 func (p Penalty) Plus(q Penalty) Penalty {
-	return Penalty{p.Bytes + min(q.Bytes, math.MaxInt64-p.Bytes), p.Formats + q.Formats, p.Fineness + q.Fineness}
+	return Penalty{saturatingSum(p.Bytes, q.Bytes), p.Formats + q.Formats, p.Fineness + q.Fineness}
 }
 
 // Compare orders penalties, the lower first.

@@ -76,9 +76,9 @@ func permutation(n *ir.Node, rank int) []int {
 func reshapedAxes(origins []int, operand, result []int64) []int {
 	axes := slices.Repeat([]int{NoAxis}, len(result))
 	for i := range result {
-		stride := elements(result[i+1:])
+		stride := op.Times(result[i+1:]...)
 		for j := range operand {
-			operandStride := elements(operand[j+1:])
+			operandStride := op.Times(operand[j+1:]...)
 			overlaps := max(stride, operandStride) < min(stride*result[i], operandStride*operand[j])
 			if overlaps && origins[j] != NoAxis {
 				axes[i] = j

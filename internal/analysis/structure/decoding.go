@@ -62,7 +62,7 @@ func decodesMaps(m *model.Model, tail *Tail) bool {
 }
 
 // cells is the height times the width of a map.
-func cells(m *model.Model, v ir.ValueID) int64 { return elements(m.Info(v).Dims[2:]) }
+func cells(m *model.Model, v ir.ValueID) int64 { return op.Times(m.Info(v).Dims[2:]...) }
 
 func originOf(m *model.Model, n *ir.Node, origins map[ir.ValueID]origin) (joined origin, found bool) {
 	for _, v := range n.Reads {
@@ -81,7 +81,7 @@ func originOf(m *model.Model, n *ir.Node, origins map[ir.ValueID]origin) (joined
 
 // addsGrid reports whether a node adds or subtracts a constant that has an entry for each cell.
 func addsGrid(m *model.Model, n *ir.Node, cells int64) bool {
-	isGrid := func(v ir.ValueID) bool { return m.Static[v] && elements(m.Info(v).Dims) >= cells }
+	isGrid := func(v ir.ValueID) bool { return m.Static[v] && op.Times(m.Info(v).Dims...) >= cells }
 	return (n.IsOp("Add") || n.IsOp("Sub")) && slices.ContainsFunc(n.Reads, isGrid)
 }
 

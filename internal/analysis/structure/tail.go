@@ -69,7 +69,7 @@ func (f *tailFinder) isLearned(id ir.NodeID) bool {
 	if n.IsOp("MatMul") && slices.Equal(dims, []int64{4, 4}) {
 		return false
 	}
-	isVector := slices.Max(dims) == elements(dims)
+	isVector := slices.Max(dims) == op.Times(dims...)
 	return !isVector || !f.followsSoftmax(id)
 }
 
@@ -101,7 +101,7 @@ func (f *tailFinder) leaveLayersWhole() {
 func (f *tailFinder) isBias(id ir.NodeID) bool {
 	isVector := func(v ir.ValueID) bool {
 		dims := f.Info(v).Dims
-		return f.Static[v] && len(dims) > 0 && slices.Max(dims) == elements(dims)
+		return f.Static[v] && len(dims) > 0 && slices.Max(dims) == op.Times(dims...)
 	}
 	return f.withConstant("Add")(id) && slices.ContainsFunc(f.Node(id).Reads, isVector)
 }
@@ -137,13 +137,4 @@ func (f *tailFinder) endNodes() []ir.NodeID {
 	}
 	slices.Sort(ends)
 	return slices.Compact(ends)
-}
-
-// elements is the product of some dimensions.
-func elements(dims []int64) int64 {
-	count := int64(1)
-	for _, d := range dims {
-		count *= d
-	}
-	return count
 }

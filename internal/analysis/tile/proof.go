@@ -194,7 +194,7 @@ func (p *Proof) require(v ir.ValueID, axis int) bool {
 	if axis != whole {
 		length := p.tiler.model.Info(v).Dims[axis]
 		p.sliced = append(p.sliced, slicedValue{id: v, axis: axis, length: length})
-		p.current.commonLength = gcd(p.current.commonLength, length)
+		p.current.commonLength = ir.GCD(p.current.commonLength, length)
 	}
 	return true
 }

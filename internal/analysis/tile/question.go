@@ -74,14 +74,7 @@ func (q *question) isStatic(operand int) bool {
 
 // axisAttribute reads an axis of the first operand, counted from the front.
 func (q *question) axisAttribute(fallback int64) int {
-	return fromFront(q.node.Int("axis", fallback), len(q.dims(0)))
-}
-
-func fromFront(axis int64, rank int) int {
-	if axis < 0 {
-		return int(axis) + rank
-	}
-	return int(axis)
+	return ir.FromFront(q.node.Int("axis", fallback), len(q.dims(0)))
 }
 
 // ints reads a list that older opsets give as an attribute and newer ones as an operand. It is nil if absent.
@@ -97,7 +90,7 @@ func (q *question) axes(operand, rank int) ([]int, bool) {
 	values, known := q.ints("axes", operand)
 	var axes []int
 	for _, axis := range values {
-		axes = append(axes, fromFront(axis, rank))
+		axes = append(axes, ir.FromFront(axis, rank))
 	}
 	return axes, known
 }
@@ -112,7 +105,7 @@ func (q *question) listed(attribute string, index int, fallback int64) int64 {
 
 // spellShape has an operand replaced by the shape of a slice of the result.
 func (q *question) spellShape(operand int) bool {
-	q.rewrite = q.lengthsOf(axesFrom(0, q.rank()))
+	q.rewrite = q.lengthsOf(ir.AxesFrom(0, q.rank()))
 	q.rewrite.Operand = operand
 	return q.has(operand)
 }
@@ -124,15 +117,6 @@ func (q *question) lengthsOf(axes []int) *model.Rewrite {
 		rewrite.Values = append(rewrite.Values, q.result()[axis])
 	}
 	return rewrite
-}
-
-// axesFrom lists the axes from first up to, but not including, end.
-func axesFrom(first, end int) []int {
-	var axes []int
-	for axis := first; axis < end; axis++ {
-		axes = append(axes, axis)
-	}
-	return axes
 }
 
 // isDivisible checks what every rule takes for granted: that each sliced tensor has the axis, and something along it.

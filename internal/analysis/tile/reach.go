@@ -1,5 +1,7 @@
 package tile
 
+import "github.com/onnxcut/onnxcut/internal/graph/ir"
+
 // reach says which elements of an operand each element of a result needs, along one axis.
 // Element o needs those from floor((o*in + first) / out) to floor((o*in + last) / out). What lies outside the operand
 // is padding. Moving the result by out elements moves the operand by in, and changes nothing else.
@@ -16,7 +18,7 @@ type reach struct {
 
 // proportional is the reach of an operator that spreads an operand of one length evenly over a result of another.
 func proportional(operand, result int64) reach {
-	common := max(gcd(operand, result), 1)
+	common := max(ir.GCD(operand, result), 1)
 	return reach{in: operand / common, out: result / common, last: operand/common - 1}
 }
 
@@ -51,10 +53,3 @@ func floorDiv(a, b int64) int64 {
 }
 
 func ceilDiv(a, b int64) int64 { return -floorDiv(-a, b) }
-
-func gcd(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
-}

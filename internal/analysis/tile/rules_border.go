@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
@@ -48,7 +49,7 @@ func slice(q *question) bool {
 // rewriteEnds keeps each end of a Slice as far from the end of a window as it is from the end of the whole operand.
 func (q *question) rewriteEnds(ends []int64, axes []int, steps []int64) bool {
 	if axes == nil {
-		axes = axesFrom(0, len(ends))
+		axes = ir.AxesFrom(0, len(ends))
 	}
 	if len(axes) != len(ends) || slices.Min(axes) < 0 || slices.Max(axes) >= q.rank() {
 		return false

@@ -2,6 +2,7 @@ package tile
 
 import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
 // regroup serves every operator that keeps the order of the elements. Two axes give the same slices if as many
@@ -28,7 +29,7 @@ func squeeze(q *question) bool {
 
 func transpose(q *question) bool {
 	if perm := q.node.Attribute("perm").GetInts(); len(perm) == q.rank() {
-		return q.keep(0, fromFront(perm[q.axis], q.rank()))
+		return q.keep(0, ir.FromFront(perm[q.axis], q.rank()))
 	}
 	return q.keep(0, q.rank()-1-q.axis)
 }
@@ -51,7 +52,7 @@ func concat(q *question) bool {
 
 // quantizedConcat has the result's scale and zero point first, and then those of each operand after it.
 func quantizedConcat(q *question) bool {
-	if q.axis == fromFront(q.node.Int("axis", 1), q.rank()) {
+	if q.axis == ir.FromFront(q.node.Int("axis", 1), q.rank()) {
 		return false
 	}
 	for operand := 2; operand < len(q.in); operand += 3 {

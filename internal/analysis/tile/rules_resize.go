@@ -53,7 +53,7 @@ func (q *question) isNearest() bool   { return q.node.Text("mode", "nearest") ==
 // spellSizes has the sizes replaced by those of a slice.
 func (q *question) spellSizes(axes []int) bool {
 	if axes == nil {
-		axes = axesFrom(0, q.rank())
+		axes = ir.AxesFrom(0, q.rank())
 	}
 	if slices.Min(axes) < 0 || slices.Max(axes) >= q.rank() {
 		return false

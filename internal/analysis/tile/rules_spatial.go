@@ -128,7 +128,7 @@ func transposedConvolution(q *question) bool {
 	}
 	outputShape := q.node.Attribute("output_shape").GetInts()
 	if len(outputShape) > 0 {
-		spatialAxes := axesFrom(2, q.rank())
+		spatialAxes := ir.AxesFrom(2, q.rank())
 		q.rewrite = q.lengthsOf(spatialAxes)
 		q.rewrite.Attribute = "output_shape"
 		if !slices.Equal(q.rewrite.Values, outputShape) {

@@ -79,7 +79,7 @@ func (o *Original) replay(ctx context.Context, custom []onnxio.Pass) error {
 	}
 	plan := o.folder.Plan()
 	var err error
-	o.Model, err = plan.Replay(o.Untouched, custom...)
+	o.Model, err = passes.Replay(o.Untouched, plan.Passes, custom...)
 	if unknown, ok := errors.AsType[*passes.UnknownError](err); ok {
 		return fmt.Errorf("the model went through the pass %s, which is not built in; "+
 			"do this from the Go program that has it, and put it among the Passes of its options", text.Quote(unknown.Name))

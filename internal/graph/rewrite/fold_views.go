@@ -33,7 +33,7 @@ func (f *folder) views(n *ir.Node, operands []*constant) []*onnxpb.Tensor {
 }
 
 func (f *folder) splitViews(n *ir.Node, weight *onnxpb.Tensor) (views []*onnxpb.Tensor) {
-	axis := fromFront(n.Int("axis", 0), len(weight.GetDims()))
+	axis := ir.FromFront(n.Int("axis", 0), len(weight.GetDims()))
 	var start int64
 	for _, v := range n.Outputs {
 		end := start + f.model.Info(v).Dims[axis]
@@ -56,7 +56,7 @@ func (f *folder) sliceView(n *ir.Node, weight *onnxpb.Tensor) (*onnxpb.Tensor, b
 	for i, start := range starts {
 		axis := i
 		if len(axes) == len(starts) {
-			axis = fromFront(axes[i], len(weight.GetDims()))
+			axis = ir.FromFront(axes[i], len(weight.GetDims()))
 		}
 		length := weight.GetDims()[axis]
 		if start < 0 {
@@ -86,7 +86,7 @@ func (f *folder) gatherView(n *ir.Node, weight *onnxpb.Tensor) (*onnxpb.Tensor, 
 			return nil, false
 		}
 	}
-	rows, ok := f.Sliced(weight, fromFront(n.Int("axis", 0), len(weight.GetDims())), first, first+int64(len(indices.Elements)))
+	rows, ok := f.Sliced(weight, ir.FromFront(n.Int("axis", 0), len(weight.GetDims())), first, first+int64(len(indices.Elements)))
 	if !ok {
 		return nil, false
 	}

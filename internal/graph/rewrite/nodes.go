@@ -24,19 +24,12 @@ func (e *Editor) IsFixed(v ir.ValueID) bool {
 func Permutation(n *ir.Node, rank int) []int64 {
 	perm := slices.Clone(n.Attribute("perm").GetInts())
 	for i, axis := range perm {
-		perm[i] = int64(fromFront(axis, rank))
+		perm[i] = int64(ir.FromFront(axis, rank))
 	}
 	for len(perm) < rank {
 		perm = append(perm, int64(rank-1-len(perm)))
 	}
 	return perm
-}
-
-func fromFront(axis int64, rank int) int {
-	if axis < 0 {
-		return int(axis) + rank
-	}
-	return int(axis)
 }
 
 // nodeKey is equal for nodes that compute the same from the same operands.

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
 // The functions here are the undo of a revision.
@@ -190,7 +191,7 @@ func undoNumOutputs(l *lowering, n *onnxpb.Node) bool {
 		if !known {
 			return false
 		}
-		lengths = append(lengths, dims[fromFront(attributeOf(n, "axis").GetI(), len(dims))])
+		lengths = append(lengths, dims[ir.FromFront(attributeOf(n, "axis").GetI(), len(dims))])
 	}
 	if slices.Min(lengths) != slices.Max(lengths) {
 		n.Input = []string{operand(n, 0), l.addInts(lengths)}

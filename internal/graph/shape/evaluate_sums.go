@@ -3,6 +3,8 @@ package shape
 import (
 	"math"
 	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
 // Products in the evaluate files are wrapped in float64(), which keeps a compiler from fusing them with the sum that follows. The
@@ -43,13 +45,6 @@ func sums(values []float64, groupOf []int64, groups int64, term func(float64) fl
 
 func itself(x float64) float64 { return x }
 func square(x float64) float64 { return float64(x * x) }
-
-func axesFrom(first, rank int) (axes []int) {
-	for axis := first; axis < rank; axis++ {
-		axes = append(axes, axis)
-	}
-	return axes
-}
 
 func evalFloatSum(c *call) []int64 {
 	axes, term := reducedAxes(c), itself
@@ -104,7 +99,7 @@ func evalSoftmax(c *call) []int64 {
 	if c.opset() >= 13 {
 		axes = []int{c.axis(c.attrInt("axis", -1), c.rank(0))}
 	} else {
-		axes = axesFrom(c.axis(c.attrInt("axis", 1), c.rank(0)), c.rank(0))
+		axes = ir.AxesFrom(c.axis(c.attrInt("axis", 1), c.rank(0)), c.rank(0))
 	}
 	if !c.ok() {
 		return nil
@@ -151,7 +146,7 @@ func evalLayerNormalization(c *call) []int64 {
 		return nil
 	}
 	values := c.operandNumbers(0)
-	groupOf, groups := groupsAlong(c.dims(0), axesFrom(first, c.rank(0)))
+	groupOf, groups := groupsAlong(c.dims(0), ir.AxesFrom(first, c.rank(0)))
 	length := float64(count(c.dims(0)[first:]))
 	totals := sums(values, groupOf, groups, itself)
 	for i := range values {

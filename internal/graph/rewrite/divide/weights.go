@@ -18,14 +18,7 @@ type shares struct {
 }
 
 func (s shares) plus(other shares) shares {
-	return shares{s.bytes + other.bytes, s.unit / gcd(s.unit, other.unit) * other.unit}
-}
-
-func gcd(a, b int64) int64 {
-	for b != 0 {
-		a, b = b, a%b
-	}
-	return a
+	return shares{s.bytes + other.bytes, s.unit / ir.GCD(s.unit, other.unit) * other.unit}
 }
 
 // shares fails if a weight cannot be divided without loading it.
@@ -61,7 +54,7 @@ func storedShares(e *rewrite.Editor, v ir.ValueID, axis int, columns int64, dept
 		length := info.Dims[axis]
 		for positions := int64(1); positions <= min(length, 8); positions *= 2 {
 			if _, ok := e.Sliced(stored, axis, 0, positions); ok && positions*emit.Count(info.Dims[axis+1:])*int64(info.DType.Bits())%8 == 0 {
-				return shares{info.Bytes, columns * positions / gcd(columns*positions, length)}, true
+				return shares{info.Bytes, columns * positions / ir.GCD(columns*positions, length)}, true
 			}
 		}
 		return shares{}, false
