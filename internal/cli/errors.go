@@ -55,7 +55,7 @@ func classify(err error) (f failure, exitCode int) {
 		unknownName *onnxio.NameError
 		openCut     *onnxio.OpenCutError
 	)
-	f = failure{Kind: "failed", Message: err.Error()}
+	f = failure{Kind: "failed", Message: text.InFlags(err)}
 	switch {
 	case errors.As(err, new(usageError)), errors.Is(err, partition.ErrOptions):
 		f.Kind = "usage"

@@ -1,0 +1,85 @@
+package text
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/text/option"
+)
+
+// Message is an error or a warning that names options. A Go caller reads them as fields, and the shell as flags.
+type Message struct {
+	inGo    error
+	inFlags string
+}
+
+// Messagef is like fmt.Errorf. An argument that is an option.Option, or that holds a Message, is worded both ways.
+func Messagef(format string, args ...any) *Message {
+	flagArgs := slices.Clone(args)
+	for i, arg := range args {
+		switch arg := arg.(type) {
+		case option.Option:
+			flagArgs[i] = arg.Flag
+		case error:
+			flagArgs[i] = errors.New(InFlags(arg))
+		}
+	}
+	return &Message{inGo: fmt.Errorf(format, args...), inFlags: fmt.Errorf(format, flagArgs...).Error()}
+}
+
+// JoinMessages puts a separator between messages, as strings.Join does.
+func JoinMessages(messages []*Message, separator string) *Message {
+	var inGo, inFlags []string
+	for _, m := range messages {
+		inGo = append(inGo, m.Error())
+		inFlags = append(inFlags, m.inFlags)
+	}
+	return &Message{inGo: errors.New(strings.Join(inGo, separator)), inFlags: strings.Join(inFlags, separator)}
+}
+
+// Error words the message for a Go caller.
+func (m *Message) Error() string { return m.inGo.Error() }
+
+// Unwrap leads to the errors that were given for %w.
+func (m *Message) Unwrap() error { return m.inGo }
+
+// InFlags words an error for the shell. Only the messages that it wraps change, so a name in it stays as it is.
+func InFlags(err error) string {
+	var wrapped []error
+	switch err := err.(type) { //nolint:errorlint // this is the walk through the wrapped errors
+	case *Message:
+		return err.inFlags
+	case interface{ Unwrap() error }:
+		wrapped = []error{err.Unwrap()}
+	case interface{ Unwrap() []error }:
+		wrapped = err.Unwrap()
+	}
+	words := err.Error()
+	for _, inner := range wrapped {
+		if inner != nil {
+			words = strings.Replace(words, inner.Error(), InFlags(inner), 1)
+		}
+	}
+	return words
+}
+
+type shellKey struct{}
+
+// ForShell marks the calls that the command makes. Their warnings, which are plain strings, then name flags.
+func ForShell(ctx context.Context) context.Context { return context.WithValue(ctx, shellKey{}, true) }
+
+// Worded gives messages as the caller of ctx reads them. The result is never nil.
+func Worded(ctx context.Context, messages ...*Message) []string {
+	lines := []string{}
+	for _, m := range messages {
+		if ctx.Value(shellKey{}) != nil {
+			lines = append(lines, m.inFlags)
+		} else {
+			lines = append(lines, m.Error())
+		}
+	}
+	return lines
+}
