@@ -4,7 +4,6 @@ import (
 	"regexp"
 
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/onnxio/passes"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -21,7 +20,7 @@ func rknn(name, chip string) Target {
 	return Target{
 		Name: name, Description: "Rockchip RKNN-Toolkit2, for the " + chip,
 		Measure: cost.Total, Estimate: rknnMemory, MaxMemory: npuCompilerCap, DeviceBits: 16, NPU: true,
-		Passes:  passesFor(known, passes.Conv2D(), passes.Rank4()),
+		Passes:  passesFor(known, rknnRewrites()...),
 		Refuses: refusing(rknnRefusals...),
 		Steps: func(segment *partition.Segment) []Step {
 			script, result := pythonScript("convert_rknn.py"), segment.Name+".rknn"
@@ -47,16 +46,6 @@ func rknnMemory(u cost.Usage) int64 {
 	// It runs the segment in ONNX Runtime to find constants, and later holds commands for every slice of every tensor.
 	activations := percent(150, u.Peak) + percent(10, u.Total)
 	return process + weights + activations
-}
-
-// rknnRefusals leaves out the operators that RKNN's own runtime runs on the CPU, which need no segment of their own.
-// bench/npu_operators.py tries them.
-var rknnRefusals = []refusal{
-	{isOneOf("Compress If Loop NonMaxSuppression NonZero RandomNormalLike RandomUniformLike Unique"), "RKNN's build stops at {op}"},
-	// The build succeeds with these, and leaves them to the CPU, but Rockchip lists them as not supported.
-	{isOneOf(`Acos Acosh Asin Asinh Atan Atanh Bernoulli Ceil Celu Cosh Det DFT EyeLike GatherND GridSample IsInf IsNaN Mean Not
-		OneHot Or ReduceL1 ReduceLogSum ReduceLogSumExp ReduceProd ReduceSumSquare RNN Round ScatterElements Selu Shrink Sign
-		Sinh Softsign Tan TopK Trilu Xor`), "RKNN has no {op} for the NPU, and does not list it for the CPU"},
 }
 
 // rknnCPURow matches a row of the table in RKNN's log, which has a layer's number, operator, element type and place.

@@ -1,0 +1,21 @@
+package targets
+
+import (
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
+)
+
+// rknnRewrites are what RKNN's build needs.
+func rknnRewrites() []onnxio.Pass {
+	return []onnxio.Pass{passes.Conv2D(), passes.Rank4()}
+}
+
+// rknnRefusals leaves out the operators that RKNN's own runtime runs on the CPU, which need no segment of their own.
+// bench/npu_operators.py tries them.
+var rknnRefusals = []refusal{
+	{isOneOf("Compress If Loop NonMaxSuppression NonZero RandomNormalLike RandomUniformLike Unique"), "RKNN's build stops at {op}"},
+	// The build succeeds with these, and leaves them to the CPU, but Rockchip lists them as not supported.
+	{isOneOf(`Acos Acosh Asin Asinh Atan Atanh Bernoulli Ceil Celu Cosh Det DFT EyeLike GatherND GridSample IsInf IsNaN Mean Not
+		OneHot Or ReduceL1 ReduceLogSum ReduceLogSumExp ReduceProd ReduceSumSquare RNN Round ScatterElements Selu Shrink Sign
+		Sinh Softsign Tan TopK Trilu Xor`), "RKNN has no {op} for the NPU, and does not list it for the CPU"},
+}
