@@ -1,0 +1,25 @@
+package targets
+
+import (
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
+)
+
+// passesFor returns a tool's passes: the cleanup that every tool gains by, its own rewrites, and then those that bring a
+// model within its limits.
+func passesFor(l limits, rewrites ...onnxio.Pass) []onnxio.Pass {
+	list := append(passes.Cleanup(), rewrites...)
+	if l.opset > 0 {
+		list = append(list, withoutPreview(passes.LowerOpset(l.opset)))
+	}
+	if l.ir > 0 {
+		list = append(list, withoutPreview(passes.LowerIR(l.ir)))
+	}
+	return list
+}
+
+// withoutPreview keeps a pass out of the warning about what --adapt would do, where the limits have their own.
+func withoutPreview(pass onnxio.Pass) onnxio.Pass {
+	pass.Preview = nil
+	return pass
+}
