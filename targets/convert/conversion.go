@@ -3,7 +3,6 @@ package convert
 import (
 	"cmp"
 	"context"
-	"errors"
 	"fmt"
 	"os"
 	"path/filepath"
@@ -13,6 +12,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/host/machine"
 	"github.com/onnxcut/onnxcut/internal/host/supervise"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/targets"
 )
@@ -48,7 +48,7 @@ func newConversion(folder *partition.Folder, opts *Options) *conversion {
 
 func (c *conversion) run(ctx context.Context) (*Summary, error) {
 	if c.ToolMemory < 0 || c.ToolTime < 0 || c.Jobs < 0 {
-		return nil, errors.New("none of Options.ToolMemory, Options.ToolTime and Options.Jobs can be negative")
+		return nil, text.Messagef("none of %s, %s and %s can be negative", option.ToolMemory, option.ToolTime, option.Jobs)
 	}
 	defer c.close()
 	if err := c.open(ctx); err != nil {
@@ -108,8 +108,8 @@ func (c *conversion) close() {
 func (c *conversion) chooseTarget() error {
 	named := c.plan.Target
 	if c.Target != nil && named != "" && c.Target.Name != named {
-		return fmt.Errorf("the folder was split for the target %s, but Options.Target is %s; give that one, or split again",
-			text.Quote(named), text.Quote(c.Target.Name))
+		return text.Messagef("the folder was split for the target %s, but %s is %s; give that one, or split again",
+			text.Quote(named), option.Target, text.Quote(c.Target.Name))
 	}
 	if builtIn, err := targets.Lookup(named); err == nil && c.Target == nil {
 		c.Target = &builtIn
@@ -118,12 +118,12 @@ func (c *conversion) chooseTarget() error {
 	case len(c.Command) > 0:
 		return nil
 	case c.Target == nil && named == "":
-		return fmt.Errorf("%w: the folder was split without a target; give Options.Command", ErrNoCommand)
+		return text.Messagef("%w: the folder was split without a target; give %s", ErrNoCommand, option.Command)
 	case c.Target == nil:
-		return fmt.Errorf("%w: the target %s is not built in, and the commands in a plan.json are never run; "+
-			"give Options.Target or Options.Command", ErrNoCommand, text.Quote(named))
+		return text.Messagef("%w: the target %s is not built in, and the commands in a plan.json are never run; give %s or %s",
+			ErrNoCommand, text.Quote(named), option.Target, option.Command)
 	case c.Target.Steps == nil:
-		return fmt.Errorf("%w: the target %s has no Steps; give Options.Command", ErrNoCommand, text.Quote(c.Target.Name))
+		return text.Messagef("%w: the target %s has no Steps; give %s", ErrNoCommand, text.Quote(c.Target.Name), option.Command)
 	}
 	return nil
 }
@@ -132,7 +132,7 @@ func (c *conversion) chooseMemoryLimit() error {
 	available, known := machine.AvailableMemory()
 	c.ToolMemory = cmp.Or(c.ToolMemory, max(c.plan.MaxMemory, 0), available)
 	if c.ToolMemory <= 0 {
-		return errors.New("the plan has no cap, and the system does not tell how much memory is free; give Options.ToolMemory")
+		return text.Messagef("the plan has no cap, and the system does not tell how much memory is free; give %s", option.ToolMemory)
 	}
 	if known && c.ToolMemory > available {
 		c.notice("the limit on the tool's memory is %s, but only %s is available, so the system may step in first",

@@ -54,21 +54,21 @@ func (c *conversion) fits() []fit {
 	return fits
 }
 
-// tellingFits returns, smallest first, the fits that lie below the ceiling and within today's limits, and that got
-// through every command at which another segment was stopped.
+// tellingFits returns, smallest first, the finished segments that are smaller than every stopped one. It leaves out
+// those that exceed today's limits, and those that lack a command at which another segment was stopped.
 func (h history) tellingFits(fits []fit) []fit {
 	ceiling := h.ceiling()
-	var telling []fit
+	var usable []fit
 	for _, f := range fits {
 		stoppedLater := slices.ContainsFunc(h.Overruns, func(o overrun) bool { return o.Command >= f.commands })
 		if f.estimate < ceiling && f.load <= 1 && !stoppedLater {
-			telling = append(telling, f)
+			usable = append(usable, f)
 		}
 	}
-	slices.SortFunc(telling, func(a, b fit) int {
+	slices.SortFunc(usable, func(a, b fit) int {
 		return cmp.Or(cmp.Compare(a.estimate, b.estimate), cmp.Compare(a.load, b.load))
 	})
-	return telling
+	return usable
 }
 
 // firstCap is the cap to try when the tool has only just been stopped for the first time.
@@ -94,7 +94,7 @@ func (c *conversion) shrink(estimate int64, divisor float64) int64 {
 	return fixed + scale(estimate-fixed, 1/divisor)
 }
 
-// cautiousCap takes the tool's need to be in proportion to the estimate, as it was for the largest fit.
+// cautiousCap assumes that the tool's need is in proportion to the estimate, as in the largest finished segment.
 func (h history) cautiousCap(largest fit) int64 {
 	inProportion := scale(largest.estimate, 1/largest.load)
 	if inProportion >= h.ceiling() { // a stop has shown that it is not
@@ -103,17 +103,17 @@ func (h history) cautiousCap(largest fit) int64 {
 	return inProportion
 }
 
-// hopefulCap is the largest cap that is worth a try, or 0. Too much hope costs one run, and too little could double
-// the number of segments.
+// hopefulCap is the largest cap that is worth a try, or 0. A cap that is too high costs one run, and one that is too
+// low could double the number of segments.
 func (h history) hopefulCap(fits []fit) int64 {
 	if len(h.Overruns) == 0 { // the limits have been raised above all that was seen
 		return noCap
 	}
-	telling := h.tellingFits(fits)
-	if len(telling) == 0 {
+	usable := h.tellingFits(fits)
+	if len(usable) == 0 {
 		return 0
 	}
-	smallest, largest := telling[0], telling[len(telling)-1]
+	smallest, largest := usable[0], usable[len(usable)-1]
 	// With one size to go by, half of what the tool took is put down to fixed overhead.
 	growth := largest.load / 2 / float64(largest.estimate)
 	if largest.estimate >= 2*smallest.estimate && largest.load > smallest.load {

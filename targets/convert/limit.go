@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -17,10 +18,13 @@ type LimitError struct {
 	// Nodes names a run of nodes that cannot be divided.
 	Nodes []string
 
-	message string
+	message *text.Message
 }
 
-func (e *LimitError) Error() string { return e.message }
+func (e *LimitError) Error() string { return e.message.Error() }
+
+// Unwrap returns the message, which the command words with its flags.
+func (e *LimitError) Unwrap() error { return e.message }
 
 // describe says why an attempt was stopped.
 func (c *conversion) describe(a attempt) string {
@@ -36,33 +40,33 @@ func (c *conversion) describe(a attempt) string {
 }
 
 func (c *conversion) limitError(a attempt, infeasible *partition.InfeasibleError) error {
-	remedy := "Raise Options.ToolMemory"
+	remedy := text.Messagef("Raise %s", option.ToolMemory)
 	switch a.outcome {
 	case stalled:
-		remedy = "See " + c.shown(a.task.log()) + ", raise Options.ToolTime"
+		remedy = text.Messagef("See %s, raise %s", c.shown(a.task.log()), option.ToolTime)
 	case killed:
-		remedy = "See " + c.shown(a.task.log()) + ", free some memory"
+		remedy = text.Messagef("See %s, free some memory", c.shown(a.task.log()))
 	}
 	return &LimitError{
 		Segment: a.task.segment.Name, Peak: a.peak, Stalled: a.outcome == stalled, Nodes: infeasible.Nodes,
-		message: fmt.Sprintf("%s, and no finer plan exists. %s, or %s.", c.describe(a), remedy, c.otherRemedy(a)),
+		message: text.Messagef("%s, and no finer plan exists. %s, or %s.", c.describe(a), remedy, c.otherRemedy(a)),
 	}
 }
 
 // otherRemedy names what the plan's options leave untried.
-func (c *conversion) otherRemedy(a attempt) string {
+func (c *conversion) otherRemedy(a attempt) *text.Message {
 	opts := c.plan.Options
 	switch {
 	case len(opts.SegmentCaps) > 0:
-		return "split again with more Options.SegmentCaps"
+		return text.Messagef("split again with more %s", option.SegmentCaps)
 	case opts.Cuts == partition.Block || opts.Cuts == partition.Sublayer:
-		return "split again with Options.Cuts auto"
+		return text.Messagef("split again with %s auto", option.Cuts)
 	case a.outcome == stalled && !opts.Adapt:
-		return "split again with Options.Adapt, which rewrites what stalls compilers"
+		return text.Messagef("split again with %s, which rewrites what stalls compilers", option.Adapt)
 	case !opts.Tile && !opts.TileGrid:
-		return "split again with Options.Tile"
+		return text.Messagef("split again with %s", option.Tile)
 	case !opts.TileGrid:
-		return "split again with Options.TileGrid"
+		return text.Messagef("split again with %s", option.TileGrid)
 	}
-	return "use smaller inputs"
+	return text.Messagef("use smaller inputs")
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/host/supervise"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // attempt is how far the unfinished commands of a task got.
@@ -24,7 +25,7 @@ type attempt struct {
 	err     error   // set if the outcome is failed or interrupted
 }
 
-// runTask touches nothing of c that another task does. allow is asked about the tool's memory.
+// runTask runs a task's unfinished commands. Several tasks may run at once. allow is asked about the tool's memory.
 func (c *conversion) runTask(ctx context.Context, t *task, allow func(bytes int64) bool) attempt {
 	a := attempt{task: t, outcome: done}
 	for !t.finished() {
@@ -92,7 +93,7 @@ func (c *conversion) launchInTime(ctx context.Context, t *task, cmd *command, al
 
 func (c *conversion) judge(ctx context.Context, result supervise.Result) outcome {
 	switch {
-	case result.Peak > c.ToolMemory: // also if it got to its end between two samples: the limit is the promise
+	case result.Peak > c.ToolMemory: // also if the tool finished between two samples of its memory
 		return overLimit
 	case result.Stopped:
 		return crowdedOut
@@ -145,7 +146,7 @@ func findProgram(name string) (string, error) {
 
 func (c *conversion) prepareFolder(t *task, cmd *command) error {
 	if _, err := os.Stat(c.path(t.segment.File)); err != nil {
-		return fmt.Errorf("%s is missing; split the model again, with WriteOptions.Force", c.shown(t.segment.File))
+		return text.Messagef("%s is missing; split the model again, with %s", c.shown(t.segment.File), option.Force)
 	}
 	for _, name := range cmd.Results {
 		c.removeSpecial(name) // a link would lead the tool's output out of the folder

@@ -63,7 +63,7 @@ func (c *conversion) summaryOf(t *task) Segment {
 	for _, run := range t.finishedRuns() {
 		s.Peak = max(s.Peak, run.Peak)
 		s.Seconds += run.Seconds
-		if run.LeftOnCPU != nil { // the last command that says so has the last word
+		if run.LeftOnCPU != nil { // a later command's report replaces an earlier one
 			s.LeftOnCPU = run.LeftOnCPU
 		}
 	}

@@ -77,7 +77,7 @@ func (c *conversion) loadTask(ctx context.Context, segment *partition.Segment) (
 	return t, nil
 }
 
-// removeResults removes what the task's commands made of other bytes, which could pass for a result of these.
+// removeResults removes the results of an earlier version of the segment, which could be taken for current ones.
 func (c *conversion) removeResults(t *task) {
 	var removed []string
 	for _, cmd := range t.commands {
