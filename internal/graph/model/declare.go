@@ -7,10 +7,17 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
 )
 
-// IsFixed reports whether v is a tensor that has the same shape in every run.
+// IsFixed reports whether v is a tensor with one size, be it only the one that value_info or the user claims. That is
+// enough to count memory and to cut. A rewrite asks IsProved.
 func (m *Model) IsFixed(v ir.ValueID) bool {
 	info := m.Info(v)
 	return info.Gap == nil && !info.Bounded && !info.Container
+}
+
+// IsProved reports whether v is a tensor whose shape follows from the model's inputs and nodes alone, so that a pass
+// may rest on it. It is false for an omitted operand.
+func (m *Model) IsProved(v ir.ValueID) bool {
+	return v != ir.None && m.IsFixed(v) && !m.Info(v).Assumed()
 }
 
 // Declare describes v as a part's file does: as we inferred it or, where its size is not fixed, as the model's file does.

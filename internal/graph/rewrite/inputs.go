@@ -44,7 +44,7 @@ func (e *Editor) nearestInputs(name string) []string {
 
 func (e *Editor) parseInput(v ir.ValueID, written string) (*onnxpb.Tensor, error) {
 	info := e.model.Info(v)
-	if !e.IsFixed(v) || !shape.IsEvaluable(info.DType) || info.Bytes > MaxConstant {
+	if !e.model.IsProved(v) || !shape.IsEvaluable(info.DType) || info.Bytes > MaxConstant {
 		return nil, fmt.Errorf("only numbers and bools of up to %s can be set; feed this input instead", text.Bytes(MaxConstant))
 	}
 	count, _ := dtype.Elements(info.Dims)

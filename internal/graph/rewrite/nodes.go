@@ -11,14 +11,8 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
-// IsFixed reports whether v is a tensor whose shape is sure to be the inferred one in every run.
-func (e *Editor) IsFixed(v ir.ValueID) bool {
-	if v == ir.None {
-		return false
-	}
-	info := e.model.Info(v)
-	return info.Gap == nil && !info.Bounded && !info.Container && !info.Assumed()
-}
+// IsFixed is Model().IsProved.
+func (e *Editor) IsFixed(v ir.ValueID) bool { return e.model.IsProved(v) }
 
 // Permutation is that of a Transpose of the given rank, with its axes counted from the front.
 func Permutation(n *ir.Node, rank int) []int64 {

@@ -137,7 +137,7 @@ func (l *lowering) typeOf(name string) dtype.Type {
 }
 
 func (l *lowering) dimsOf(name string) ([]int64, bool) {
-	if v, found := l.model.Graph.Lookup(name); found && l.IsFixed(v) {
+	if v, found := l.model.Graph.Lookup(name); found && l.model.IsProved(v) {
 		return l.model.Info(v).Dims, true
 	}
 	return nil, false

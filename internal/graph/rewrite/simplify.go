@@ -74,7 +74,7 @@ func (e *Editor) hasUnused() bool {
 // unchangedOperand is the operand that n returns as it is, or None.
 func (e *Editor) unchangedOperand(n *ir.Node) ir.ValueID {
 	result, operand := n.Output(0), n.Input(0)
-	if len(n.Outputs) != 1 || !e.IsFixed(result) {
+	if len(n.Outputs) != 1 || !e.model.IsProved(result) {
 		return ir.None
 	}
 	switch {
@@ -89,7 +89,7 @@ func (e *Editor) unchangedOperand(n *ir.Node) ir.ValueID {
 	default:
 		return ir.None
 	}
-	if !e.IsFixed(operand) || !slices.Equal(e.model.Info(operand).Dims, e.model.Info(result).Dims) {
+	if !e.model.IsProved(operand) || !slices.Equal(e.model.Info(operand).Dims, e.model.Info(result).Dims) {
 		return ir.None
 	}
 	return operand
@@ -119,7 +119,7 @@ func (e *Editor) chosenOperand(n *ir.Node) ir.ValueID {
 // filledOperands leaves out the operands that have no elements.
 func (e *Editor) filledOperands(n *ir.Node) []ir.ValueID {
 	return slices.DeleteFunc(slices.Clone(n.Inputs), func(v ir.ValueID) bool {
-		return e.IsFixed(v) && slices.Contains(e.model.Info(v).Dims, 0)
+		return e.model.IsProved(v) && slices.Contains(e.model.Info(v).Dims, 0)
 	})
 }
 

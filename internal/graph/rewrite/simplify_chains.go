@@ -40,7 +40,7 @@ func (e *Editor) chainEndingAt(id ir.NodeID) (chain []ir.NodeID) {
 
 func (e *Editor) onlyReorders(n *ir.Node) bool {
 	return (n.Is(op.View) || n.IsOp("Transpose")) && n.Domain == op.Standard && len(n.Outputs) == 1 &&
-		e.IsFixed(n.Input(0)) && e.IsFixed(n.Output(0)) && e.model.Info(n.Output(0)).Bytes > 0 && e.model.Opset() >= 5
+		e.model.IsProved(n.Input(0)) && e.model.IsProved(n.Output(0)) && e.model.Info(n.Output(0)).Bytes > 0 && e.model.Opset() >= 5
 }
 
 // shorten replaces a chain if that leaves fewer nodes.

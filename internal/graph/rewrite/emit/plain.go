@@ -8,24 +8,19 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
-// Sized reports whether v is a tensor that has elements, and the same shape in every run.
-func Sized(m *model.Model, v ir.ValueID) bool {
-	if v == ir.None {
-		return false
-	}
-	info := m.Info(v)
-	return info.Gap == nil && !info.Container && !info.Bounded && info.Bytes > 0
-}
+// HasElements reports whether the shape of v is proved, and is not empty.
+func HasElements(m *model.Model, v ir.ValueID) bool { return m.IsProved(v) && m.Info(v).Bytes > 0 }
 
 // IsPlain reports whether a pass can rely on what it reads of n: an operator without bodies that has its operands, whose
-// axis exists, and whose tensors are all Sized. Shape inference lets through some nodes that no runtime would load.
+// axis exists, and whose tensors all have proved shapes and elements.
+// Shape inference lets through some nodes that no runtime would load.
 func IsPlain(m *model.Model, n *ir.Node) bool {
 	tensors := slices.Concat(n.Outputs, n.Inputs)
 	if n.IsOp("Resize") && len(n.Inputs) > 0 { // older opsets omit its other operands by leaving them empty
 		tensors = tensors[:len(n.Outputs)+1]
 	}
 	for _, v := range tensors {
-		if v != ir.None && !Sized(m, v) {
+		if v != ir.None && !HasElements(m, v) {
 			return false
 		}
 	}

@@ -76,7 +76,7 @@ func IsElementwise(m *model.Model, n *ir.Node) bool {
 	case len(n.Outputs) != 1, m.Opset() < 7: // before opset 7, attributes steer the broadcasting
 		return false
 	case n.IsOp("QuantizeLinear"), n.IsOp("DequantizeLinear"):
-		return Sized(m, n.Input(1)) && Count(m.Info(n.Input(1)).Dims) == 1 && n.Int("block_size", 0) == 0
+		return HasElements(m, n.Input(1)) && Count(m.Info(n.Input(1)).Dims) == 1 && n.Int("block_size", 0) == 0
 	case n.IsOp("CastLike"):
 		return false
 	}

@@ -140,7 +140,7 @@ func lowerPerChannel(c call) []emit.Tensor {
 }
 
 func reducesSomething(e *rewrite.Editor, n *ir.Node) bool {
-	return n.Int("noop_with_empty_axes", 0) == 0 || emit.Sized(e.Model(), n.Input(1))
+	return n.Int("noop_with_empty_axes", 0) == 0 || emit.HasElements(e.Model(), n.Input(1))
 }
 
 func lowerReduction(c call) []emit.Tensor {

@@ -65,13 +65,13 @@ func resizesEachFrame(e *rewrite.Editor, n *ir.Node) bool {
 		return false
 	}
 	scales, known := e.Floats(n.Input(resizeScales))
-	return emit.Sized(e.Model(), n.Input(resizeSizes)) || known && len(scales) == 5 && slices.Equal(scales[:3], []float64{1, 1, 1})
+	return emit.HasElements(e.Model(), n.Input(resizeSizes)) || known && len(scales) == 5 && slices.Equal(scales[:3], []float64{1, 1, 1})
 }
 
 func lowerResize(c call) []emit.Tensor {
 	dims := framesAsChannels.apply(c.resultDims())
 	inputs := []string{c.Name(framesAsChannels.reshape(c.operand(0))), c.NameOf(c.node.Input(1))}
-	if emit.Sized(c.Model, c.node.Input(resizeSizes)) {
+	if emit.HasElements(c.Model, c.node.Input(resizeSizes)) {
 		inputs = append(inputs, c.NameOf(c.node.Input(resizeScales)), c.Editor.AddInts(dims...))
 	} else {
 		scales, _ := c.Editor.Floats(c.node.Input(resizeScales))

@@ -119,7 +119,7 @@ func (r region) markInside(m *model.Model, inside []bool) {
 
 func canBeRoot(m *model.Model, v ir.ValueID) bool {
 	info := m.Info(v)
-	if m.Static[v] || !emit.Sized(m, v) || len(info.Dims) == 0 {
+	if m.Static[v] || !emit.HasElements(m, v) || len(info.Dims) == 0 {
 		return false
 	}
 	width := info.Dims[len(info.Dims)-1]
