@@ -11,29 +11,45 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
-// chooseTiled finds the best choice with tiled segments over all orderings, or returns nil.
-func (p *planner) chooseTiled(r request) *choice {
-	if r.grid {
-		return p.chooseGrids(r)
-	}
-	return p.bestOf(func(o *ordering) *choice { return o.solveSliced(r) })
-}
-
 // isFeasibleTiled is chooseTiled(r) != nil, but quicker.
 func (p *planner) isFeasibleTiled(r request) bool {
-	return slices.ContainsFunc(p.orderings, func(o *ordering) bool {
-		if r.grid {
-			return o.isFeasibleOnGrids(r)
+	for _, uniform := range r.withOneCap() {
+		if slices.ContainsFunc(p.orderings, func(o *ordering) bool { return o.isFeasibleOnGrids(uniform) }) {
+			return true
 		}
-		return o.isFeasibleOnSlices(r)
-	})
+	}
+	return false
 }
 
-// tiledProblem is what the search for equal slices and the search for grids share. Both go from the last step to the
+// withOneCap turns the caps of the segments into requests that each have one cap for all: the smallest among as many
+// caps as the request allows segments. So a cap that goes unused binds nothing.
+func (r request) withOneCap() []request {
+	caps := r.segmentCaps()
+	r.caps = nil
+	if len(caps) == 0 {
+		return []request{r}
+	}
+	if r.count > 0 {
+		r.memory = slices.Min(caps[:r.count])
+		return []request{r}
+	}
+	var requests []request
+	for i, limit := range caps {
+		r.memory = min(r.memory, limit)
+		r.most = i + 1
+		if r.most == len(caps) || caps[i+1] < r.memory {
+			requests = append(requests, r)
+		}
+	}
+	return requests
+}
+
+// tiledProblem is the input of the tiled search. That goes from the last step to the
 // first, because what can be sliced is decided by a segment's outputs.
 type tiledProblem struct {
 	*ordering
 	caps limits
+	grid bool
 	// feedConstants lets a constant that varies along a sliced axis be made by an earlier segment.
 	feedConstants bool
 	feedable      map[ir.ValueID]bool // the answers of canFeed so far
@@ -46,12 +62,13 @@ type tiledProblem struct {
 func (o *ordering) tiledProblem(r request, feedConstants bool) tiledProblem {
 	t := tiledProblem{
 		ordering:      o,
-		caps:          limits{slices.Min(append(r.segmentCaps(), r.memory)), r.device},
+		caps:          r.limits(),
+		grid:          r.grid,
 		feedConstants: feedConstants,
 		feedable:      map[ir.ValueID]bool{},
 		finestCuts:    o.cutsAt(r.finestTiled()),
 		exactCount:    r.count,
-		mostSegments:  cmp.Or(r.count, len(r.caps), r.most),
+		mostSegments:  cmp.Or(r.count, r.most),
 	}
 	t.cuts = t.finestCuts
 	if r.level == Auto {
@@ -123,15 +140,6 @@ func (o *ordering) prove(span timeline.Span, grid, feedConstants bool) *tile.Pro
 	prover := o.tilerFor(grid).Prove(span.To, feedConstants)
 	prover.BackTo(span.From)
 	return prover
-}
-
-// finestSlices gives the span in as many runs on equal slices as it can have, for each way to slice it.
-func (o *ordering) finestSlices(span timeline.Span, feedConstants bool) []timeline.Span {
-	var spans []timeline.Span
-	for _, proof := range o.prove(span, false, feedConstants).Open() {
-		spans = append(spans, proof.Span(span.From, proof.MostRuns(span.From)))
-	}
-	return spans
 }
 
 // hasSlicedInput reports whether the runs of a part differ in what they are given, as plan.json requires.

@@ -2,6 +2,7 @@ package partition
 
 import (
 	"cmp"
+	"math"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/search"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
@@ -43,23 +44,20 @@ func (g *gridPlan) isBetterThan(other *gridPlan) bool {
 	case len(g.spans) == len(other.spans) && g.feeds != other.feeds:
 		return other.feeds
 	}
-	return cmp.Or(cmp.Compare(len(g.spans), len(other.spans)), cmp.Compare(g.price.Runs, other.price.Runs)) < 0
+	return cmp.Or(cmp.Compare(len(g.spans), len(other.spans)), g.price.CompareRuns(other.price)) < 0
 }
 
-// chooseGrids finds the best choice on grids over all orderings, or returns nil.
-func (p *planner) chooseGrids(r request) *choice {
+// chooseTiled finds the best choice with tiled segments over all orderings, or returns nil.
+func (p *planner) chooseTiled(r request) *choice {
 	var best *gridPlan
-	for _, o := range p.orderings {
-		feeding := o.newGridSearch(r, true)
-		found := feeding.solve()
-		if found == nil || len(feeding.feedable) > 0 { // it met a constant that varies along an axis
-			plain := o.newGridSearch(r, false).solve()
-			if plain.isBetterThan(found) {
-				found = plain
+	for _, uniform := range r.withOneCap() {
+		for _, o := range p.orderings {
+			if found := o.solveTiled(uniform); found.isBetterThan(best) {
+				best = found
 			}
 		}
-		if found.isBetterThan(best) {
-			best = found
+		if best != nil && best.isWithinBudget() {
+			break
 		}
 	}
 	if best == nil {
@@ -68,7 +66,25 @@ func (p *planner) chooseGrids(r request) *choice {
 	return best.search.choiceOf(best.spans)
 }
 
-// isFeasibleOnGrids reports whether chooseGrids would find a plan in this ordering.
+// solveTiled lets constants cross cuts if that gives a better plan or, with equal slices, only if there is no other.
+func (o *ordering) solveTiled(r request) *gridPlan {
+	if !r.grid {
+		if plain := o.newGridSearch(r, false).solve(); plain != nil {
+			return plain
+		}
+		return o.newGridSearch(r, true).solve()
+	}
+	feeding := o.newGridSearch(r, true)
+	found := feeding.solve()
+	if found == nil || len(feeding.feedable) > 0 { // it met a constant that varies along an axis
+		if plain := o.newGridSearch(r, false).solve(); plain.isBetterThan(found) {
+			return plain
+		}
+	}
+	return found
+}
+
+// isFeasibleOnGrids reports whether chooseTiled would find a plan in this ordering.
 func (o *ordering) isFeasibleOnGrids(r request) bool {
 	return o.newGridSearch(r, false).isFeasible() || o.newGridSearch(r, true).isFeasible()
 }
@@ -84,6 +100,9 @@ func (o *ordering) newGridSearch(r request, feedConstants bool) *gridSearch {
 	}
 	whole := float64(o.model.PartMACs(o.Part(timeline.Span{To: o.Len()})))
 	s.budget = workLimit*whole - s.workBefore[o.Len()]
+	if !r.grid {
+		s.budget = math.Inf(1)
+	}
 	return s
 }
 

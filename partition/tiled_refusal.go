@@ -66,14 +66,11 @@ func (o *ordering) thinnestOf(span timeline.Span, r request, onDevice bool) thin
 
 // finestTilings gives the span in as many runs as it can have, for each way to tile it.
 func (o *ordering) finestTilings(span timeline.Span, grid bool) []timeline.Span {
-	if !grid {
-		return o.finestSlices(span, true)
-	}
 	var spans []timeline.Span
-	prover := o.prove(span, true, true)
+	prover := o.prove(span, grid, true)
 	for _, feed := range []bool{false, true} {
-		for _, grid := range prover.Grids(func(ir.ValueID) bool { return feed }) {
-			spans = append(spans, grid.Finest().Span)
+		for _, family := range prover.Families(func(ir.ValueID) bool { return feed }) {
+			spans = append(spans, family.Finest().Span)
 		}
 	}
 	return spans

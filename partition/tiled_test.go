@@ -86,3 +86,34 @@ func TestAPrimeLengthRunsOneRowAtATime(t *testing.T) {
 	assert.Equal(t, []int{197}, runs(plan))
 	assert.Contains(t, plan.Warnings[0], "no useful divisor")
 }
+
+func TestAnUnusedCapBindsNoTiledSegment(t *testing.T) {
+	m := openStored(t, "unet_small")
+	caps := []int64{500 * cost.KiB, 500 * cost.KiB, 500 * cost.KiB}
+	want := mustSplit(t, m, Options{Tile: true, SegmentCaps: caps})
+	got := mustSplit(t, m, Options{Tile: true, SegmentCaps: append(caps, 10*cost.KiB)})
+	assert.Equal(t, want.Segments, got.Segments)
+}
+
+func TestAGivenNumberOfTiledSegmentsIsEven(t *testing.T) {
+	plan := mustSplit(t, openStored(t, "vit_small"), Options{Tile: true, MaxMemory: 150 * cost.KiB, Segments: 24})
+	require.Len(t, plan.Segments, 24)
+	assert.Equal(t, 1, plan.Format)
+	for _, s := range plan.Segments {
+		assert.GreaterOrEqual(t, 2*s.MemoryBytes, largest(plan), s.Name)
+	}
+}
+
+func TestASegmentWithASlicedConstantCanBeDivided(t *testing.T) {
+	b := onnxtest.New(17)
+	x := b.Input("x", dtype.Float32, 2, 24, 4)
+	for range 4 {
+		x = b.Op("Tanh", x)
+	}
+	b.Output(b.Op("Add", b.Op("MatMul", x, b.Weight(4, 6)), b.Weight(2, 24, 6)))
+	m := open(t, b.Save(t), nil)
+	require.Len(t, mustSplit(t, m, Options{Tile: true, MaxMemory: 1300}).Segments, 2)
+	plan := mustSplit(t, m, Options{Tile: true, MaxMemory: 1300, Segments: 4})
+	assert.Len(t, plan.Segments, 4)
+	writeAndCheck(t, plan)
+}

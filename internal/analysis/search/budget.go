@@ -11,13 +11,19 @@ import (
 // Price is what a segment that may run many times costs, beside its memory. Prices add up.
 type Price struct {
 	Extra    float64 // the multiply-adds beyond those of the model itself
+	Uneven   int64   // how far the segment falls short of the others in size
 	Runs     float64
 	Repeated float64 // the bytes that runs compute again
 	Penalty  Penalty
 }
 
 func (a Price) plus(b Price) Price {
-	return Price{a.Extra + b.Extra, a.Runs + b.Runs, a.Repeated + b.Repeated, a.Penalty.Plus(b.Penalty)}
+	return Price{a.Extra + b.Extra, a.Uneven + b.Uneven, a.Runs + b.Runs, a.Repeated + b.Repeated, a.Penalty.Plus(b.Penalty)}
+}
+
+// CompareRuns puts the evener first, and of equally even ones that with fewer runs.
+func (a Price) CompareRuns(b Price) int {
+	return cmp.Or(cmp.Compare(a.Uneven, b.Uneven), cmp.Compare(a.Runs, b.Runs))
 }
 
 func (a Price) breakTie(b Price) int {
@@ -59,7 +65,7 @@ type Budgeted struct {
 	GivesUp func(count int) bool
 }
 
-// ByCount yields, for 1, 2, 3 ... segments, the best itinerary from cut 0: that with the fewest runs within the budget
+// ByCount yields, for 1, 2, 3 ... segments, the best itinerary from cut 0: the first by CompareRuns within the budget
 // or, if there is none, that with the least extra work.
 func (b Budgeted) ByCount() iter.Seq2[int, *Itinerary] {
 	return func(yield func(int, *Itinerary) bool) {
@@ -131,12 +137,12 @@ func (b Budgeted) prepend(byCut map[int][]*Itinerary, offers []Offer, rest *Itin
 // outdoes reports whether an itinerary with the price x leaves no use for one, from the same cut, with the price y.
 func (b Budgeted) outdoes(x, y Price) bool {
 	switch {
-	case x.Extra == y.Extra && x.Runs == y.Runs:
+	case x.Extra == y.Extra && x.CompareRuns(y) == 0:
 		return x.breakTie(y) <= 0
 	case y.Extra > b.Budget && x.Extra < y.Extra:
 		return true
 	}
-	return x.Extra <= y.Extra && x.Runs <= y.Runs
+	return x.Extra <= y.Extra && x.CompareRuns(y) <= 0
 }
 
 // mostKept bounds how many trades of extra work for runs are kept at one cut.

@@ -12,13 +12,13 @@ import (
 // Every sliced value has a stride: when the span's window moves by one place, the value's moves by so many elements.
 // A window is the whole value less some places. So at the first place every window starts where its value does, at the
 // last place every window ends where its value does, and the span's own padding is right at both. In between, each
-// window has a rim of wrong elements, which is dropped.
+// window has a halo of wrong elements, which is dropped.
 type direction struct {
 	proof    *Proof
 	from     int
 	sliced   []slicedValue
 	strides  strides
-	rims     []rim    // like sliced
+	halos    []halo   // like sliced
 	branches []branch // by the number that strides gave them
 	most     int64    // the largest number of windows, which are then as short as they can be
 
@@ -31,9 +31,9 @@ const mostWindows = 1 << 20
 
 // branch is a set of values that move together. A span has several if nothing sliced joins its parts.
 type branch struct {
-	// places is how many places of every output are right in a window that is the whole value, both rims taken off.
+	// places is how many places of every output are right in a window that is the whole value, both halos taken off.
 	places int64
-	// room is the most places that a window may lack. With more, some value would be all rim.
+	// room is the most places that a window may lack. With more, some value would be all halo.
 	room int64
 }
 
@@ -48,14 +48,14 @@ func (p *Proof) direction(from int) *direction {
 	if !ok {
 		return nil
 	}
-	shortest := d.findRims(links)
+	shortest := d.findHalos(links)
 	d.branches = slices.Repeat([]branch{{places: math.MaxInt64, room: math.MaxInt64}}, d.strides.renumber())
 	for i, v := range d.sliced {
 		stride := d.strides.of[i]
 		b := &d.branches[d.strides.branch[i]]
 		b.room = min(b.room, floorDiv(v.length-shortest[i], stride))
 		if v.isOutput {
-			b.places = min(b.places, floorDiv(v.length-d.rims[i].before-d.rims[i].after, stride))
+			b.places = min(b.places, floorDiv(v.length-d.halos[i].before-d.halos[i].after, stride))
 		}
 		d.most = min(d.most, b.places, b.room+1)
 	}
@@ -71,19 +71,19 @@ func (p *Proof) direction(from int) *direction {
 	return d
 }
 
-// findRims fills in the rims, from the inputs on, and returns the shortest window that each value may have.
-func (d *direction) findRims(links []link) (shortest []int64) {
-	d.rims = make([]rim, len(d.sliced))
+// findHalos fills in the halos, from the inputs on, and returns the shortest window that each value may have.
+func (d *direction) findHalos(links []link) (shortest []int64) {
+	d.halos = make([]halo, len(d.sliced))
 	shortest = make([]int64, len(d.sliced))
 	for _, l := range slices.Backward(links) {
-		operand := d.rims[l.operand]
-		spread := l.reach.rimOf(operand, d.sliced[l.operand].length, d.sliced[l.result].length)
-		result := &d.rims[l.result]
+		operand := d.halos[l.operand]
+		spread := l.reach.haloOf(operand, d.sliced[l.operand].length, d.sliced[l.result].length)
+		result := &d.halos[l.result]
 		result.before = max(result.before, spread.before)
 		result.after = max(result.after, spread.after)
 		shortest[l.operand] = max(shortest[l.operand], l.reach.edge+max(operand.before, operand.after))
 	}
-	for i, r := range d.rims {
+	for i, r := range d.halos {
 		shortest[i] = max(shortest[i], r.before+r.after+1)
 	}
 	return shortest
@@ -118,7 +118,7 @@ func (d *direction) after(count, growth int64) int64 {
 }
 
 // fed lists the constants that vary along the direction, which the span must take as inputs.
-func (d *direction) fed() []ir.ValueID { return d.proof.fed[:d.proof.at(d.from).fed] }
+func (d *direction) fed() []ir.ValueID { return d.proof.fedFrom(d.from) }
 
 // crosses reports whether two directions through one span can be dimensions of one grid: they share no axis of any value.
 func (d *direction) crosses(other *direction) bool {

@@ -2,8 +2,8 @@ package tile
 
 import "math/rand/v2"
 
-// RandomLayout divides each direction of a grid into a few windows, and now and then one into as many as it can have.
-func (g *Grid) RandomLayout(dice *rand.Rand) Layout {
+// RandomCandidate divides each direction of a grid into a few windows, and now and then one into as many as it can have.
+func (g *Grid) RandomCandidate(dice *rand.Rand) Candidate {
 	c := undivided
 	for i, d := range g.directions {
 		c[i] = d.fewestLike(min(2+dice.Int64N(3), d.most))
@@ -11,7 +11,7 @@ func (g *Grid) RandomLayout(dice *rand.Rand) Layout {
 	if i := dice.IntN(3 * len(g.directions)); i < len(g.directions) {
 		c[i] = g.directions[i].most
 	}
-	return g.layOut(c)
+	return g.candidateWith(c)
 }
 
 // Rules is the table of rules.

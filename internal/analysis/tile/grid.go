@@ -14,8 +14,7 @@ const (
 	mostGrids      = 6 // for one span
 )
 
-// Grid is a set of directions in which windows can move through one span at once. The number of windows in each is
-// still open.
+// Grid is the Family of a set of directions in which windows can move through one span at once.
 type Grid struct {
 	tiler      *Tiler
 	directions []*direction                     // those that slice the most come first
@@ -68,16 +67,8 @@ var undivided = counts{1, 1, 1, 1}
 
 func (c counts) runs() int64 { return c[0] * c[1] * c[2] * c[3] }
 
-// Layout is a span with a number of windows in each direction of a grid.
-type Layout struct {
-	Span timeline.Span
-	Part *model.Part
-	// Repeated is the size of the results that a run computes although an earlier one has.
-	Repeated int64
-}
-
-// Finest is the layout with the smallest windows.
-func (g *Grid) Finest() Layout { return g.layOut(g.finestCounts()) }
+// Finest is the candidate with the smallest windows.
+func (g *Grid) Finest() Candidate { return g.candidateWith(g.finestCounts()) }
 
 func (g *Grid) finestCounts() counts {
 	finest := undivided
@@ -87,45 +78,45 @@ func (g *Grid) finestCounts() counts {
 	return finest
 }
 
-func (g *Grid) layOut(c counts) Layout {
+func (g *Grid) candidateWith(c counts) Candidate {
 	first := g.directions[0]
-	layout := Layout{Span: timeline.Span{From: first.from, To: first.proof.to}}
+	candidate := Candidate{Span: timeline.Span{From: first.from, To: first.proof.to}}
 	var divisions []model.Division
 	divided := 0
 	for i, d := range g.directions {
 		if c[i] > 1 {
 			divided |= 1 << i
 			divisions = append(divisions, d.divide(c[i]))
-			layout.Span.Fed = append(layout.Span.Fed, d.fed()...)
-			layout.Repeated += d.proof.Repeated(d.from)
+			candidate.Span.Fed = append(candidate.Span.Fed, d.fed()...)
+			candidate.Repeated += d.proof.Repeated(d.from)
 		}
 	}
 	if divided != 0 {
-		layout.Span.Tiling = &model.Tiling{Divisions: divisions}
+		candidate.Span.Tiling = &model.Tiling{Divisions: divisions}
 	}
-	slices.Sort(layout.Span.Fed)
-	layout.Span.Fed = slices.Compact(layout.Span.Fed)
+	slices.Sort(candidate.Span.Fed)
+	candidate.Span.Fed = slices.Compact(candidate.Span.Fed)
 
 	if g.parts[divided] == nil { // the nodes do not depend on how many windows there are
-		g.parts[divided] = g.tiler.timeline.Part(layout.Span)
+		g.parts[divided] = g.tiler.timeline.Part(candidate.Span)
 	}
 	part := *g.parts[divided]
-	part.Tiling = layout.Span.Tiling
-	layout.Part = &part
-	return layout
+	part.Tiling = candidate.Span.Tiling
+	candidate.Part = &part
+	return candidate
 }
 
-// InOrder is the layout's span with the dimensions of its grid in the order of the first output's axes.
-func (l Layout) InOrder() timeline.Span {
-	if l.Span.Tiling == nil || len(l.Part.Outputs) == 0 {
-		return l.Span
+// InOrder is the candidate's span with the dimensions of its grid in the order of the first output's axes.
+func (c Candidate) InOrder() timeline.Span {
+	if c.Span.Tiling == nil || len(c.Part.Outputs) == 0 {
+		return c.Span
 	}
 	axisOf := func(d model.Division) int {
-		axis, _, _ := d.Window(l.Part.Outputs[0])
+		axis, _, _ := d.Window(c.Part.Outputs[0])
 		return axis
 	}
-	divisions := slices.Clone(l.Span.Tiling.Divisions)
+	divisions := slices.Clone(c.Span.Tiling.Divisions)
 	slices.SortFunc(divisions, func(a, b model.Division) int { return cmp.Compare(axisOf(a), axisOf(b)) })
-	l.Span.Tiling = &model.Tiling{Divisions: divisions}
-	return l.Span
+	c.Span.Tiling = &model.Tiling{Divisions: divisions}
+	return c.Span
 }

@@ -2,24 +2,24 @@ package tile
 
 import "github.com/onnxcut/onnxcut/internal/analysis/search"
 
-// finerTried is how many finer layouts are offered after the coarsest that fits. Where a length does not divide, more
+// finerTried is how many finer candidates are offered after the coarsest that fits. Where a length does not divide, more
 // windows may overlap less.
 const finerTried = 3
 
-// Quick finds a few good layouts with few calls of fits. The finest layout must fit. The first that it returns does;
+// Quick finds a few good candidates with few calls of fits. The finest candidate must fit. The first that it returns does;
 // the others have smaller windows, and are taken to.
 //
-// It looks along one sequence of ever finer layouts. Each divides further the direction whose windows overlap least
+// It looks along one sequence of ever finer candidates. Each divides further the direction whose windows overlap least
 // for their length, so that a batch is divided before an image, and the windows of an image stay about square.
-func (g *Grid) Quick(fits func(Layout) bool) []Layout {
-	var layouts []Layout
+func (g *Grid) Quick(fits func(Candidate) bool) []Candidate {
+	var candidates []Candidate
 	for _, c := range g.quickCounts(fits) {
-		layouts = append(layouts, g.layOut(c))
+		candidates = append(candidates, g.candidateWith(c))
 	}
-	return layouts
+	return candidates
 }
 
-func (g *Grid) quickCounts(fits func(Layout) bool) []counts {
+func (g *Grid) quickCounts(fits func(Candidate) bool) []counts {
 	finest := g.finestCounts()
 	sequence := []counts{undivided}
 	at := func(index int) counts {
@@ -30,7 +30,7 @@ func (g *Grid) quickCounts(fits func(Layout) bool) []counts {
 	}
 	const longestSequence = 1 << 12 // far more than growing by a sixteenth takes to reach mostWindows in each direction
 	tooCoarse := search.Gallop(longestSequence, func(index int) bool {
-		return at(index) != finest && !fits(g.layOut(at(index)))
+		return at(index) != finest && !fits(g.candidateWith(at(index)))
 	})
 	found := []counts{at(tooCoarse + 1)}
 	for further := range finerTried {
@@ -58,9 +58,9 @@ func (g *Grid) finer(c counts) counts {
 	return c
 }
 
-// Thorough is Quick, but checks every layout, and also tries other shapes of window: for each number of windows in the
+// Thorough is Quick, but checks every candidate, and also tries other shapes of window: for each number of windows in the
 // other directions, the fewest in the last that fit.
-func (g *Grid) Thorough(fits func(Layout) bool) []Layout {
+func (g *Grid) Thorough(fits func(Candidate) bool) []Candidate {
 	found := g.quickCounts(fits)
 	mostRuns := found[0].runs() + found[0].runs()/2
 	last := len(g.directions) - 1
@@ -82,17 +82,17 @@ func (g *Grid) Thorough(fits func(Layout) bool) []Layout {
 	}
 	vary(undivided, 0)
 
-	var layouts []Layout
+	var candidates []Candidate
 	for _, c := range found {
-		if layout := g.layOut(c); fits(layout) {
-			layouts = append(layouts, layout)
+		if candidate := g.candidateWith(c); fits(candidate) {
+			candidates = append(candidates, candidate)
 		}
 	}
-	return layouts
+	return candidates
 }
 
 // fewestInLast completes c with the fewest windows in the last direction that fit, if at most so many do.
-func (g *Grid) fewestInLast(c counts, most int64, fits func(Layout) bool) []counts {
+func (g *Grid) fewestInLast(c counts, most int64, fits func(Candidate) bool) []counts {
 	last := len(g.directions) - 1
 	d := g.directions[last]
 	most = min(most, d.most)
@@ -100,9 +100,9 @@ func (g *Grid) fewestInLast(c counts, most int64, fits func(Layout) bool) []coun
 		c[last] = d.fewestLike(count)
 		return c
 	}
-	if !fits(g.layOut(with(most))) {
+	if !fits(g.candidateWith(with(most))) {
 		return nil
 	}
-	tooFew := search.Gallop(int(most)-1, func(count int) bool { return !fits(g.layOut(with(int64(count)))) })
+	tooFew := search.Gallop(int(most)-1, func(count int) bool { return !fits(g.candidateWith(with(int64(count)))) })
 	return []counts{with(int64(tooFew) + 1)}
 }

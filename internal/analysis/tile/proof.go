@@ -8,7 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
-// Proof shows one way to slice every span that ends at a given position and starts no earlier than From.
+// Proof shows one way to slice every span that ends at a given position and starts as far back as the proof has got.
 type Proof struct {
 	tiler         *Tiler
 	to            int
@@ -51,10 +51,10 @@ type progress struct {
 	repeated           int64 // the bytes of the results that are computed whole
 }
 
-// From is the earliest start that is proved.
-func (p *Proof) From() int { return p.to - len(p.history) }
-
 func (p *Proof) at(from int) progress { return p.history[p.to-from-1] }
+
+// fedFrom lists the constants that vary along the axis, which the span starting at from must take as inputs.
+func (p *Proof) fedFrom(from int) []ir.ValueID { return slices.Clip(p.fed[:p.at(from).fed]) }
 
 // Repeated is the size of the results that every run of the span starting at from computes again.
 func (p *Proof) Repeated(from int) int64 { return p.at(from).repeated }

@@ -19,7 +19,6 @@ type Prover struct {
 	tiler    *Tiler
 	position int
 	open     []*Proof
-	closed   []*Proof
 }
 
 // Prove starts at the position to. With feedConstants, a constant that varies along the axis becomes a sliced input.
@@ -34,7 +33,7 @@ func (t *Tiler) Prove(to int, feedConstants bool) *Prover {
 	return prover
 }
 
-// BackTo extends the open proofs as far as the position from. Those that do not get there are closed.
+// BackTo extends the open proofs as far as the position from. Those that do not get there are dropped.
 func (p *Prover) BackTo(from int) {
 	for p.position > from && len(p.open) > 0 {
 		p.position--
@@ -48,7 +47,6 @@ func (p *Prover) Position() int { return p.position }
 func (p *Prover) extendOver(id ir.NodeID) {
 	var extended []*Proof
 	for _, proof := range p.open {
-		before := len(extended)
 		ways := proof.waysThrough(id)
 		if len(proof.needs) > largestBranching {
 			ways = ways[:min(len(ways), 1)]
@@ -61,9 +59,6 @@ func (p *Prover) extendOver(id ir.NodeID) {
 			if branch.extend(visit{id, way}) {
 				extended = append(extended, branch)
 			}
-		}
-		if len(extended) == before {
-			p.closed = append(p.closed, proof)
 		}
 	}
 	if len(extended) > mostProofs {
@@ -102,23 +97,5 @@ func (p *Proof) mismatches() int {
 	return count
 }
 
-// Close stops extending the open proofs for which done is true.
-func (p *Prover) Close(done func(*Proof) bool) {
-	var open []*Proof
-	for _, proof := range p.open {
-		if done(proof) {
-			p.closed = append(p.closed, proof)
-		} else {
-			open = append(open, proof)
-		}
-	}
-	p.open = open
-}
-
 // Open lists the proofs that got as far as the last BackTo.
 func (p *Prover) Open() []*Proof { return p.open }
-
-// All lists every proof that covers a step.
-func (p *Prover) All() []*Proof {
-	return slices.DeleteFunc(slices.Concat(p.open, p.closed), func(proof *Proof) bool { return len(proof.history) == 0 })
-}

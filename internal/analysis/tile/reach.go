@@ -29,18 +29,18 @@ func (r reach) isSane() bool {
 	return r.in > 0 && r.out > 0 && max(r.in, r.out, r.first, -r.first, r.last, -r.last, r.edge) <= largestReach
 }
 
-// rim counts the wrong elements at the two ends of a window, where that end lies inside the whole tensor: the segment
+// halo counts the wrong elements at the two ends of a window, where that end lies inside the whole tensor: the segment
 // pads there, where the model has neighbours.
-type rim struct{ before, after int64 }
+type halo struct{ before, after int64 }
 
-// rimOf gives the rim of a result from that of an operand. The lengths are those of the whole tensors; a window is
+// haloOf gives the halo of a result from that of an operand. The lengths are those of the whole tensors; a window is
 // shorter by whole strides, which leaves the answer the same.
-func (r reach) rimOf(operand rim, operandLength, resultLength int64) rim {
+func (r reach) haloOf(operand halo, operandLength, resultLength int64) halo {
 	firstRight := ceilDiv(operand.before*r.out-r.first, r.in)
 	lastRight := floorDiv((operandLength-operand.after)*r.out-1-r.last, r.in)
-	result := rim{max(firstRight, 0), max(resultLength-1-lastRight, 0)}
+	result := halo{max(firstRight, 0), max(resultLength-1-lastRight, 0)}
 	if r.mixesGroup {
-		result = rim{ceilDiv(result.before, r.out) * r.out, ceilDiv(result.after, r.out) * r.out}
+		result = halo{ceilDiv(result.before, r.out) * r.out, ceilDiv(result.after, r.out) * r.out}
 	}
 	return result
 }

@@ -164,7 +164,7 @@ func (t trial) compare(line *timeline.Timeline, from int) int {
 func (t trial) compareGrids(line *timeline.Timeline, from int) (tried []*model.Tiling) {
 	values, want := t.reference(line, from)
 	for _, grid := range grids(line, from) {
-		span := grid.RandomLayout(t.dice).Span
+		span := grid.RandomCandidate(t.dice).Span
 		t.requireSame(line, span, values, want)
 		tried = append(tried, span.Tiling)
 	}

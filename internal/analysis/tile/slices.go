@@ -2,22 +2,48 @@ package tile
 
 import (
 	"slices"
+	"sort"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
-// MostRuns is the number that the runs of the span starting at from must divide, for equal slices.
-func (p *Proof) MostRuns(from int) int64 { return p.at(from).commonLength }
+// sliceFamily is the Family of equal slices along the axis of one proof.
+type sliceFamily struct {
+	proof *Proof
+	from  int
+	part  *model.Part // made when first needed; its nodes do not depend on the number of runs
+}
+
+func (f *sliceFamily) Finest() Candidate { return f.candidateWith(f.proof.at(f.from).commonLength) }
+
+// Quick gives the one candidate worth having, since equal slices do not overlap: that with the fewest runs.
+func (f *sliceFamily) Quick(fits func(Candidate) bool) []Candidate {
+	runs := f.proof.PossibleRuns(f.from)
+	fewest := sort.Search(len(runs)-1, func(i int) bool { return fits(f.candidateWith(runs[i])) })
+	return []Candidate{f.candidateWith(runs[fewest])}
+}
+
+func (f *sliceFamily) Thorough(fits func(Candidate) bool) []Candidate { return f.Quick(fits) }
+
+func (f *sliceFamily) candidateWith(runs int64) Candidate {
+	span := f.proof.Span(f.from, runs)
+	if f.part == nil {
+		f.part = f.proof.tiler.timeline.Part(span)
+	}
+	part := *f.part
+	part.Tiling = span.Tiling
+	return Candidate{Span: span, Part: &part, Repeated: f.proof.Repeated(f.from)}
+}
 
 // PossibleRuns lists the numbers of runs on equal slices that the span starting at from can have, from the fewest up.
-func (p *Proof) PossibleRuns(from int) []int64 { return Divisors(p.MostRuns(from)) }
+func (p *Proof) PossibleRuns(from int) []int64 { return Divisors(p.at(from).commonLength) }
 
 // Span is the span starting at from, in so many runs on equal slices.
 func (p *Proof) Span(from int, runs int64) timeline.Span {
 	return timeline.Span{
-		From: from, To: p.to, Fed: slices.Clip(p.fed[:p.at(from).fed]),
+		From: from, To: p.to, Fed: p.fedFrom(from),
 		Tiling: &model.Tiling{Divisions: []model.Division{equalSlices{p, runs}}},
 	}
 }

@@ -5,6 +5,7 @@
 // both, or where an operator has no rule for the axis. Whatever is not proved is not tiled.
 //
 // A proof gives equal slices, or a direction in which overlapping windows can move. Several directions make a [Grid].
+// Either way, a search sees a [Family] of candidates.
 package tile
 
 import (
@@ -34,12 +35,12 @@ type valueAxis struct {
 	axis  int
 }
 
-// New returns a Tiler whose proofs give equal slices, through Proof.Span.
+// New returns a Tiler whose proofs give equal slices.
 func New(t *timeline.Timeline) *Tiler {
 	return &Tiler{timeline: t, model: t.Model, passages: map[ir.NodeID][]*passage{}, uniform: map[valueAxis]bool{}}
 }
 
-// ForWindows returns the Tiler of the same timeline whose proofs give overlapping windows, through Prover.Grids.
+// ForWindows returns the Tiler of the same timeline whose proofs give overlapping windows.
 func (t *Tiler) ForWindows() *Tiler {
 	if t.forWindows == nil {
 		t.forWindows = New(t.timeline)

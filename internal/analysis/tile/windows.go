@@ -44,7 +44,7 @@ func (w *windows) Places(v ir.ValueID) (starts []int64, keep [][2]int64) {
 	for k, start := range starts {
 		end := start + length
 		if k+1 < len(starts) {
-			end = (end - w.rims[i].after + starts[k+1] + w.rims[i].before) / 2
+			end = (end - w.halos[i].after + starts[k+1] + w.halos[i].before) / 2
 		}
 		keep = append(keep, [2]int64{covered - start, end - start})
 		covered = end
