@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/eval"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
@@ -113,7 +114,7 @@ func (f *folder) canCompute(n *ir.Node, operands []*constant) bool {
 	if n.Is(op.Cast) && operands[0].raw == nil && from.IsFloat() && to.IsInteger() && to != dtype.Int32 && to != dtype.Int64 {
 		return false // one element out of range would leave the result undefined, and only the write would find out
 	}
-	return shape.CanEvaluate(n.OpName(), from)
+	return eval.CanEvaluate(n.OpName(), from)
 }
 
 // alwaysSucceeds spares the commonest nodes on weights a trial.
@@ -139,7 +140,7 @@ func (f *folder) try(n *ir.Node, node *onnxpb.Node, operands []*constant) ([]*sh
 			return nil, false
 		}
 	}
-	results, err := shape.Evaluate(node, f.model.Opset(), arrays)
+	results, err := eval.Evaluate(node, f.model.Opset(), arrays)
 	return results, err == nil && slices.EqualFunc(results, n.Outputs, func(result *shape.Array, v ir.ValueID) bool {
 		return result.DType == f.model.Info(v).DType && slices.Equal(result.Dims, f.model.Info(v).Dims)
 	})
@@ -201,5 +202,5 @@ func (d *deferredNode) evaluate(raw [][]byte) ([]*shape.Array, error) {
 		}
 		arrays[d.positions[i]] = array
 	}
-	return shape.Evaluate(d.node, d.opset, arrays)
+	return eval.Evaluate(d.node, d.opset, arrays)
 }

@@ -91,7 +91,7 @@ func (c *call) fold(eval evaluator) {
 		v := &c.out[i]
 		switch n := count(v.Dims); {
 		case !v.shaped || v.Gap != nil || c.node.Outputs[i] == ir.None:
-		case eval == nil || !evaluable(v.DType):
+		case eval == nil || !IsEvaluable(v.DType):
 			v.contents = notEvaluated
 		case n > maxEvaluated || len(c.out) > smallElements:
 			v.contents = tooLarge
@@ -198,7 +198,7 @@ func (in *inference) read(t *onnxpb.Tensor) ([]int64, error) {
 	switch {
 	case n == 0:
 		return nil, nil
-	case !evaluable(elementType) || in.Read == nil:
+	case !IsEvaluable(elementType) || in.Read == nil:
 		return nil, notEvaluated.err
 	case !in.afford(n):
 		return nil, tooLarge.err

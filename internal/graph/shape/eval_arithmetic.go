@@ -49,8 +49,8 @@ var (
 func (a arithmetic) apply(t dtype.Type, x, y int64) (int64, bool) {
 	switch {
 	case t.IsFloat() && a.floats != nil:
-		result := round(t, a.floats(toFloat(x), toFloat(y)))
-		return fromFloat(result), !math.IsNaN(result)
+		result := t.Round(a.floats(ToFloat(x), ToFloat(y)))
+		return FromFloat(result), !math.IsNaN(result)
 	case !t.IsFloat() && a.ints != nil:
 		result, defined := a.ints(x, y)
 		result, fits := wrap(t, result)
@@ -109,7 +109,7 @@ func bitwise(f func(x, y int64) int64) evaluator {
 // order compares two elements of type t, as cmp.Compare does. It fails on NaN.
 func order(t dtype.Type, x, y int64) (int, bool) {
 	if t.IsFloat() {
-		return cmp.Compare(toFloat(x), toFloat(y)), !math.IsNaN(toFloat(x)) && !math.IsNaN(toFloat(y))
+		return cmp.Compare(ToFloat(x), ToFloat(y)), !math.IsNaN(ToFloat(x)) && !math.IsNaN(ToFloat(y))
 	}
 	return cmp.Compare(x, y), true
 }
@@ -142,15 +142,15 @@ func inexact(x int64) bool { return x > 1<<53 || x < -1<<53 }
 func evalPow(c *call) []int64 {
 	t := c.typeOf(0)
 	return zip(c.stretched(0), c.stretched(1), func(x, y int64) (int64, bool) {
-		x, _ = convert(t, dtype.Float64, x)
-		y, _ = convert(c.typeOf(1), dtype.Float64, y)
-		power := math.Pow(toFloat(x), toFloat(y))
-		result, ok := convert(dtype.Float64, t, fromFloat(power))
-		back, _ := convert(t, dtype.Float64, result)
+		x, _ = Convert(t, dtype.Float64, x)
+		y, _ = Convert(c.typeOf(1), dtype.Float64, y)
+		power := math.Pow(ToFloat(x), ToFloat(y))
+		result, ok := Convert(dtype.Float64, t, FromFloat(power))
+		back, _ := Convert(t, dtype.Float64, result)
 		if !t.IsFloat() {
-			return result, ok && toFloat(back) == power && !inexact(result)
+			return result, ok && ToFloat(back) == power && !inexact(result)
 		}
-		return result, toFloat(y) == 0.5 || toFloat(back) == power && power == round(dtype.Float32, power)
+		return result, ToFloat(y) == 0.5 || ToFloat(back) == power && power == dtype.Float32.Round(power)
 	})
 }
 
@@ -173,7 +173,7 @@ func evalClip(c *call) []int64 {
 		attribute string
 		arithmetic
 	}{{"min", maximum}, {"max", minimum}} {
-		bound := fromFloat(float64(c.attr(limit.attribute).GetF()))
+		bound := FromFloat(float64(c.attr(limit.attribute).GetF()))
 		if c.has(i + 1) {
 			bound = only(c, i+1, c.data(i+1))
 		} else if c.attr(limit.attribute) == nil {
@@ -198,5 +198,5 @@ func evalWhere(c *call) []int64 {
 }
 
 func evalCast(c *call) []int64 {
-	return each(c.data(0), func(x int64) (int64, bool) { return convert(c.typeOf(0), c.out[0].DType, x) })
+	return each(c.data(0), func(x int64) (int64, bool) { return Convert(c.typeOf(0), c.out[0].DType, x) })
 }

@@ -187,7 +187,7 @@ func (d *damage) edit(file *onnxpb.Model, opts Options, kind, which, where, what
 }
 
 func decodeAny(t *onnxpb.Tensor) []int64 {
-	if elementType := dtype.Type(t.GetDataType()); evaluable(elementType) && !elementType.IsFloat() {
+	if elementType := dtype.Type(t.GetDataType()); IsEvaluable(elementType) && !elementType.IsFloat() {
 		return decode(elementType, t.GetRawData())
 	}
 	return nil

@@ -2,7 +2,6 @@ package shape
 
 import (
 	"fmt"
-	"math"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -65,7 +64,7 @@ func (c *call) ints(i int) []int64 {
 	}
 	ints := make([]int64, len(elements))
 	for j, e := range elements {
-		ints[j] = c.truncate(toFloat(e))
+		ints[j] = c.truncate(ToFloat(e))
 	}
 	return ints
 }
@@ -77,7 +76,7 @@ func (c *call) floats(i int) []float64 {
 	for j, e := range elements {
 		floats[j] = float64(e)
 		if c.typeOf(i).IsFloat() {
-			floats[j] = toFloat(e)
+			floats[j] = ToFloat(e)
 		}
 	}
 	return floats
@@ -93,9 +92,6 @@ func only[N int64 | float64](c *call, operand int, elements []N) N {
 	}
 	return elements[0]
 }
-
-func toFloat(element int64) float64 { return math.Float64frombits(uint64(element)) }
-func fromFloat(x float64) int64     { return int64(math.Float64bits(x)) }
 
 func fromBool(b bool) int64 {
 	if b {

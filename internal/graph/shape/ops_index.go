@@ -68,7 +68,7 @@ func (c *call) selection(operand int) []int64 {
 func nonZeros(c *call, operand int) (offsets []int64) {
 	isFloat := c.typeOf(operand).IsFloat()
 	for i, e := range c.selection(operand) {
-		if isFloat && toFloat(e) != 0 || !isFloat && e != 0 {
+		if isFloat && ToFloat(e) != 0 || !isFloat && e != 0 {
 			offsets = append(offsets, int64(i))
 		}
 	}

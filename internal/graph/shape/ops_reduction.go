@@ -58,7 +58,7 @@ func argReduce(c *call) {
 func (a arithmetic) exactly(t dtype.Type, x, y int64) (int64, bool) {
 	result, ok := a.apply(t, x, y)
 	if t.IsFloat() {
-		return result, ok && toFloat(result) == a.floats(toFloat(x), toFloat(y))
+		return result, ok && ToFloat(result) == a.floats(ToFloat(x), ToFloat(y))
 	}
 	return result, ok && float64(result) == a.floats(float64(x), float64(y))
 }

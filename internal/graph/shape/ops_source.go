@@ -50,7 +50,7 @@ func constantIn(name string, a *onnxpb.Attribute) Info {
 	case name == "value_int":
 		return known(dtype.Int64, nil, a.GetI())
 	case name == "value_float":
-		return known(dtype.Float32, nil, fromFloat(float64(a.GetF())))
+		return known(dtype.Float32, nil, FromFloat(float64(a.GetF())))
 	case name == "value_ints" && len(a.Ints) > maxStored:
 		return list(dtype.Int64, len(a.Ints))
 	case name == "value_ints":
@@ -60,7 +60,7 @@ func constantIn(name string, a *onnxpb.Attribute) Info {
 	case name == "value_floats":
 		elements := make([]int64, len(a.Floats))
 		for i, x := range a.Floats {
-			elements[i] = fromFloat(float64(x))
+			elements[i] = FromFloat(float64(x))
 		}
 		return known(dtype.Float32, []int64{int64(len(elements))}, elements...)
 	case name == "value_string":
@@ -127,7 +127,7 @@ func arange(c *call) {
 	if t := c.typeOf(0); t.IsFloat() {
 		start, limit, delta := c.float(0), c.float(1), c.float(2)
 		if c.require(delta != 0, "its step is 0") {
-			c.set(0, c.truncate(max(0, math.Ceil(round(t, limit-start)/delta))))
+			c.set(0, c.truncate(max(0, math.Ceil(t.Round(limit-start)/delta))))
 		}
 		return
 	}
@@ -148,7 +148,7 @@ func evalRange(c *call) []int64 {
 	for i := 1; i < len(result); i++ {
 		result[i], _ = addition.apply(t, result[i-1], delta)
 		// Some runtimes add the step again and again, and some multiply it.
-		if t.IsFloat() && toFloat(result[i]) != toFloat(start)+float64(float64(i)*toFloat(delta)) {
+		if t.IsFloat() && ToFloat(result[i]) != ToFloat(start)+float64(float64(i)*ToFloat(delta)) {
 			return nil
 		}
 	}

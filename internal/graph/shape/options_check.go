@@ -88,3 +88,24 @@ func errStatic(name string, given, dims []int64) error {
 	return fmt.Errorf("Options.Shapes gives %s the shape %s, but it is always %s; leave that out",
 		text.Quote(name), words(given), words(dims))
 }
+
+// Applicable returns opts without the dimensions and tensors that m lacks, for a model that a pass has rewritten.
+func Applicable(m *ir.Model, opts Options) Options {
+	dims, shapes := map[string]int64{}, map[string][]int64{}
+	if len(opts.Dims) > 0 {
+		for name := range declaredSymbols(m) {
+			if size, given := opts.Dims[name]; given {
+				dims[name] = size
+			}
+		}
+	}
+	for name, given := range opts.Shapes {
+		for g := range m.Graphs() {
+			if _, found := g.Lookup(name); found {
+				shapes[name] = given
+			}
+		}
+	}
+	opts.Dims, opts.Shapes = dims, shapes
+	return opts
+}

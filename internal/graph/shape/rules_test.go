@@ -180,7 +180,7 @@ func runOnOnes(t *testing.T, runtime *ort.Runtime, file *onnxpb.Model, g *ir.Gra
 	var inputs, outputs []ort.Value
 	for _, id := range g.Inputs {
 		v := r.Values[id]
-		if v.Container || v.Gap != nil || !evaluable(v.DType) {
+		if v.Container || v.Gap != nil || !IsEvaluable(v.DType) {
 			return nil, fmt.Errorf("input %s cannot be fed", g.Values[id].Name)
 		}
 		ones := tensor.New(v.DType, v.Dims)

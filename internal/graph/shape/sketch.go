@@ -109,7 +109,7 @@ func (c *call) standIns(v *Info) []int64 {
 	c.usedStandIns = true
 	one := int64(1)
 	if v.DType.IsFloat() {
-		one = fromFloat(1)
+		one = FromFloat(1)
 	}
 	return repeat(one, int(count(v.Dims)))
 }

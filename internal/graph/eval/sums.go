@@ -1,38 +1,26 @@
-package shape
+package eval
 
 import (
 	"math"
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/format/strided"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
-// Products in the evaluate files are wrapped in float64(), which keeps a compiler from fusing them with the sum that follows. The
-// passes must give the same bytes on every machine.
-
 // groupsAlong numbers the elements of a shape by what they have in common when the given axes are ignored.
-func groupsAlong(dims []int64, axes []int) (groupOf []int64, groups int64) {
-	kept := slices.Clone(dims)
+func groupsAlong(lengths []int64, axes []int) (groupOf []int64, groups int64) {
+	kept := slices.Clone(lengths)
 	for _, axis := range axes {
 		kept[axis] = 1
 	}
-	steps := broadcastSteps(kept, len(kept))
-	groupOf = make([]int64, count(dims))
-	for i, at := range positions(dims) {
-		groupOf[i] = dot(at, steps)
+	view := strided.Dense(kept).Broadcast(lengths)
+	groupOf = make([]int64, dims.Count(lengths))
+	for i, at := range strided.Positions(lengths) {
+		groupOf[i] = view.At(at)
 	}
-	return groupOf, count(kept)
-}
-
-// broadcastSteps are the strides of a shape that is stretched to a rank: 0 where it repeats.
-func broadcastSteps(dims []int64, rank int) []int64 {
-	steps := strides(dims)
-	for axis, d := range dims {
-		if d == 1 {
-			steps[axis] = 0
-		}
-	}
-	return append(make([]int64, rank-len(dims), rank), steps...)
+	return groupOf, dims.Count(kept)
 }
 
 func sums(values []float64, groupOf []int64, groups int64, term func(float64) float64) []float64 {
@@ -47,10 +35,11 @@ func itself(x float64) float64 { return x }
 func square(x float64) float64 { return float64(x * x) }
 
 func evalFloatSum(c *call) []int64 {
-	axes, term := reducedAxes(c), itself
-	if !c.ok() || len(axes) == 0 && c.rank(0) > 0 || count(c.dims(0)) == 0 {
+	axes, err := attr.ReducedAxes(c, c.rank(0))
+	if err != nil || len(axes) == 0 && c.rank(0) > 0 || dims.Count(c.dims(0)) == 0 {
 		return nil
 	}
+	term := itself
 	switch c.node.Op {
 	case "ReduceL1":
 		term = math.Abs
@@ -58,7 +47,7 @@ func evalFloatSum(c *call) []int64 {
 		term = square
 	}
 	groupOf, groups := groupsAlong(c.dims(0), axes)
-	totals := sums(c.operandNumbers(0), groupOf, groups, term)
+	totals := sums(c.numbers(0), groupOf, groups, term)
 	for i := range totals {
 		switch c.node.Op {
 		case "ReduceMean":
@@ -71,40 +60,42 @@ func evalFloatSum(c *call) []int64 {
 }
 
 func evalFloatProduct(c *call) []int64 {
-	groupOf, groups := groupsAlong(c.dims(0), reducedAxes(c))
+	axes, err := attr.ReducedAxes(c, c.rank(0))
+	if err != nil {
+		return nil
+	}
+	groupOf, groups := groupsAlong(c.dims(0), axes)
 	products := slices.Repeat([]float64{1}, int(groups))
-	for i, x := range c.operandNumbers(0) {
+	for i, x := range c.numbers(0) {
 		products[groupOf[i]] *= x
 	}
 	return c.rounded(products)
 }
 
 func evalFloatCumSum(c *call) []int64 {
-	dims := c.atLeast(0, 1)
-	axis := c.axis(c.int(1), len(dims))
-	if !c.ok() || c.flag("exclusive") || c.flag("reverse") {
+	if len(c.data(1)) != 1 {
 		return nil
 	}
-	values, step := c.operandNumbers(0), strides(dims)[axis]
-	for i, at := range positions(dims) {
+	dims := c.dims(0)
+	axis := c.axis(c.data(1)[0], len(dims))
+	if c.failed || c.flag("exclusive") || c.flag("reverse") {
+		return nil
+	}
+	values, step := c.numbers(0), strided.Dense(dims).Strides[axis]
+	for i, at := range strided.Positions(dims) {
 		if at[axis] > 0 {
-			values[i] = nearest(c.typeOf(0), values[i-step]+values[i])
+			values[i] = c.typeOf(0).Round(values[i-step] + values[i])
 		}
 	}
 	return c.rounded(values)
 }
 
 func evalSoftmax(c *call) []int64 {
-	var axes []int
-	if c.opset() >= 13 {
-		axes = []int{c.axis(c.attrInt("axis", -1), c.rank(0))}
-	} else {
-		axes = ir.AxesFrom(c.axis(c.attrInt("axis", 1), c.rank(0)), c.rank(0))
-	}
-	if !c.ok() {
+	axes, err := attr.SoftmaxAxes(c, c.opset, c.rank(0))
+	if err != nil {
 		return nil
 	}
-	values := c.operandNumbers(0)
+	values := c.numbers(0)
 	groupOf, groups := groupsAlong(c.dims(0), axes)
 	largest := slices.Repeat([]float64{math.Inf(-1)}, int(groups))
 	for i, x := range values {
@@ -121,15 +112,15 @@ func evalSoftmax(c *call) []int64 {
 }
 
 func evalLpNormalization(c *call) []int64 {
-	axis := c.axis(c.attrInt("axis", -1), c.rank(0))
+	axis := c.axis(c.node.Int("axis", -1), c.rank(0))
 	term, root := square, math.Sqrt
-	if c.attrInt("p", 2) == 1 {
+	if c.node.Int("p", 2) == 1 {
 		term, root = math.Abs, itself
 	}
-	if !c.ok() {
+	if c.failed {
 		return nil
 	}
-	values := c.operandNumbers(0)
+	values := c.numbers(0)
 	groupOf, groups := groupsAlong(c.dims(0), []int{axis})
 	totals := sums(values, groupOf, groups, term)
 	for i := range values {
@@ -141,32 +132,21 @@ func evalLpNormalization(c *call) []int64 {
 }
 
 func evalLayerNormalization(c *call) []int64 {
-	first := c.axis(c.attrInt("axis", -1), c.rank(0))
-	if !c.ok() || len(c.out) > 1 {
+	first := c.axis(c.node.Int("axis", -1), c.rank(0))
+	if c.failed || len(c.node.Outputs) > 1 {
 		return nil
 	}
-	values := c.operandNumbers(0)
-	groupOf, groups := groupsAlong(c.dims(0), ir.AxesFrom(first, c.rank(0)))
-	length := float64(count(c.dims(0)[first:]))
+	values := c.numbers(0)
+	groupOf, groups := groupsAlong(c.dims(0), dims.AxesFrom(first, c.rank(0)))
+	length := float64(dims.Count(c.dims(0)[first:]))
 	totals := sums(values, groupOf, groups, itself)
 	for i := range values {
 		values[i] -= totals[groupOf[i]] / length
 	}
 	squares, epsilon := sums(values, groupOf, groups, square), c.floatAttribute("epsilon", 1e-5)
-	scales, biases := c.stretchedNumbers(1), c.stretchedNumbers(2)
+	scales, biases := c.stretched(1), c.stretched(2)
 	for i := range values {
 		values[i] = float64(values[i]/math.Sqrt(squares[groupOf[i]]/length+epsilon)*scales[i]) + biases[i]
 	}
 	return c.rounded(values)
-}
-
-// stretchedNumbers is an operand broadcast to the result. It is zeros if the operand is omitted, or after a failure.
-func (c *call) stretchedNumbers(i int) []float64 {
-	if c.has(i) {
-		values := c.numbers(i, c.stretched(i))
-		if c.require(int64(len(values)) == count(c.resultDims()), "an operand does not fit the result") {
-			return values
-		}
-	}
-	return make([]float64, count(c.resultDims()))
 }

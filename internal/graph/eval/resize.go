@@ -1,8 +1,11 @@
-package shape
+package eval
 
 import (
 	"math"
 	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/strided"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // tap is one element that a resized element is mixed from.
@@ -14,45 +17,48 @@ type tap struct {
 // evalResize serves the tables of positions that vision models stretch to the image's size. It resizes one axis after
 // another, and leaves out antialiasing, cropping and the opsets before 11.
 func evalResize(c *call) []int64 {
-	if c.opset() < 11 || !c.typeOf(0).IsFloat() || c.flag("antialias") || c.attr("axes") != nil || count(c.dims(0)) == 0 ||
-		c.attrString("keep_aspect_ratio_policy", "stretch") != "stretch" {
+	if c.opset < 11 || !c.typeOf(0).IsFloat() || c.flag("antialias") || c.node.Attribute("axes") != nil || dims.Count(c.dims(0)) == 0 ||
+		c.node.Text("keep_aspect_ratio_policy", "stretch") != "stretch" {
 		return nil
 	}
-	dims, values := c.dims(0), c.operandNumbers(0)
-	for axis, size := range c.resultDims() {
-		scale := float32(size) / float32(dims[axis])
-		if !c.has(3) || count(c.dims(3)) == 0 {
-			scale = float32(c.floats(2)[axis])
+	if len(c.data(2)) != c.rank(0) && len(c.data(3)) != c.rank(0) {
+		return nil
+	}
+	lengths, values := c.dims(0), c.numbers(0)
+	for axis, size := range c.result.Dims {
+		scale := float32(size) / float32(lengths[axis])
+		if !c.has(3) || dims.Count(c.dims(3)) == 0 {
+			scale = float32(c.numbers(2)[axis])
 		}
 		if scale == 1 {
 			continue
 		}
-		if float32(dims[axis])*scale != float32(size) && !c.has(3) && c.attrString("coordinate_transformation_mode", "") == "align_corners" {
+		if float32(lengths[axis])*scale != float32(size) && !c.has(3) && c.node.Text("coordinate_transformation_mode", "") == "align_corners" {
 			return nil // the standard's reference stretches to the unrounded length, and ONNX Runtime to the rounded one
 		}
 		taps := make([][]tap, size)
 		for i := range taps {
-			taps[i] = tapsAt(c, sourcePlace(c, float32(i), scale, float32(dims[axis]), float32(size)), dims[axis])
+			taps[i] = tapsAt(c, sourcePlace(c, float32(i), scale, float32(lengths[axis]), float32(size)), lengths[axis])
 		}
-		resized, steps := with(dims, axis, size), strides(dims)
-		if !c.ok() || count(resized) > 4*max(count(c.dims(0)), count(c.resultDims())) {
+		resized, source := dims.With(lengths, axis, size), strided.Dense(lengths)
+		if c.failed || dims.Count(resized) > 4*max(dims.Count(c.dims(0)), dims.Count(c.result.Dims)) {
 			return nil
 		}
-		mixed := make([]float64, count(resized))
-		for i, at := range positions(resized) {
-			row := dot(at, steps) - at[axis]*steps[axis]
+		mixed := make([]float64, dims.Count(resized))
+		for i, at := range strided.Positions(resized) {
+			row := source.At(at) - at[axis]*source.Strides[axis]
 			for _, t := range taps[at[axis]] {
-				mixed[i] += float64(t.weight * values[row+t.index*steps[axis]])
+				mixed[i] += float64(t.weight * values[row+t.index*source.Strides[axis]])
 			}
 		}
-		dims, values = resized, mixed
+		lengths, values = resized, mixed
 	}
 	return c.rounded(values)
 }
 
 // sourcePlace is where an element of the result lies in the operand. It is computed in float32, as runtimes do.
 func sourcePlace(c *call, i, scale, before, after float32) float64 {
-	switch mode := c.attrString("coordinate_transformation_mode", "half_pixel"); {
+	switch mode := c.node.Text("coordinate_transformation_mode", "half_pixel"); {
 	case after == 1 && (mode == "pytorch_half_pixel" || mode == "align_corners"):
 		return 0
 	case mode == "half_pixel" || mode == "pytorch_half_pixel":
@@ -62,14 +68,14 @@ func sourcePlace(c *call, i, scale, before, after float32) float64 {
 	case mode == "asymmetric":
 		return float64(i / scale)
 	}
-	c.fail("its coordinate_transformation_mode is not evaluated")
+	c.failed = true
 	return 0
 }
 
 func tapsAt(c *call, place float64, size int64) []tap {
 	below := math.Floor(place)
 	var taps []tap
-	switch c.attrString("mode", "nearest") {
+	switch c.node.Text("mode", "nearest") {
 	case "nearest":
 		taps = []tap{{int64(nearestPlace(c, place)), 1}}
 	case "linear":
@@ -82,7 +88,7 @@ func tapsAt(c *call, place float64, size int64) []tap {
 			taps = insideOnly(taps, size)
 		}
 	default:
-		c.fail("its mode is not evaluated")
+		c.failed = true
 	}
 	for i := range taps {
 		taps[i].index = min(max(taps[i].index, 0), size-1)
@@ -91,7 +97,7 @@ func tapsAt(c *call, place float64, size int64) []tap {
 }
 
 func nearestPlace(c *call, place float64) float64 {
-	switch c.attrString("nearest_mode", "round_prefer_floor") {
+	switch c.node.Text("nearest_mode", "round_prefer_floor") {
 	case "floor":
 		return math.Floor(place)
 	case "ceil":
