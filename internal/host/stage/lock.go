@@ -18,6 +18,9 @@ import (
 // lock the folder itself.
 const lockName = ".onnxcut.lock"
 
+// lockAttempts bounds how often a writer starts again because another removed what it was about to lock.
+const lockAttempts = 100
+
 // ErrBusy is matched by the error for a folder that has a writer already.
 var ErrBusy = errors.New("the folder is being written")
 
@@ -53,8 +56,7 @@ func Acquire(dir string) (*Lock, error) {
 
 func (l *Lock) take() error {
 	// A writer that ends removes the file, and an empty folder that it made. Whoever had just opened them starts again.
-	const attempts = 100
-	for range attempts {
+	for range lockAttempts {
 		if err := l.makeFolder(); err != nil {
 			return err
 		}
@@ -147,7 +149,13 @@ func describeWriter(lockPath string) string {
 }
 
 // Begin starts a change to the locked folder. If the process is killed, the next Acquire clears the stage away.
-func (l *Lock) Begin() (*Stage, error) { return begin(l.dir, lockedPrefix) }
+func (l *Lock) Begin() (*Stage, error) {
+	aside, err := os.MkdirTemp(l.dir, lockedPrefix)
+	if err != nil {
+		return nil, WriteError(l.dir, err)
+	}
+	return begin(&Stage{dir: l.dir, aside: aside, exists: true})
+}
 
 // Release ends the lock. Folders that were made for it go too, if nothing was put in them.
 func (l *Lock) Release() {

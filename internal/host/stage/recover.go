@@ -50,6 +50,7 @@ func recoverFolder(dir string) error {
 	for _, aside := range abandoned {
 		discard(filepath.Join(dir, aside))
 	}
+	clearAbandoned(dir)
 	return nil
 }
 
@@ -103,10 +104,20 @@ func exists(root *os.Root, name string) bool {
 	return err == nil
 }
 
-// discard removes the journal first: beside a stage that is half gone, it would be misread.
 func discard(aside string) {
 	if stat, err := os.Lstat(aside); err == nil && stat.IsDir() {
-		_ = os.Remove(filepath.Join(aside, journal))
+		empty(aside)
 		_ = os.RemoveAll(aside)
+	}
+}
+
+// empty removes all of a stage but its lock. The journal goes first: beside a stage that is half gone, it would be misread.
+func empty(aside string) {
+	_ = os.Remove(filepath.Join(aside, journal))
+	entries, _ := os.ReadDir(aside)
+	for _, entry := range entries {
+		if entry.Name() != lockName {
+			_ = os.RemoveAll(filepath.Join(aside, entry.Name()))
+		}
 	}
 }

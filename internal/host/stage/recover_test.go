@@ -16,7 +16,7 @@ func TestACommitKilledAfterAnyMoveIsUndone(t *testing.T) {
 		for _, name := range []string{Index, "changed", "gone", "kept"} {
 			require.NoError(t, os.WriteFile(filepath.Join(dir, name), []byte("old"), 0o666))
 		}
-		stage, err := begin(dir, lockedPrefix)
+		stage, err := (&Lock{dir: dir}).Begin()
 		require.NoError(t, err)
 		for _, name := range []string{Index, "changed", "added"} {
 			require.NoError(t, stage.Add(name, []byte("new"), false))

@@ -34,26 +34,29 @@ type Stage struct {
 	dir    string
 	aside  string
 	exists bool
+	owner  *Lock // on the stage itself; nil if its writer holds the folder's
 }
 
 // Begin starts a change to dir, which need not exist. Call Discard when done, whatever the outcome.
 // It is for single files; a folder of segments changes through its Lock.
-func Begin(dir string) (*Stage, error) { return begin(dir, stagePrefix) }
-
-func begin(dir, prefix string) (*Stage, error) {
+func Begin(dir string) (*Stage, error) {
 	dir = filepath.Clean(dir)
 	base, err := nearestFolder(dir)
 	if err != nil {
 		return nil, err
 	}
-	aside, err := os.MkdirTemp(base, prefix)
+	clearAbandoned(base)
+	owner, err := makeOwnedStage(base)
 	if err != nil {
-		return nil, WriteError(base, err)
+		return nil, err
 	}
-	s := &Stage{dir: dir, aside: aside, exists: base == dir}
+	return begin(&Stage{dir: dir, aside: owner.dir, exists: base == dir, owner: owner})
+}
+
+func begin(s *Stage) (*Stage, error) {
 	if err := os.Mkdir(s.Path(""), 0o777); err != nil {
 		s.Discard()
-		return nil, WriteError(base, err)
+		return nil, WriteError(s.dir, err)
 	}
 	return s, nil
 }
@@ -86,7 +89,13 @@ func (s *Stage) Add(name string, content []byte, executable bool) error {
 }
 
 // Discard removes the stage, with whatever was not committed or was replaced.
-func (s *Stage) Discard() { discard(s.aside) }
+func (s *Stage) Discard() {
+	empty(s.aside)
+	if s.owner != nil {
+		s.owner.Release()
+	}
+	_ = os.Remove(s.aside)
+}
 
 // Commit takes the files and subfolders named in owned out of the folder, and moves the staged files in.
 // It refuses to replace anything else, and undoes its work if it fails.
