@@ -16,7 +16,8 @@ import (
 // the outputs that depend on the given start.
 //
 // Any name may be that of a tensor, a node, a module of the exported program or a block. The last three are included
-// in the part. Where a tensor and a node share a name, Inputs and Outputs mean the tensor.
+// in the part. Where a tensor and a node share a name, Inputs and Outputs mean the tensor. A range of modules or
+// blocks also takes and gives the model's inputs and outputs that belong to those inside it, such as their caches.
 type Ends struct {
 	Inputs, Outputs []string
 	// StartNodes and EndNodes of a segment, given together, give that segment.
@@ -51,8 +52,12 @@ func resolveEnds(m *model.Model, ends Ends) (model.Ends, error) {
 			resolved.Inputs = append(resolved.Inputs, named.Tensor)
 		}
 		resolved.Starts = append(resolved.Starts, startsAmong(m, named.Nodes, finder.Operands(named))...)
+		resolved.FromModule = resolved.FromModule || len(named.Nodes) > 1
 	}
-	addEnd := func(named names.Named) { resolved.Outputs = append(resolved.Outputs, finder.Results(named)...) }
+	addEnd := func(named names.Named) {
+		resolved.Outputs = append(resolved.Outputs, finder.Results(named)...)
+		resolved.ToModule = resolved.ToModule || len(named.Nodes) > 1
+	}
 	findEndNode := func(name string) (names.Named, error) {
 		if v, ok := m.ConstantOutput(name); ok {
 			return names.Named{Tensor: v}, nil

@@ -160,3 +160,24 @@ func TestExtractTakesAModule(t *testing.T) {
 	assert.Equal(t, "256", part.Dims(part.Inputs()[0].Name)[1])
 	assert.Equal(t, "512", part.Dims(part.Outputs()[0].Name)[1])
 }
+
+func TestARangeOfLayersKeepsTheCacheOfEach(t *testing.T) {
+	m, err := onnxio.Open(onnxtest.Weightless(t, "llama3_8b"), &onnxio.Options{Symbolic: true})
+	require.NoError(t, err)
+	defer m.Close()
+	layers := func(first, last int) (inputs, outputs []string) {
+		const layer = "model.model.layers.%d"
+		part, err := m.Extract(onnxio.Ends{StartNodes: []string{fmt.Sprintf(layer, first)}, EndNodes: []string{fmt.Sprintf(layer, last)}})
+		require.NoError(t, err)
+		return names(part.Inputs()), names(part.Outputs())
+	}
+	inputs, outputs := layers(1, 3)
+	wantInputs, _ := layers(1, 1)
+	_, wantOutputs := layers(3, 3)
+	for layer := 1; layer < 3; layer++ {
+		wantInputs = append(wantInputs, fmt.Sprintf("past_key_values.%d.key", layer+1), fmt.Sprintf("past_key_values.%d.value", layer+1))
+		wantOutputs = append(wantOutputs, fmt.Sprintf("present.%d.key", layer), fmt.Sprintf("present.%d.value", layer))
+	}
+	assert.ElementsMatch(t, wantInputs, inputs)
+	assert.ElementsMatch(t, wantOutputs, outputs)
+}

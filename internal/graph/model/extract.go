@@ -17,6 +17,9 @@ type Ends struct {
 	// AsSegment says that both ends were given by nodes alone, as a plan gives those of a segment. The part then has
 	// its inputs in a segment's order, and only those results of an end node that something else needs.
 	AsSegment bool
+	// FromModule and ToModule say that an end is a module or a block. The modules between them then keep the model's
+	// inputs and outputs that are theirs, such as a layer's cache.
+	FromModule, ToModule bool
 }
 
 // OpenCutError reports tensors that cross a hand-given cut without being named in it.
@@ -33,6 +36,9 @@ func (m *Model) Extract(ends Ends) (*Model, *Part, error) {
 	inputs, err := m.inputsOf(ends)
 	if err != nil {
 		return nil, nil, err
+	}
+	if ends.FromModule {
+		inputs, ends.Outputs = m.withInnerEnds(inputs, ends)
 	}
 	fed, err := m.fedWith(inputs)
 	if err != nil {
@@ -52,6 +58,35 @@ func (m *Model) Extract(ends Ends) (*Model, *Part, error) {
 		part.Outputs = fed.withoutIdleResults(part)
 	}
 	return fed, part, fed.sketchEnds(part)
+}
+
+// withInnerEnds adds the model's inputs that first matter after the start, and the model's outputs that are made on
+// the way to a module. An input that also leads to the start is not added, since it skips the cut.
+func (m *Model) withInnerEnds(given []ir.ValueID, ends Ends) (inputs, outputs []ir.ValueID) {
+	inputs, outputs = slices.Clone(given), slices.Clone(ends.Outputs)
+	_, leadsToStart := m.between(nil, given)
+	_, needed := m.between(given, m.outputsOrDefault(given, ends.Outputs))
+	for _, v := range m.Graph.Inputs {
+		if needed[v] && !leadsToStart[v] {
+			inputs = append(inputs, v)
+		}
+	}
+	afterStart := m.downstreamOf(inputs)
+	for _, v := range m.Graph.Outputs {
+		if ends.ToModule && needed[v] && afterStart[v] && !slices.Contains(inputs, v) {
+			outputs = append(outputs, v)
+		}
+	}
+	return inputs, outputs
+}
+
+// outputsOrDefault is outputs or, if there are none, those of the model's that follow from inputs.
+func (m *Model) outputsOrDefault(inputs, outputs []ir.ValueID) []ir.ValueID {
+	if len(outputs) > 0 {
+		return outputs
+	}
+	downstream := m.downstreamOf(inputs)
+	return slices.DeleteFunc(slices.Clone(m.Graph.Outputs), func(v ir.ValueID) bool { return len(inputs) > 0 && !downstream[v] })
 }
 
 // fedWith returns a copy of m in which nothing is folded that rests on the elements of inputs, and in which a shape
@@ -83,17 +118,14 @@ func (m *Model) optionsFedWith(inputs []ir.ValueID) shape.Options {
 
 // cut finds the part from inputs to outputs, and fails unless it is closed.
 func (m *Model) cut(inputs, outputs []ir.ValueID) (*Part, error) {
+	outputs = m.outputsOrDefault(inputs, outputs)
 	isGiven := len(inputs) > 0
 	if !isGiven {
 		inputs = m.Graph.Inputs
 	}
-	downstream := m.downstreamOf(inputs)
-	if len(outputs) == 0 {
-		outputs = slices.DeleteFunc(slices.Clone(m.Graph.Outputs), func(v ir.ValueID) bool { return isGiven && !downstream[v] })
-	}
 	part, needed := m.between(inputs, outputs)
 	if isGiven {
-		if err := m.checkCut(part, inputs, needed, downstream); err != nil {
+		if err := m.checkCut(part, inputs, needed, m.downstreamOf(inputs)); err != nil {
 			return nil, err
 		}
 	}
