@@ -45,7 +45,10 @@ func readDeviceOps(path string) ([]string, error) {
 	if err != nil {
 		return nil, fmt.Errorf("%w; give a text file with the names of the chip's operators", err)
 	}
-	names := op.ParseList(string(text.UTF8(content)))
+	names, err := parseDeviceOps(string(text.UTF8(content)))
+	if err != nil {
+		return nil, fmt.Errorf("%s is ambiguous: %w", text.Safe(path), err)
+	}
 	if !slices.ContainsFunc(names, op.IsKnownName) {
 		return nil, fmt.Errorf("%s names no ONNX operator; list them by their ONNX names, such as Conv, Relu and Add", text.Safe(path))
 	}
