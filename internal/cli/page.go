@@ -78,5 +78,11 @@ func refreshPages(dir string, plan *partition.Plan) ([]partition.File, error) {
 	}
 	original, _ := onnxio.Open(stage.Locate(dir, plan.Model), &onnxio.Options{Dims: plan.Dims, Shapes: plan.Shapes})
 	defer original.Close()
-	return folderPages(original, plan, dir)
+	content, err := page.Plan(original, plan, dir)
+	path := stage.Locate(dir, reportFile)
+	if stat, statErr := os.Lstat(path); original == nil && statErr == nil && stat.Mode().IsRegular() {
+		earlier, _ := os.ReadFile(path) // only it still knows what the model needed before cutting
+		content = page.KeepHeader(content, earlier)
+	}
+	return []partition.File{{Name: reportFile, Content: content}}, err
 }

@@ -31,16 +31,20 @@ const (
 	manySegments = 48
 )
 
-// Judged is the model under the measure that the user chose, or else under the one that shows what dominates.
-func (f *Findings) Judged() Measured {
-	measure := f.Measure
+// judgedMeasure is the measure that the user chose, or else the one that shows what dominates.
+func (f *Findings) judgedMeasure() cost.Measure {
 	switch {
-	case measure != "":
+	case f.Measure != "":
+		return f.Measure
 	case f.MaxMemory == 0 && f.activationsDominate():
-		measure = cost.Total
-	default:
-		measure = cost.Peak
+		return cost.Total
 	}
+	return cost.Peak
+}
+
+// Judged is the model under the measure that the verdict and the advice go by.
+func (f *Findings) Judged() Measured {
+	measure := f.judgedMeasure()
 	return f.Measures[slices.IndexFunc(f.Measures, func(m Measured) bool { return m.Measure == measure })]
 }
 

@@ -86,8 +86,8 @@ func Run(ctx context.Context, m *onnxio.Model, opts Options, fitted *cost.Fitted
 }
 
 // Summarize finds only what Verdict needs, which takes no planning.
-func Summarize(m *onnxio.Model) *Findings {
-	f := newFindings(m, Options{})
+func Summarize(m *onnxio.Model, measure cost.Measure) *Findings {
+	f := newFindings(m, Options{Measure: measure})
 	f.breakDown()
 	return f
 }
@@ -110,13 +110,19 @@ func (f *Findings) breakDown() {
 	breakdown := cost.Explain(f.Model)
 	top := func(groups []cost.Group) []cost.Group { return groups[:min(len(groups), f.Top)] }
 	f.Largest, f.LargestWeights = top(breakdown.Activations), top(breakdown.Weights)
-	if len(breakdown.Activations) > 0 {
-		f.Dominant = new(slices.MaxFunc(breakdown.Activations, func(a, b cost.Group) int { return cmp.Compare(Sum(a), Sum(b)) }))
-	}
+	f.Dominant = heaviest(breakdown.Activations)
 	if breakdown.PeakNode >= 0 {
 		id := ir.NodeID(breakdown.PeakNode)
 		f.Peak = &Peak{f.core.Node(id).Name, f.core.Node(id).Op, f.core.Node(id).RecordedModulePath(), breakdown.AtPeak, f.core.Shapes.Inner[id].Peak}
 	}
+}
+
+// heaviest is the group with the most bytes in all, or nil if there is none.
+func heaviest(groups []cost.Group) *cost.Group {
+	if len(groups) == 0 {
+		return nil
+	}
+	return new(slices.MaxFunc(groups, func(a, b cost.Group) int { return cmp.Compare(Sum(a), Sum(b)) }))
 }
 
 // Sum is the bytes of all the tensors of some groups.

@@ -12,19 +12,43 @@ import (
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
-// Verdict says in a sentence or two what dominates. It is safe to print.
+// Verdict says in a sentence or two what dominates the measure that the model is judged by. It is safe to print.
 func (f *Findings) Verdict() string {
-	u := f.Usage
+	u, measure := f.Usage, f.judgedMeasure()
+	// Training keeps activations for the backward pass, and with no question asked all of them are of interest.
+	if f.Training != "" || f.Measure == "" && f.MaxMemory == 0 {
+		measure = cost.Total
+	}
 	switch {
 	case f.Unsized != nil:
-		return "Not every size is known: " + f.Unsized.Error() + "."
+		return "Not every size is known: " + text.InFlags(f.Unsized) + "."
 	case cost.Total.Bytes(u) < 0:
 		return "The sizes are too large to add up; check those given to --dim and --shape."
 	case u.Total == 0:
 		return "The model has no activations."
+	case measure == cost.Weights:
+		return fmt.Sprintf("Only weights count by the weights measure: %s. It leaves out %s of activations at the peak.",
+			text.Bytes(u.Weights), text.Bytes(u.Peak))
+	case measure == cost.Peak && u.Peak > u.Weights && f.Peak != nil:
+		return fmt.Sprintf("Activations, not weights, take the memory by the peak measure: %s at the peak, against %s of weights. %s",
+			text.Bytes(u.Peak), text.Bytes(u.Weights), f.peakSentence())
+	case measure == cost.Peak:
+		return fmt.Sprintf("Weights take the memory by the peak measure: %s, against %s of activations at the peak.",
+			text.Bytes(u.Weights), text.Bytes(u.Peak))
+	}
+	return f.totalVerdict()
+}
+
+func (f *Findings) totalVerdict() string {
+	u := f.Usage
+	switch {
 	case f.activationsDominate():
-		return fmt.Sprintf("Activations, not weights, take the memory: %s in all, against %s of weights. %s",
-			text.Bytes(u.Total), text.Bytes(u.Weights), f.dominantSentence())
+		verdict := fmt.Sprintf("Activations, not weights, take the memory by the total measure: %s in all, against %s of weights. %s",
+			text.Bytes(u.Total), text.Bytes(u.Weights), f.totalSentence())
+		if f.Measure == "" && f.Training == "" && u.Peak < u.Weights {
+			verdict += fmt.Sprintf(" By the peak measure the weights do, since only %s are live at once.", text.Bytes(u.Peak))
+		}
+		return verdict
 	case u.Total > u.Weights:
 		return fmt.Sprintf("Weights take the memory: %s. Of the %s of activations, %s are computed from weights and constants "+
 			"alone, which an exporter's constant folding would remove.", text.Bytes(u.Weights), text.Bytes(u.Total), text.Bytes(f.staticBytes()))
@@ -47,22 +71,31 @@ func (f *Findings) staticBytes() (bytes int64) {
 	return bytes
 }
 
-func (f *Findings) dominantSentence() string {
+func (f *Findings) totalSentence() string {
 	var inner int64
 	for _, body := range f.core.Shapes.Inner {
 		inner += body.Total
 	}
-	if f.Dominant == nil || inner > f.Usage.Total/2 {
-		return fmt.Sprintf("%s of them lie inside control flow or functions.", Share(inner, f.Usage.Total))
+	return f.largestShare(f.Dominant, inner, f.Usage.Total, "total")
+}
+
+func (f *Findings) peakSentence() string {
+	return f.largestShare(heaviest(f.Peak.Live), f.Peak.Inner, f.Usage.Peak, "peak")
+}
+
+// largestShare words the heaviest group of a whole, unless most of that lies inside nodes.
+func (f *Findings) largestShare(g *cost.Group, inner, whole int64, wholeName string) string {
+	if g == nil || inner > whole/2 {
+		return fmt.Sprintf("%s of them lie inside control flow or functions.", Share(inner, whole))
 	}
-	g, opening := *f.Dominant, "The largest share is"
-	if Sum(g) > f.Usage.Total/2 {
+	opening := "The largest share is"
+	if Sum(*g) > whole/2 {
 		opening = "Most of that is"
 	}
-	if f.isAttention(g) {
+	if f.isAttention(*g) {
 		opening += " attention matrices:"
 	}
-	return fmt.Sprintf("%s %s x %s, %s, %s of the total.", opening, text.Number(g.Count), Type(g), Each(g), Share(Sum(g), f.Usage.Total))
+	return fmt.Sprintf("%s %s x %s, %s, %s of the %s.", opening, text.Number(g.Count), Type(*g), Each(*g), Share(Sum(*g), whole), wholeName)
 }
 
 // isAttention reports whether a Softmax between the two products of attention makes a tensor of the group.
@@ -87,8 +120,14 @@ func (f *Findings) Need() int64 {
 	return f.Judged().Whole
 }
 
-// fitSentence says whether the whole model stays under Options.MaxMemory.
-func (f *Findings) fitSentence() string {
+// Answer says whether the whole model stays under Options.MaxMemory, or at what size. It is empty without a cap.
+func (f *Findings) Answer() string {
+	switch {
+	case f.Fitted != nil:
+		return f.FitSentences()[0]
+	case f.MaxMemory == 0:
+		return ""
+	}
 	under := fmt.Sprintf("%s by the %s measure", text.Bytes(f.MaxMemory), f.Judged().Measure)
 	if f.Estimate != nil {
 		under = text.Bytes(f.MaxMemory) + " for training"
@@ -97,7 +136,7 @@ func (f *Findings) fitSentence() string {
 	case need < 0:
 		return "Whether the model fits in " + under + " cannot be told while a size is unknown."
 	case need <= f.MaxMemory:
-		return "The whole model fits in " + under + "."
+		return fmt.Sprintf("The whole model fits in %s: it needs %s.", under, text.Bytes(need))
 	default:
 		return fmt.Sprintf("The whole model does not fit in %s: it needs %s.", under, text.Cap(need))
 	}
@@ -112,7 +151,7 @@ func (f *Findings) Next() string {
 	var sentences []string
 	say := func(format string, args ...any) { sentences = append(sentences, fmt.Sprintf(format, args...)) }
 	if f.MaxMemory > 0 {
-		say("%s", f.fitSentence())
+		say("%s", f.Answer())
 	}
 	switch {
 	case f.Training != "" || judged.Whole == cost.Unknown || judged.SmallestCap == cost.Unknown:

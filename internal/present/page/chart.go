@@ -24,7 +24,7 @@ type chart struct {
 	Live          string // the line of weights and live activations, where that is not what is counted
 	Cap, Cuts     string
 	BesideWeights string // what Counted shows above Weights
-	CapLabel      *mark
+	CapLabels     []capLabel
 	Ticks         []mark
 
 	Blocks, Segments []band
@@ -43,6 +43,9 @@ type column struct {
 }
 
 type mark struct{ At, Label string }
+
+// capLabel stands above the right end of a cap's line.
+type capLabel struct{ At, End, Label string }
 
 // chartInput is what there is to draw.
 type chartInput struct {
@@ -83,15 +86,27 @@ func newChart(in chartInput) *chart {
 		if counted[i] > counted[c.Top] || counted[i] == counted[c.Top] && p.live > sampled[c.Top].live {
 			c.Top = i
 		}
-		if p.limit > 0 {
-			c.CapLabel = &mark{c.depth(p.limit), "cap " + text.Bytes(p.limit)}
-		}
 	}
+	c.labelCaps(limits)
 	c.markBlocks(in.points, in.blocks)
 	if in.hasSegments {
 		c.markSegments(in.points)
 	}
 	return c
+}
+
+// labelCaps labels the last cap, and each other one whose line has room for it.
+func (c *chart) labelCaps(limits []int64) {
+	const mostAcross = 12
+	var labelled int64
+	for end, limit := range slices.Backward(limits) {
+		start := end - len(limits)/mostAcross
+		hasRoom := start >= 0 && slices.Min(limits[start:end+1]) == slices.Max(limits[start:end+1])
+		if limit > 0 && limit != labelled && (hasRoom || labelled == 0) {
+			c.CapLabels = append(c.CapLabels, capLabel{c.depth(limit), percent(end+1, len(limits)), "cap " + text.Bytes(limit)})
+			labelled = limit
+		}
+	}
 }
 
 func series(points []point, value func(point) int64) []int64 {

@@ -47,7 +47,7 @@ func Inspection(f *inspect.Findings) ([]byte, error) {
 	}
 	view.addTable(groupTable{Heading: "Largest weights", Class: "weights"}, f.LargestWeights, f.Usage.Weights)
 	return document{
-		Title: text.Safe(filepath.Base(f.Model.Path())), Lead: f.Verdict(), Warnings: f.Model.Warnings(),
+		Title: text.Safe(filepath.Base(f.Model.Path())), Answer: f.Answer(), Lead: f.Verdict(), Warnings: f.Model.Warnings(),
 		Figures: []figure{
 			{"weight_bytes", "weights", f.Usage.Weights},
 			{"peak_activation_bytes", "activations at the peak", f.Usage.Peak},

@@ -12,6 +12,7 @@ import (
 	"encoding/base64"
 	"fmt"
 	"html/template"
+	"regexp"
 	"sync"
 
 	"github.com/onnxcut/onnxcut/internal/present/inspect"
@@ -36,6 +37,7 @@ var templates = sync.OnceValue(func() *template.Template {
 // document is what the template shows. Exactly one of Inspection and Plan is set.
 type document struct {
 	Title, Lead string
+	Answer      string // whether the model fits, if the user gave a cap
 	Figures     []figure
 	Warnings    []string
 	Facts       []fact
@@ -76,6 +78,16 @@ func (d document) render() ([]byte, error) {
 		return nil, fmt.Errorf("cannot draw the page: %w", err)
 	}
 	return out.Bytes(), nil
+}
+
+var header = regexp.MustCompile(`(?s)<header>.*?</header>`)
+
+// KeepHeader gives a page the header of an earlier one of the same segments, if that has one.
+func KeepHeader(content, earlier []byte) []byte {
+	if kept := header.Find(earlier); kept != nil {
+		return header.ReplaceAllLiteral(content, kept)
+	}
+	return content
 }
 
 // percent is a length in an SVG drawing.

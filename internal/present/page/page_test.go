@@ -95,3 +95,17 @@ func TestThePageStaysSmallForManySegments(t *testing.T) {
 	assert.Contains(t, string(content), "2,500 more segments")
 	assert.Less(t, len(content), 1500_000)
 }
+
+func TestTheChartLabelsEachCapThatHasRoom(t *testing.T) {
+	var points []point
+	for i, length := range []int{50, 2, 48} {
+		for range length {
+			points = append(points, point{node: &ir.Node{}, live: 1, limit: int64(10 + i)})
+		}
+	}
+	var labels []string
+	for _, label := range newChart(chartInput{points: points, measure: cost.Peak}).CapLabels {
+		labels = append(labels, label.Label+" at "+label.End)
+	}
+	assert.Equal(t, []string{"cap 12 B at 100.00%", "cap 10 B at 50.00%"}, labels)
+}

@@ -16,6 +16,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets"
 )
 
 // Plan draws a plan. A segment that the plan has no part for is read from its file in dir, and if that fails the page
@@ -24,7 +25,7 @@ func Plan(original *onnxio.Model, plan *partition.Plan, dir string) ([]byte, err
 	var whole *inspect.Findings
 	var summarizing sync.WaitGroup
 	if original != nil {
-		summarizing.Go(func() { whole = inspect.Summarize(original) })
+		summarizing.Go(func() { whole = inspect.Summarize(original, plan.Measure) })
 	}
 	outcome := report.Outcome(plan)
 	page := document{
@@ -43,14 +44,27 @@ func (d *document) explainUncut(whole *inspect.Findings, plan *partition.Plan) {
 	if whole.Unsized != nil || cost.Total.Bytes(whole.Usage) < 0 {
 		return
 	}
-	uncut := figure{"uncut_bytes", "before cutting", plan.Measure.Bytes(whole.Usage)}
-	if plan.Options.Estimate != nil {
-		uncut.Bytes = plan.Options.Estimate(whole.Usage)
-	} else if plan.Estimated { // a plan from a folder has lost the function
-		uncut.Label += ", by the " + text.Safe(string(plan.Measure)) + " measure"
+	need, why := plan.Measure.Bytes(whole.Usage), whole.Verdict()
+	if plan.Estimated {
+		estimate := plan.Options.Estimate
+		if estimate == nil { // a plan from a folder has only its target's name
+			target, _ := targets.Lookup(plan.Target)
+			estimate = target.Estimate
+		}
+		if estimate == nil {
+			return
+		}
+		need, why = estimate(whole.Usage), explainEstimate(estimate, whole.Usage)
 	}
-	d.Figures = slices.Insert(d.Figures, 0, uncut)
-	d.Facts = slices.Insert(d.Facts, 0, fact{"Before cutting", []string{whole.Verdict()}})
+	d.Figures = slices.Insert(d.Figures, 0, figure{"uncut_bytes", "before cutting", need})
+	d.Facts = slices.Insert(d.Facts, 0, fact{"Before cutting", []string{why}})
+}
+
+func explainEstimate(estimate func(cost.Usage) int64, u cost.Usage) string {
+	idle := estimate(cost.Usage{})
+	weightless := estimate(cost.Usage{Peak: u.Peak, Total: u.Total, Buffers: u.Buffers})
+	return fmt.Sprintf("The estimate is %s for the tool itself, %s for the activations, and %s more for the %s of weights.",
+		text.Bytes(idle), text.Bytes(weightless-idle), text.Bytes(estimate(u)-weightless), text.Bytes(u.Weights))
 }
 
 func planFigures(plan *partition.Plan) []figure {

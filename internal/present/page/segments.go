@@ -122,6 +122,9 @@ func workNote(plan *partition.Plan, index int) string {
 
 func segmentFacts(s *partition.Segment) string {
 	facts := text.Count(s.Nodes, "node")
+	if s.MaxMemory > 0 {
+		facts += ", under a cap of " + text.Bytes(s.MaxMemory)
+	}
 	if s.DeviceBytes > 0 {
 		facts += ", " + text.Bytes(s.DeviceBytes) + " on the device"
 	}

@@ -69,6 +69,19 @@ func Outcome(plan *partition.Plan) string {
 	if plan.MaxMemory > 0 {
 		outcome += ", under a cap of " + text.Bytes(plan.MaxMemory)
 	}
+	const mostCaps = 8
+	var caps []string
+	for _, s := range plan.Segments {
+		if s.MaxMemory > 0 && !isSpared(plan, &s) {
+			caps = append(caps, text.Bytes(s.MaxMemory))
+		}
+	}
+	if len(caps) > mostCaps {
+		caps = append(caps[:mostCaps], fmt.Sprintf("and %d more", len(caps)-mostCaps))
+	}
+	if len(caps) > 0 {
+		outcome += ", and each stays under its own cap: " + strings.Join(caps, ", ")
+	}
 	return outcome
 }
 
