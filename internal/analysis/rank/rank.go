@@ -7,6 +7,8 @@ package rank
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -80,10 +82,10 @@ func regroups(m *model.Model, n *ir.Node) bool {
 		return true
 	case n.IsOp("Split"), n.IsOp("Slice"), n.IsOp("Gather"):
 		in, out := m.Info(n.Input(0)).Dims, m.Info(n.Output(0)).Dims
-		return len(in) > 0 && len(out) > 0 && in[len(in)-1] == out[len(out)-1]
+		return len(in) > 0 && len(out) > 0 && dims.Last(in) == dims.Last(out)
 	case n.IsOp("Transpose"):
-		perm := n.Attribute("perm").GetInts()
-		return len(perm) > 0 && perm[len(perm)-1] == int64(len(perm)-1)
+		perm := attr.Perm(n, len(m.Info(n.Input(0)).Dims))
+		return len(perm) > 0 && dims.Last(perm) == int64(len(perm)-1)
 	}
 	return false
 }

@@ -3,6 +3,8 @@ package structure
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -35,7 +37,7 @@ func AxesOf(m *model.Model, v ir.ValueID) Axes {
 	if len(m.Info(v).Dims) < 2 || m.Info(v).Container {
 		return noAxes
 	}
-	queue := []derived{{v, sameAxes(len(m.Info(v).Dims))}}
+	queue := []derived{{v, dims.AxesFrom(0, len(m.Info(v).Dims))}}
 	seen := map[ir.ValueID]bool{v: true}
 	for followed := 0; len(queue) > 0 && followed < mostFollowed; followed++ {
 		from := queue[0]
@@ -53,14 +55,6 @@ func AxesOf(m *model.Model, v ir.ValueID) Axes {
 		}
 	}
 	return f.axesMadeFor(v)
-}
-
-func sameAxes(rank int) []int {
-	axes := make([]int, rank)
-	for i := range axes {
-		axes[i] = i
-	}
-	return axes
 }
 
 // translate turns axes of the derived tensor into those of the one in question.
@@ -170,14 +164,13 @@ func (f *finder) leadsToSoftmax(id ir.NodeID) bool {
 // axesMadeFor goes back through elementwise steps and Transposes to the layer that made v.
 func (f *finder) axesMadeFor(v ir.ValueID) Axes {
 	rank := len(f.Info(v).Dims)
-	from := derived{v, sameAxes(rank)}
+	from := derived{v, dims.AxesFrom(0, rank)}
 	for range mostFollowed {
 		n := f.Graph.Producer(from.value)
 		if n == nil || len(f.Info(from.value).Dims) != rank {
 			return noAxes
 		}
 		isMatMul := n.Is(op.Product) && !n.IsOp("Einsum")
-		perm := n.Attribute("perm").GetInts()
 		switch {
 		case n.Is(op.Convolution | op.Pool):
 			return from.translate(Axes{imageChannelAxis(n, rank-1), NoAxis})
@@ -187,10 +180,10 @@ func (f *finder) axesMadeFor(v ir.ValueID) Axes {
 			return from.translate(Axes{rank - 1, 1})
 		case n.Is(op.Norm):
 			return from.translate(Axes{normChannelAxis(n, rank-1), NoAxis})
-		case n.IsOp("Transpose") && len(perm) == rank:
+		case n.IsOp("Transpose"):
 			before := make([]int, rank)
-			for axis, source := range perm {
-				before[(int(source)+rank)%rank] = from.axes[axis]
+			for axis, source := range attr.Perm(n, rank) {
+				before[source] = from.axes[axis]
 			}
 			from.axes = before
 		case !keepsAxes(n):

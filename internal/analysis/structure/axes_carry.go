@@ -3,6 +3,9 @@ package structure
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/format/strided"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
@@ -24,7 +27,7 @@ func (f *finder) carryAxes(n *ir.Node, from derived) []derived {
 			continue
 		}
 		axes := operandAxes(n, from.axes, f.Info(from.value).Dims, f.Info(v).Dims)
-		if axes == nil {
+		if len(axes) == 0 {
 			continue
 		}
 		for i, axis := range axes {
@@ -41,44 +44,27 @@ func (f *finder) carryAxes(n *ir.Node, from derived) []derived {
 func operandAxes(n *ir.Node, origins []int, operand, result []int64) []int {
 	switch {
 	case n.IsOp("Transpose"):
-		return permutation(n, len(operand))
+		return dims.Permute(dims.AxesFrom(0, len(operand)), attr.Perm(n, len(operand)))
 	case keepsAxes(n) && len(result) >= len(operand):
 		added := slices.Repeat([]int{NoAxis}, len(result)-len(operand))
-		return append(added, sameAxes(len(operand))...)
+		return append(added, dims.AxesFrom(0, len(operand))...)
 	case n.Is(op.View):
 		return reshapedAxes(origins, operand, result)
 	case n.IsOp("Gather"):
-		return gatheredAxes(int(n.Int("axis", 0)), len(operand), len(result))
+		return gatheredAxes(dims.Axis(n.Int("axis", 0), len(operand)), len(operand), len(result))
 	case n.Is(op.Reduction) && len(result) == len(operand):
-		return sameAxes(len(operand))
+		return dims.AxesFrom(0, len(operand))
 	}
 	return nil
-}
-
-func permutation(n *ir.Node, rank int) []int {
-	axes := sameAxes(rank)
-	perm := n.Attribute("perm").GetInts()
-	if len(perm) != rank {
-		slices.Reverse(axes)
-		return axes
-	}
-	for i, axis := range perm {
-		if axis < 0 || axis >= int64(rank) {
-			return nil
-		}
-		axes[i] = int(axis)
-	}
-	return axes
 }
 
 // reshapedAxes matches the axes of two shapes by their strides. A merged axis runs along the innermost of its parts that
 // has an origin, so that heads which were repeated for a group of queries are still heads.
 func reshapedAxes(origins []int, operand, result []int64) []int {
 	axes := slices.Repeat([]int{NoAxis}, len(result))
-	for i := range result {
-		stride := op.Times(result[i+1:]...)
-		for j := range operand {
-			operandStride := op.Times(operand[j+1:]...)
+	operandStrides := strided.Dense(operand).Strides
+	for i, stride := range strided.Dense(result).Strides {
+		for j, operandStride := range operandStrides {
 			overlaps := max(stride, operandStride) < min(stride*result[i], operandStride*operand[j])
 			if overlaps && origins[j] != NoAxis {
 				axes[i] = j
@@ -90,16 +76,13 @@ func reshapedAxes(origins []int, operand, result []int64) []int {
 
 // gatheredAxes handles the Gather that picks one entry of an axis, or several. It is nil for any other.
 func gatheredAxes(axis, operandRank, resultRank int) []int {
-	if axis < 0 {
-		axis += operandRank
-	}
 	switch {
 	case axis < 0 || axis >= operandRank:
 		return nil
 	case resultRank == operandRank:
-		return sameAxes(operandRank)
+		return dims.AxesFrom(0, operandRank)
 	case resultRank == operandRank-1:
-		return slices.Delete(sameAxes(operandRank), axis, axis+1)
+		return slices.Delete(dims.AxesFrom(0, operandRank), axis, axis+1)
 	}
 	return nil
 }

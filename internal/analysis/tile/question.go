@@ -3,6 +3,8 @@ package tile
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
@@ -56,7 +58,7 @@ func (q *question) slide(operand int, r reach) bool {
 	return true
 }
 
-// keep slices an operand along an axis that is as long as the result'q.
+// keep slices an operand along an axis that is as long as the result's.
 func (q *question) keep(operand, axis int) bool {
 	return q.slice(operand, axis) && q.dims(operand)[axis] == q.length()
 }
@@ -74,15 +76,15 @@ func (q *question) isStatic(operand int) bool {
 
 // axisAttribute reads an axis of the first operand, counted from the front.
 func (q *question) axisAttribute(fallback int64) int {
-	return ir.FromFront(q.node.Int("axis", fallback), len(q.dims(0)))
+	return dims.Axis(q.node.Int("axis", fallback), len(q.dims(0)))
 }
+
+// operands lets attr read the node's constant operands.
+func (q *question) operands() attr.Operands { return attr.With(q.node, q.model.Shapes.Ints) }
 
 // ints reads a list that older opsets give as an attribute and newer ones as an operand. It is nil if absent.
 func (q *question) ints(attribute string, operand int) (values []int64, known bool) {
-	if a := q.node.Attribute(attribute); a != nil || !q.has(operand) {
-		return a.GetInts(), true
-	}
-	return q.model.Shapes.Ints(q.node.Inputs[operand])
+	return attr.List(q.operands(), attribute, operand)
 }
 
 // axes is ints for a list of axes, which it counts from the front.
@@ -90,22 +92,14 @@ func (q *question) axes(operand, rank int) ([]int, bool) {
 	values, known := q.ints("axes", operand)
 	var axes []int
 	for _, axis := range values {
-		axes = append(axes, ir.FromFront(axis, rank))
+		axes = append(axes, dims.Axis(axis, rank))
 	}
 	return axes, known
 }
 
-// listed is one element of an attribute that is a list of integers, or fallback if the list is shorter.
-func (q *question) listed(attribute string, index int, fallback int64) int64 {
-	if values := q.node.Attribute(attribute).GetInts(); index < len(values) {
-		return values[index]
-	}
-	return fallback
-}
-
 // spellShape has an operand replaced by the shape of a slice of the result.
 func (q *question) spellShape(operand int) bool {
-	q.rewrite = q.lengthsOf(ir.AxesFrom(0, q.rank()))
+	q.rewrite = q.lengthsOf(dims.AxesFrom(0, q.rank()))
 	q.rewrite.Operand = operand
 	return q.has(operand)
 }

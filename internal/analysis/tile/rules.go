@@ -49,7 +49,7 @@ var costlyRules = map[string]rule{
 	"MatMulInteger": quantizedMatMul(1, 3),
 	"QLinearMatMul": quantizedMatMul(3, 4, 5),
 	"Gemm":          gemm,
-	"Einsum":        einsum,
+	"Einsum":        sumOfProducts,
 	"Attention":     attention,
 
 	"Conv ConvInteger":           convolution(1),

@@ -4,7 +4,8 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
@@ -49,7 +50,7 @@ func slice(q *question) bool {
 // rewriteEnds keeps each end of a Slice as far from the end of a window as it is from the end of the whole operand.
 func (q *question) rewriteEnds(ends []int64, axes []int, steps []int64) bool {
 	if axes == nil {
-		axes = ir.AxesFrom(0, len(ends))
+		axes = dims.AxesFrom(0, len(ends))
 	}
 	if len(axes) != len(ends) || slices.Min(axes) < 0 || slices.Max(axes) >= q.rank() {
 		return false
@@ -72,17 +73,11 @@ func (q *question) rewriteEnds(ends []int64, axes []int, steps []int64) bool {
 
 // pad passes an axis that it leaves alone and, in windows, one that it pads from near by. Wrapping needs the far end.
 func pad(q *question) bool {
-	pads, knownPads := q.ints("pads", 1)
-	axes, knownAxes := q.axes(3, q.rank())
-	index := q.indexAmong(axes)
-	if !knownPads || !knownAxes || index >= len(pads)/2 {
+	befores, afters, err := attr.Pads(q.operands(), q.rank())
+	if err != nil {
 		return false
 	}
-	if index < 0 {
-		return q.keep(0, q.axis)
-	}
-	before := pads[index]
-	after := pads[index+len(pads)/2]
+	before, after := befores[q.axis], afters[q.axis]
 	if before == 0 && after == 0 {
 		return q.keep(0, q.axis)
 	}

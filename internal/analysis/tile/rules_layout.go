@@ -1,14 +1,14 @@
 package tile
 
 import (
-	"github.com/onnxcut/onnxcut/internal/format/dtype"
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // regroup serves every operator that keeps the order of the elements. Two axes give the same slices if as many
 // elements lie before each; the number of runs must divide both, which the proof sees to.
 func regroup(q *question) bool {
-	before, _ := dtype.Elements(q.result()[:q.axis])
+	before := dims.Count(q.result()[:q.axis])
 	product := int64(1)
 	for axis, d := range q.dims(0) {
 		if product == before && d > 1 {
@@ -28,10 +28,8 @@ func squeeze(q *question) bool {
 }
 
 func transpose(q *question) bool {
-	if perm := q.node.Attribute("perm").GetInts(); len(perm) == q.rank() {
-		return q.keep(0, ir.FromFront(perm[q.axis], q.rank()))
-	}
-	return q.keep(0, q.rank()-1-q.axis)
+	perm := attr.Perm(q.node, q.rank())
+	return perm != nil && q.keep(0, int(perm[q.axis]))
 }
 
 func expand(q *question) bool          { return q.broadcast(0) && q.spellShape(1) }
@@ -52,7 +50,7 @@ func concat(q *question) bool {
 
 // quantizedConcat has the result's scale and zero point first, and then those of each operand after it.
 func quantizedConcat(q *question) bool {
-	if q.axis == ir.FromFront(q.node.Int("axis", 1), q.rank()) {
+	if q.axis == dims.Axis(q.node.Int("axis", 1), q.rank()) {
 		return false
 	}
 	for operand := 2; operand < len(q.in); operand += 3 {

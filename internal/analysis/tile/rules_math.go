@@ -4,7 +4,9 @@ import (
 	"slices"
 	"strings"
 
-	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/attr/einsum"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
@@ -35,10 +37,7 @@ func quantize(q *question) bool {
 	return (q.isScalar(1) || perAxis) && q.keep(0, q.axis)
 }
 
-func (q *question) isScalar(operand int) bool {
-	count, _ := dtype.Elements(q.dims(operand))
-	return count == 1
-}
+func (q *question) isScalar(operand int) bool { return dims.Count(q.dims(operand)) == 1 }
 
 // quantizedMatMul is matMul(0, b) where the scales and zero points do not vary along the axis. The operands in
 // perColumn may have a value for each column.
@@ -55,8 +54,8 @@ func quantizedMatMul(b int, perColumn ...int) rule {
 }
 
 func reduce(q *question) bool {
-	axes, known := q.axes(1, len(q.dims(0)))
-	return known && (len(axes) > 0 || q.node.Int("noop_with_empty_axes", 0) == 1) && q.passOutside(axes)
+	axes, err := attr.ReducedAxes(q.operands(), len(q.dims(0)))
+	return err == nil && q.passOutside(axes)
 }
 
 func argExtreme(q *question) bool { return q.passOutside([]int{q.axisAttribute(0)}) }
@@ -70,10 +69,8 @@ func (q *question) passOutside(axes []int) bool {
 }
 
 func softmax(q *question) bool {
-	if q.model.Opset() < 13 { // it flattened everything from its axis on
-		return q.axis < q.axisAttribute(1) && q.keep(0, q.axis)
-	}
-	return acrossOtherAxes(q)
+	axes, err := attr.SoftmaxAxes(q.node, q.model.Opset(), q.rank())
+	return err == nil && q.passOutside(axes)
 }
 
 func acrossOtherAxes(q *question) bool { return q.axis != q.axisAttribute(-1) && q.keep(0, q.axis) }
@@ -135,35 +132,20 @@ func (q *question) flag(attribute string) int {
 // rows is for a product with packed weights.
 func rows(q *question) bool { return q.axis < q.rank()-1 && q.keep(0, q.axis) }
 
-// einsum passes a label of the result to every operand that has it. An ellipsis counts as labels of its own.
-func einsum(q *question) bool {
-	operands, result, explicit := strings.Cut(strings.ReplaceAll(q.node.Text("equation", ""), " ", ""), "->")
-	terms := strings.Split(operands, ",")
-	labels := expandEllipsis(result, q.rank())
-	if !explicit || len(terms) != len(q.in) || len(labels) != q.rank() {
+// sumOfProducts passes a label of an Einsum's result to every operand that has it.
+func sumOfProducts(q *question) bool {
+	equation, err := einsum.Parse(q.node.Text("equation", ""), len(q.in), func(i int) int { return len(q.dims(i)) })
+	if err != nil || !equation.Explicit || len(equation.Result) != q.rank() {
 		return false
 	}
-	for operand, term := range terms {
-		own := expandEllipsis(term, len(q.dims(operand)))
-		axis := slices.Index(own, labels[q.axis])
-		switch {
-		case len(own) != len(q.dims(operand)) || axis >= 0 && slices.Contains(own[axis+1:], own[axis]):
-			return false
-		case axis >= 0 && q.dims(operand)[axis] > 1 && !q.keep(operand, axis):
+	label := equation.Result[q.axis : q.axis+1]
+	for operand, term := range equation.Operands {
+		axis := strings.Index(term, label)
+		if strings.Count(term, label) > 1 || axis >= 0 && q.dims(operand)[axis] > 1 && !q.keep(operand, axis) {
 			return false
 		}
 	}
 	return true
-}
-
-// expandEllipsis gives the axes under "..." negative labels, counted from the last of them.
-func expandEllipsis(term string, rank int) []rune {
-	before, after, found := strings.Cut(term, "...")
-	labels := []rune(before)
-	for hidden := rank - len(before) - len(after); found && hidden > 0; hidden-- {
-		labels = append(labels, rune(-hidden))
-	}
-	return append(labels, []rune(after)...)
 }
 
 // instanceNorm passes the batch and, in windows, the channels with their scales and biases.

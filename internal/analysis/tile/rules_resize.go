@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
@@ -53,7 +54,7 @@ func (q *question) isNearest() bool   { return q.node.Text("mode", "nearest") ==
 // spellSizes has the sizes replaced by those of a slice.
 func (q *question) spellSizes(axes []int) bool {
 	if axes == nil {
-		axes = ir.AxesFrom(0, q.rank())
+		axes = dims.AxesFrom(0, q.rank())
 	}
 	if slices.Min(axes) < 0 || slices.Max(axes) >= q.rank() {
 		return false
@@ -115,7 +116,7 @@ func (q *question) resizeBy(scale *big.Rat) bool {
 
 // interpolation completes the reach of a resize whose element o lies at (o*r.in + halves/2) / r.out of the operand.
 func (q *question) interpolation(r reach, halves int64) reach {
-	below := floorDiv(halves, 2)
+	below := dims.FloorDiv(halves, 2)
 	r.edge = 2 * r.in // runtimes treat a result of length 1, or as long as the operand, specially
 	if !q.isNearest() {
 		radius := int64(1)
@@ -123,13 +124,13 @@ func (q *question) interpolation(r reach, halves int64) reach {
 			radius = 2
 		}
 		if q.node.Int("antialias", 0) != 0 {
-			radius = ceilDiv(radius*max(r.in, r.out), r.out) + 1
+			radius = dims.CeilDiv(radius*max(r.in, r.out), r.out) + 1
 		}
 		r.first = below - (radius-1)*r.out
 		r.last = below + radius*r.out
 		return r
 	}
-	above := floorDiv(halves+2*r.out-1, 2)
+	above := dims.FloorDiv(halves+2*r.out-1, 2)
 	switch rounding := q.node.Text("nearest_mode", "round_prefer_floor"); {
 	case q.isOldResize() && r.in > r.out: // runtimes differ on which way to round
 		r.first, r.last = below, above
@@ -138,8 +139,8 @@ func (q *question) interpolation(r reach, halves int64) reach {
 	case rounding == "ceil":
 		r.first, r.last = above, above
 	default: // to the nearest, with a tie going either way
-		r.first = floorDiv(halves+r.out-1, 2)
-		r.last = floorDiv(halves+r.out, 2)
+		r.first = dims.FloorDiv(halves+r.out-1, 2)
+		r.last = dims.FloorDiv(halves+r.out, 2)
 	}
 	return r
 }

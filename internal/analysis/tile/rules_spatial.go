@@ -2,8 +2,9 @@ package tile
 
 import (
 	"slices"
-	"strings"
 
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
@@ -59,62 +60,41 @@ func pixelShuffle(q *question) bool {
 	return (q.axis == 0 || q.windows && q.axis > 1) && q.slice(0, q.axis)
 }
 
-// kernel is the geometry of a convolution or pool along one axis.
-type kernel struct {
-	stride int64
-	extent int64 // how many elements it spans, dilation included
-	// The padding before the first element lies between these two. They differ where runtimes do.
-	leastPad, mostPad int64
-}
-
-// kernelAlong reads the geometry along the axis, with the explicit padding. sizes has the kernel's size on each spatial axis.
-func (q *question) kernelAlong(sizes []int64) (k kernel, ok bool) {
-	if len(sizes) != q.rank()-2 || len(q.dims(0)) != q.rank() {
+// kernel reads the kernel of a convolution or pool. It fails if that is too large along the axis to reckon with.
+func (q *question) kernel(sizes []int64) (attr.Kernel, bool) {
+	k, err := attr.ReadKernel(q.node, sizes)
+	if err != nil || len(sizes) != q.rank()-2 || len(q.dims(0)) != q.rank() {
 		return k, false
 	}
-	spatial := q.axis - 2
-	dilation := q.listed("dilations", spatial, 1)
-	k.stride = q.listed("strides", spatial, 1)
-	k.extent = (sizes[spatial]-1)*dilation + 1
-	if q.autoPad() != "VALID" {
-		k.leastPad = q.listed("pads", spatial, 0)
-		k.mostPad = k.leastPad
-	}
-	return k, min(sizes[spatial], dilation, k.stride) > 0 && max(sizes[spatial], dilation, k.stride) <= largestReach
+	return k, max(k.Extent(q.axis-2), k.Strides[q.axis-2]) <= largestReach
 }
-
-func (q *question) autoPad() string { return q.node.Text("auto_pad", "NOTSET") }
 
 // slideKernel passes a spatial axis of a convolution or pool.
 func (q *question) slideKernel(sizes []int64) bool {
-	k, ok := q.kernelAlong(sizes)
+	k, ok := q.kernel(sizes)
 	if !ok {
 		return false
 	}
-	length := q.dims(0)[q.axis]
-	if q.takesPatches(k, sizes) {
+	if q.takesPatches(k) {
 		return q.slice(0, q.axis)
 	}
-	if strings.HasPrefix(q.autoPad(), "SAME") {
-		total := (q.length()-1)*k.stride + k.extent - length
-		switch {
-		case total < 0: // the stride skips the last elements, and a runtime may centre the rest
-			k.leastPad, k.mostPad = total/2, 0
-		case q.autoPad() == "SAME_UPPER":
-			k.leastPad, k.mostPad = total/2, total/2
-		default:
-			k.leastPad, k.mostPad = total-total/2, total-total/2
-		}
+	spatial, length := q.axis-2, q.dims(0)[q.axis]
+	// The padding before the first element lies between these two. They differ where runtimes do.
+	mostPad, _ := k.Padding(spatial, length)
+	leastPad := mostPad
+	if k.Same && k.Overhang(spatial, length) < 0 { // a runtime may centre the elements that the stride does not skip
+		leastPad = k.Overhang(spatial, length) / 2
 	}
-	return q.slide(0, reach{in: k.stride, out: 1, first: -k.mostPad, last: k.extent - 1 - k.leastPad})
+	return q.slide(0, reach{in: k.Strides[spatial], out: 1, first: -mostPad, last: k.Extent(spatial) - 1 - leastPad})
 }
 
 // takesPatches reports whether the kernel's places neither overlap nor leave gaps, as in a patch embedding or a 1x1
 // convolution. Equal slices then pass.
-func (q *question) takesPatches(k kernel, sizes []int64) bool {
+func (q *question) takesPatches(k attr.Kernel) bool {
 	spatial := q.axis - 2
-	unpadded := q.listed("pads", spatial, 0) == 0 && q.listed("pads", spatial+len(sizes), 0) == 0
-	return unpadded && k.extent == sizes[spatial] && k.extent == k.stride && q.dims(0)[q.axis] == k.stride*q.length()
+	size := k.Sizes[spatial]
+	unpadded := k.Before[spatial] == 0 && k.After[spatial] == 0
+	return unpadded && k.Extent(spatial) == size && k.Strides[spatial] == size && q.dims(0)[q.axis] == size*q.length()
 }
 
 // transposedConvolution spreads each element of its operand over a kernel's extent of the result.
@@ -122,23 +102,27 @@ func transposedConvolution(q *question) bool {
 	if q.axis < 2 || len(q.dims(1)) != q.rank() {
 		return batchOf(0)(q)
 	}
-	k, ok := q.kernelAlong(q.dims(1)[2:])
+	k, ok := q.kernel(q.dims(1)[2:])
 	if !ok {
 		return false
 	}
 	outputShape := q.node.Attribute("output_shape").GetInts()
 	if len(outputShape) > 0 {
-		spatialAxes := ir.AxesFrom(2, q.rank())
+		spatialAxes := dims.AxesFrom(2, q.rank())
 		q.rewrite = q.lengthsOf(spatialAxes)
 		q.rewrite.Attribute = "output_shape"
 		if !slices.Equal(q.rewrite.Values, outputShape) {
 			return false
 		}
 	}
-	if len(outputShape) > 0 || strings.HasPrefix(q.autoPad(), "SAME") {
+	spatial := q.axis - 2
+	stride, extent := k.Strides[spatial], k.Extent(spatial)
+	leastPad, mostPad := k.Before[spatial], k.Before[spatial]
+	if len(outputShape) > 0 || k.Same {
 		// The end that gets an odd element of the padding has changed from one opset to another, so allow for both.
-		total := (q.dims(0)[q.axis]-1)*k.stride + k.extent + q.listed("output_padding", q.axis-2, 0) - q.length()
-		k.leastPad, k.mostPad = floorDiv(total, 2), max(ceilDiv(total, 2), 0)
+		extra, _ := attr.Filled(q.node, "output_padding", len(k.Sizes), 0)
+		total := (q.dims(0)[q.axis]-1)*stride + extent + extra[spatial] - q.length()
+		leastPad, mostPad = dims.FloorDiv(total, 2), max(dims.CeilDiv(total, 2), 0)
 	}
-	return q.slide(0, reach{in: 1, out: k.stride, first: k.leastPad - k.extent + k.stride, last: k.mostPad})
+	return q.slide(0, reach{in: 1, out: stride, first: leastPad - extent + stride, last: mostPad})
 }

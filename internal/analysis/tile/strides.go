@@ -4,7 +4,7 @@ import (
 	"math"
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // strides says how far the window of each sliced value moves at one place. They are the smallest whole numbers that
@@ -45,7 +45,7 @@ func (s strides) follow(l link) bool {
 	if s.values[l.operand].length > math.MaxInt64/4/r.out || s.values[l.result].length > math.MaxInt64/4/r.in {
 		return false
 	}
-	if !s.lengthen(branch, r.out/ir.GCD(s.of[l.result], r.out), branch) {
+	if !s.lengthen(branch, r.out/dims.GCD(s.of[l.result], r.out), branch) {
 		return false
 	}
 	wanted := s.of[l.result] / r.out * r.in
@@ -58,7 +58,7 @@ func (s strides) follow(l link) bool {
 	case s.branch[l.operand] == branch:
 		return wanted == had
 	}
-	common := ir.GCD(wanted, had)
+	common := dims.GCD(wanted, had)
 	return s.lengthen(branch, had/common, branch) && s.lengthen(s.branch[l.operand], wanted/common, branch)
 }
 

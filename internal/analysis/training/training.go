@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -196,6 +197,5 @@ func (p *forward) add(bytes int64, known bool) {
 }
 
 func (p *forward) elements(v ir.ValueID) int64 {
-	count, _ := dtype.Elements(p.Info(v).Dims)
-	return count
+	return dims.Count(p.Info(v).Dims)
 }

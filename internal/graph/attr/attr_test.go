@@ -80,8 +80,8 @@ func TestAxesFollowTheDefaultsOfTheirOpset(t *testing.T) {
 
 func TestPaddingAppliesAutoPad(t *testing.T) {
 	for mode, want := range map[string][2]int64{"": {5, 6}, "VALID": {0, 0}, "SAME_UPPER": {1, 2}, "SAME_LOWER": {2, 1}} {
-		lists := map[string][]int64{"kernel_shape": {3}, "dilations": {2}, "strides": {2}, "pads": {5, 6}}
-		k, err := PoolKernel(fake{lists: lists, autoPad: mode})
+		lists := map[string][]int64{"dilations": {2}, "strides": {2}, "pads": {5, 6}}
+		k, err := ReadKernel(fake{lists: lists, autoPad: mode}, []int64{3})
 		require.NoError(t, err)
 		before, after := k.Padding(0, 8)
 		assert.Equal(t, want, [2]int64{before, after}, mode)

@@ -36,12 +36,13 @@ func Slice(n Operands, shape []int64) ([]Range, error) {
 		ranges[axis] = Range{0, 1, length}
 	}
 	for i := range starts {
-		ranges[axes[i]] = clampedRange(shape[axes[i]], starts[i], ends[i], steps[i])
+		ranges[axes[i]] = RangeOf(shape[axes[i]], starts[i], ends[i], steps[i])
 	}
 	return ranges, nil
 }
 
-func clampedRange(length, start, end, step int64) Range {
+// RangeOf is what Slice takes of an axis of some length. Start and end may count from the end, or lie outside.
+func RangeOf(length, start, end, step int64) Range {
 	if length == 0 {
 		return Range{0, 1, 0}
 	}

@@ -21,8 +21,6 @@ type Kernel struct {
 	oddPadFirst bool
 }
 
-// PoolKernel is ReadKernel for an operator whose sizes are an attribute.
-func PoolKernel(n Node) (Kernel, error) { return ReadKernel(n, n.Attribute("kernel_shape").GetInts()) }
 
 // ReadKernel reads the kernel of a node, given its sizes. The lists may be the node's own, and must not be changed.
 func ReadKernel(n Node, sizes []int64) (Kernel, error) {

@@ -4,6 +4,8 @@ import (
 	"math"
 	"math/bits"
 	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/graph/attr/einsum"
 )
 
 // Use is what a count of multiply-adds needs to know of a node. An omitted operand or result has the shape nil.
@@ -111,54 +113,35 @@ func tokens(dims []int64) int64 { return Times(dims[:max(len(dims)-1, 0)]...) }
 
 // einsumWork multiplies the operands from left to right, two at a time, as runtimes do.
 func einsumWork(u Use) (work int64) {
-	equation := strings.NewReplacer(" ", "", "...", ".").Replace(u.Text("equation", ""))
-	left, result, _ := strings.Cut(equation, "->")
-	terms := strings.Split(left, ",")
-	lastTerm := map[label]int{} // the last that has each label
-	labelled := make([]map[label]int64, len(terms))
-	for i, term := range terms {
-		labelled[i] = labelSizes(term, u.In(i))
-		for l := range labelled[i] {
-			lastTerm[l] = i
+	text := u.Text("equation", "")
+	equation, err := einsum.Parse(text, strings.Count(text, ",")+1, func(i int) int { return len(u.In(i)) })
+	if err != nil {
+		return 0
+	}
+	lastTerm := map[rune]int{} // the last that has each label
+	for i, term := range equation.Operands {
+		for _, label := range term {
+			lastTerm[label] = i
 		}
 	}
-	held := labelled[0] // the axes of the product so far
-	for i := 1; i < len(terms); i++ {
-		for l, length := range labelled[i] {
-			if before, ok := held[l]; !ok || before == 1 {
-				held[l] = length
+	held := map[rune]int64{} // the axes of the product so far
+	for i, term := range equation.Operands {
+		for axis, label := range term {
+			if before, ok := held[label]; !ok || before == 1 {
+				held[label] = u.In(i)[axis]
 			}
 		}
+		if i == 0 {
+			continue
+		}
 		pair := int64(1)
-		for l, length := range held {
+		for label, length := range held {
 			pair = Times(pair, length)
-			isFree := result == "" && strings.Count(left, string(l.letter)) == 1
-			if lastTerm[l] <= i && l.letter != '.' && !isFree && !strings.ContainsRune(result, l.letter) {
-				delete(held, l)
+			if lastTerm[label] <= i && !strings.ContainsRune(equation.Result, label) {
+				delete(held, label)
 			}
 		}
 		work = Plus(work, pair)
 	}
 	return work
-}
-
-// label names an axis in an Einsum. The axes under an ellipsis are told apart by their distance from its end.
-type label struct {
-	letter  rune
-	fromEnd int
-}
-
-func labelSizes(term string, dims []int64) map[label]int64 {
-	sizes, axis := map[label]int64{}, 0
-	for _, letter := range term {
-		width := 1
-		if letter == '.' {
-			width = len(dims) - len(term) + 1
-		}
-		for fromEnd := width - 1; fromEnd >= 0; fromEnd-- {
-			sizes[label{letter, fromEnd}] = size(dims, axis)
-			axis++
-		}
-	}
-	return sizes
 }

@@ -79,7 +79,6 @@ func widenHalves(c *call) {
 	}
 }
 
-func isHalf(t dtype.Type) bool { return t.IsHalf() }
 
 // prepareCall makes a graph of the one node, whose inputs are known, and an inference without limits.
 func prepareCall(node *onnxpb.Node, opset int64, operands []*Array) (*call, error) {
@@ -113,3 +112,5 @@ func prepareCall(node *onnxpb.Node, opset int64, operands []*Array) (*call, erro
 	c.start(&scope{inference: in, graph: m.Graph, opsets: m.Opsets, values: values}, &m.Graph.Nodes[0])
 	return c, nil
 }
+
+func isHalf(t dtype.Type) bool { return t.IsHalf() }

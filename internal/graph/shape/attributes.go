@@ -1,8 +1,11 @@
 package shape
 
 import (
+	"cmp"
+
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
 )
 
 // attr finds an attribute, following a reference to the enclosing function's. It is nil if absent.
@@ -42,31 +45,35 @@ func (c *call) positive(name string) int64 {
 	return value
 }
 
-func (c *call) attrInts(name string) []int64 {
-	list := c.attr(name).GetInts()
-	if !c.spend(int64(len(list))) && len(list) > tinyElements {
+// Attribute implements attr.Node. It charges for a long list or string, and withholds one that costs too much.
+func (c *call) Attribute(name string) *onnxpb.Attribute {
+	a := c.attr(name)
+	length := int64(len(a.GetInts()) + len(a.GetS()))
+	if !c.spend(length) && length > tinyElements {
 		return nil
 	}
-	return list
+	return a
 }
+
+// Operand implements attr.Operands. One that is not known has already given the call its Gap.
+func (c *call) Operand(i int) (values []int64, given, known bool) {
+	if !c.has(i) {
+		return nil, false, false
+	}
+	return c.ints(i), true, true
+}
+
+func (c *call) attrInts(name string) []int64 { return c.Attribute(name).GetInts() }
 
 // attrList is a list attribute of a known length, in which every entry is fallback if it is absent.
 func (c *call) attrList(name string, length int, fallback int64) []int64 {
-	list := c.attrInts(name)
-	if len(list) == length {
-		return list
-	}
-	if len(list) > 0 {
-		c.fail("attribute %s has %d entries, not %d", name, len(list), length)
-	}
-	return repeat(fallback, length)
+	list, err := attr.Filled(c, name, length, fallback)
+	c.accept(err)
+	return list
 }
 
 func (c *call) attrString(name, fallback string) string {
-	if s := c.attr(name).GetS(); len(s) > 0 && (c.spend(int64(len(s))) || len(s) <= tinyElements) {
-		return string(s)
-	}
-	return fallback
+	return cmp.Or(string(c.Attribute(name).GetS()), fallback)
 }
 
 func (c *call) attrType(name string, fallback dtype.Type) dtype.Type {
@@ -78,8 +85,6 @@ func (c *call) attrType(name string, fallback dtype.Type) dtype.Type {
 
 // list is a list of integers that old opsets give as an attribute and newer ones as an operand. It is nil if absent.
 func (c *call) list(name string, operand int) []int64 {
-	if c.has(operand) {
-		return c.ints(operand)
-	}
-	return c.attrInts(name)
+	list, _ := attr.List(c, name, operand)
+	return list
 }

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
@@ -108,6 +109,14 @@ func (c *call) require(condition bool, problem string) bool {
 	return c.ok()
 }
 
+// accept fails if there is an error, and reports whether the rule may go on.
+func (c *call) accept(err error) bool {
+	if c.ok() {
+		c.err = err
+	}
+	return c.ok()
+}
+
 func (c *call) newGap(cause Cause, detail string) *Gap {
 	if !c.scope.isMain() && len(c.node.Outputs) > 0 {
 		detail += fmt.Sprintf(" (at the inner tensor %s)", text.Quote(c.node.Proto.GetOutput()[0]))
@@ -187,22 +196,22 @@ func (c *call) dims(i int) []int64 {
 
 // ranked is the shape of an operand that must have the given rank.
 func (c *call) ranked(i, rank int) []int64 {
-	dims := c.dims(i)
-	if len(dims) != rank {
+	lengths := c.dims(i)
+	if len(lengths) != rank {
 		c.fail("operand %d must have %s", i, text.Count(rank, "dimension"))
-		return repeat(1, rank)
+		return dims.Repeat(1, rank)
 	}
-	return dims
+	return lengths
 }
 
 // atLeast is the shape of an operand that must have the given rank or a higher one.
 func (c *call) atLeast(i, rank int) []int64 {
-	dims := c.dims(i)
-	if len(dims) < rank {
+	lengths := c.dims(i)
+	if len(lengths) < rank {
 		c.fail("operand %d must have at least %s", i, text.Count(rank, "dimension"))
-		return repeat(1, rank)
+		return dims.Repeat(1, rank)
 	}
-	return dims
+	return lengths
 }
 
 // set gives a result its shape. Results that the node does not have are ignored.
@@ -221,7 +230,7 @@ func (c *call) sketch(dims ...int64) {
 }
 
 // sketchRank is sketch for a result of which only the rank is known.
-func (c *call) sketchRank(rank int) { c.sketch(repeat(Open, rank)...) }
+func (c *call) sketchRank(rank int) { c.sketch(dims.Repeat(Open, rank)...) }
 
 func (c *call) setType(i int, t dtype.Type) {
 	if i < len(c.out) {
@@ -261,5 +270,3 @@ func unknownOperator(c *call) {
 		}
 	}
 }
-
-func repeat(value int64, count int) []int64 { return slices.Repeat([]int64{value}, count) }

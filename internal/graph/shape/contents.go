@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
@@ -80,7 +81,7 @@ func (c *call) fold(eval evaluator) {
 			return
 		case v.contents.err != nil:
 			blocked = v.contents
-		case v.contents.stored != nil && !v.DType.IsFloat() && count(v.Dims) <= tinyElements:
+		case v.contents.stored != nil && !v.DType.IsFloat() && dims.Count(v.Dims) <= tinyElements:
 			c.scope.force(v.contents)
 		}
 		template.bounded = template.bounded || v.contents.bounded
@@ -89,7 +90,7 @@ func (c *call) fold(eval evaluator) {
 	}
 	for i := range c.out {
 		v := &c.out[i]
-		switch n := count(v.Dims); {
+		switch n := dims.Count(v.Dims); {
 		case !v.shaped || v.Gap != nil || c.node.Outputs[i] == ir.None:
 		case eval == nil || !IsEvaluable(v.DType):
 			v.contents = notEvaluated
@@ -117,7 +118,7 @@ func (c *call) schedule(k contents, atOnce bool) *contents {
 }
 
 func (c *call) evaluationCost() int64 {
-	cost := count(c.out[c.result].Dims)
+	cost := dims.Count(c.out[c.result].Dims)
 	for _, v := range c.in {
 		if v != nil {
 			cost += int64(len(v.contents.elements))
@@ -146,7 +147,7 @@ func (k *contents) evaluate(c *call) {
 		}
 		k.rounded = k.rounded || v != nil && v.contents.rounded
 	}
-	n := count(c.out[c.result].Dims)
+	n := dims.Count(c.out[c.result].Dims)
 	switch {
 	case n == 0:
 	case !c.scope.afford(c.evaluationCost()):
@@ -194,7 +195,7 @@ func (in *inference) force(target *contents) {
 }
 
 func (in *inference) read(t *onnxpb.Tensor) ([]int64, error) {
-	elementType, n := dtype.Type(t.GetDataType()), count(t.GetDims())
+	elementType, n := dtype.Type(t.GetDataType()), dims.Count(t.GetDims())
 	switch {
 	case n == 0:
 		return nil, nil

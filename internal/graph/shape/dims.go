@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // add sums sizes, and fails on overflow.
@@ -46,24 +48,13 @@ func (c *call) truncate(length float64) int64 {
 	return int64(length)
 }
 
-// ceilDiv divides by a positive number and rounds up.
-func ceilDiv(a, b int64) int64 {
-	if a%b > 0 {
-		return a/b + 1
-	}
-	return a / b
-}
-
 // axis counts an axis from the front. It is 0 after a failure, which is a valid index only if rank is not 0.
 func (c *call) axis(axis int64, rank int) int {
-	if axis < -int64(rank) || axis >= int64(rank) {
+	if !dims.HasAxis(axis, rank) {
 		c.fail("axis %d is out of range for rank %d", axis, rank)
 		return 0
 	}
-	if axis < 0 {
-		return int(axis) + rank
-	}
-	return int(axis)
+	return dims.Axis(axis, rank)
 }
 
 // along is the shape of the first operand and the axis of it that the axis attribute picks, always a valid index.
@@ -74,14 +65,8 @@ func (c *call) along(fallback int64) ([]int64, int) {
 
 // axes counts each axis from the front, and takes no axes for all. It is nil after a failure.
 func (c *call) axes(list []int64, rank int) []int {
-	axes := make([]int, 0, rank)
-	for _, axis := range list {
-		axes = append(axes, c.axis(axis, rank))
-	}
-	for axis := 0; len(list) == 0 && axis < rank; axis++ {
-		axes = append(axes, axis)
-	}
-	if !c.ok() {
+	axes, err := attr.Axes(list, rank)
+	if !c.accept(err) {
 		return nil
 	}
 	return axes
@@ -97,7 +82,7 @@ func (c *call) broadcast(a, b []int64) []int64 {
 		switch {
 		case d == 1 || d == a[offset+i]:
 		case a[offset+i] == 1:
-			joined = with(joined, offset+i, d)
+			joined = dims.With(joined, offset+i, d)
 		default:
 			c.fail("shapes %s and %s do not broadcast", words(a), words(b))
 		}
@@ -105,25 +90,4 @@ func (c *call) broadcast(a, b []int64) []int64 {
 	return joined
 }
 
-// with is a copy of dims in which one dimension differs.
-func with(dims []int64, axis int, size int64) []int64 {
-	dims = slices.Clone(dims)
-	dims[axis] = size
-	return dims
-}
-
-func withLast(dims []int64, size int64) []int64 { return with(dims, len(dims)-1, size) }
-
-func without(dims []int64, axis int) []int64 { return slices.Concat(dims[:axis], dims[axis+1:]) }
-
-func inserted(dims []int64, axis int, size int64) []int64 {
-	return slices.Concat(dims[:axis], []int64{size}, dims[axis:])
-}
-
-func last(dims []int64) int64 { return dims[len(dims)-1] }
-
-// count is the number of elements of a shape that has been measured.
-func count(dims []int64) int64 {
-	n, _ := dtype.Elements(dims)
-	return n
-}
+func withLast(lengths []int64, size int64) []int64 { return dims.With(lengths, len(lengths)-1, size) }

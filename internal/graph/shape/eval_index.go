@@ -5,6 +5,8 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/strided"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // index counts a position from the front. It is 0 after a failure.
@@ -21,7 +23,7 @@ func (c *call) index(i, size int64) int64 {
 
 // take gathers positions along an axis of the first operand, whose shape is taken to be x.
 func (c *call) take(x []int64, axis int, indices []int64) (result []int64) {
-	elements, width := c.data(0), count(x[axis+1:])
+	elements, width := c.data(0), dims.Count(x[axis+1:])
 	for ; len(elements) > 0; elements = elements[x[axis]*width:] {
 		for _, i := range indices {
 			result = append(result, elements[c.index(i, x[axis])*width:][:width]...)
@@ -43,29 +45,29 @@ func evalCompress(c *call) []int64 {
 // elementOffsets lists where in the first operand each index of GatherElements or ScatterElements points.
 func elementOffsets(c *call) []int64 {
 	x, axis := c.along(0)
-	dims, indices, steps := c.ranked(1, len(x)), c.data(1), strides(x)
-	for i, d := range dims {
+	lengths, indices, source := c.ranked(1, len(x)), c.data(1), strided.Dense(x)
+	for i, d := range lengths {
 		c.require(i == axis || d <= x[i], "the indices are larger than the operand")
 	}
-	if !c.ok() || count(x) == 0 {
+	if !c.ok() || dims.Count(x) == 0 {
 		return nil
 	}
 	offsets := make([]int64, len(indices))
-	for i, at := range positions(dims) {
-		offsets[i] = dot(at, steps) + (c.index(indices[i], x[axis])-at[axis])*steps[axis]
+	for i, at := range strided.Positions(lengths) {
+		offsets[i] = source.At(at) + (c.index(indices[i], x[axis])-at[axis])*source.Strides[axis]
 	}
 	return offsets
 }
 
 // sliceOffsets lists the offsets of the elements in the slices at which the indices of GatherND or ScatterND point.
 func sliceOffsets(c *call, expected int64) (offsets []int64) {
-	x, dims := c.dims(0), c.atLeast(1, 1)
-	depth := last(dims)
-	if !c.ok() || depth == 0 || depth > int64(len(x)) || count(x) == 0 || c.flag("batch_dims") {
+	x, lengths := c.dims(0), c.atLeast(1, 1)
+	depth := dims.Last(lengths)
+	if !c.ok() || depth == 0 || depth > int64(len(x)) || dims.Count(x) == 0 || c.flag("batch_dims") {
 		return nil
 	}
-	steps, width := strides(x), count(x[depth:])
-	if count(dims)/depth*width != expected {
+	steps, width := strided.Dense(x).Strides, dims.Count(x[depth:])
+	if dims.Count(lengths)/depth*width != expected {
 		return nil
 	}
 	for at := range slices.Chunk(c.data(1), int(depth)) {
@@ -86,7 +88,7 @@ func (c *call) elementsAt(offsets []int64) []int64 {
 }
 
 func evalGatherElements(c *call) []int64 { return c.elementsAt(elementOffsets(c)) }
-func evalGatherND(c *call) []int64       { return c.elementsAt(sliceOffsets(c, count(c.resultDims()))) }
+func evalGatherND(c *call) []int64       { return c.elementsAt(sliceOffsets(c, dims.Count(c.resultDims()))) }
 
 func evalScatterElements(c *call) []int64 { return scatter(c, elementOffsets(c)) }
 func evalScatterND(c *call) []int64       { return scatter(c, sliceOffsets(c, int64(len(c.data(2))))) }
@@ -110,7 +112,7 @@ func scatter(c *call, offsets []int64) []int64 {
 func evalNonZero(c *call) []int64 {
 	x, offsets := c.atLeast(0, 1), nonZeros(c, 0)
 	var result []int64
-	for axis, step := range strides(x) {
+	for axis, step := range strided.Dense(x).Strides {
 		for _, offset := range offsets {
 			result = append(result, offset/step%x[axis])
 		}
@@ -139,7 +141,7 @@ func upTo(n int64) []int64 {
 
 // evalTopK handles vectors, which is what exporters sort when they work out a permutation.
 func evalTopK(c *call) []int64 {
-	elements, compare, k := c.data(0), c.sorter(c.typeOf(0)), count(c.resultDims())
+	elements, compare, k := c.data(0), c.sorter(c.typeOf(0)), dims.Count(c.resultDims())
 	if c.rank(0) != 1 || c.attrInt("sorted", 1) == 0 || k > int64(len(elements)) {
 		return nil
 	}
@@ -164,7 +166,7 @@ func distinct(c *call) (g groups) {
 		return g
 	}
 	rows, compare := make([][]int64, x[axis]), c.sorter(c.typeOf(0))
-	width := count(x[axis+1:])
+	width := dims.Count(x[axis+1:])
 	for piece := range int64(len(elements)) / width {
 		row := piece % x[axis]
 		rows[row] = append(rows[row], elements[piece*width:][:width]...)
@@ -173,10 +175,10 @@ func distinct(c *call) (g groups) {
 	sorted, leader := upTo(x[axis]), make([]int64, x[axis])
 	slices.SortFunc(sorted, func(i, j int64) int { return cmp.Or(byValue(i, j), cmp.Compare(i, j)) })
 	for _, i := range sorted {
-		if len(g.first) == 0 || byValue(last(g.first), i) != 0 {
+		if len(g.first) == 0 || byValue(dims.Last(g.first), i) != 0 {
 			g.first = append(g.first, i)
 		}
-		leader[i] = last(g.first)
+		leader[i] = dims.Last(g.first)
 	}
 	if c.attrInt("sorted", 1) == 0 {
 		slices.Sort(g.first)

@@ -12,6 +12,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
@@ -85,7 +86,7 @@ func checkInvariants(t *testing.T, r *Result) {
 			require.True(t, v.Bytes >= 0 && !evaluated, "%+v", v)
 		default:
 			require.True(t, sized && size == v.Bytes && v.Dims != nil && len(v.Dims) <= ir.MaxRank, "%+v", v)
-			require.True(t, !evaluated || int64(len(elements)) == count(v.Dims) && !v.Bounded, "%+v %v", v, elements)
+			require.True(t, !evaluated || int64(len(elements)) == dims.Count(v.Dims) && !v.Bounded, "%+v %v", v, elements)
 		}
 	}
 	for _, inner := range r.Inner {
@@ -194,9 +195,9 @@ func decodeAny(t *onnxpb.Tensor) []int64 {
 }
 
 // fill stores the low bytes of the elements, repeated as often as needed.
-func fill(t *onnxpb.Tensor, dims []int64, elementType dtype.Type, elements []int64) {
-	t.Dims, t.DataType, t.RawData = dims, new(int32(elementType)), nil
-	for i := range int(min(count(dims), 4096)) {
+func fill(t *onnxpb.Tensor, lengths []int64, elementType dtype.Type, elements []int64) {
+	t.Dims, t.DataType, t.RawData = lengths, new(int32(elementType)), nil
+	for i := range int(min(dims.Count(lengths), 4096)) {
 		element := choose(elements, i)
 		if elementType == dtype.Float32 {
 			element = int64(math.Float32bits(float32(element)))

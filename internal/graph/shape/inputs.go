@@ -10,6 +10,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
@@ -171,13 +172,13 @@ func (s *symbols) pattern(declared *onnxpb.Shape) string {
 
 // partly is a declared shape, with Open for the dimensions that have no size.
 func (s *symbols) partly(declared *onnxpb.Shape) []int64 {
-	dims := repeat(Open, len(declared.GetDim()))
+	lengths := dims.Repeat(Open, len(declared.GetDim()))
 	for i, d := range declared.GetDim() {
 		if size, ok := s.size(d); ok {
-			dims[i] = size
+			lengths[i] = size
 		}
 	}
-	return dims
+	return lengths
 }
 
 // Open stands for a dimension of unknown size in a pattern.

@@ -10,6 +10,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
@@ -229,17 +230,17 @@ func weight(word string) *onnxpb.Tensor {
 		return onnxtest.IntTensor(nil, integer(word))
 	}
 	elements := listOf(list, func(s string) string { return s })
-	t, dims := dtype.Int64, []int64{int64(len(elements))}
+	t, lengths := dtype.Int64, []int64{int64(len(elements))}
 	if short, given, shaped := strings.Cut(head, "["); shaped {
-		t, dims = shortTypes[short], listOf(given, integer)
+		t, lengths = shortTypes[short], listOf(given, integer)
 	} else if head != "" {
 		t = shortTypes[head]
 	}
 	var raw []byte
-	for i := range int(count(dims)) {
+	for i := range int(dims.Count(lengths)) {
 		raw = append(raw, binary.LittleEndian.AppendUint64(nil, encode(t, elements[i%len(elements)]))[:t.Bits()/8]...)
 	}
-	return &onnxpb.Tensor{DataType: new(int32(t)), Dims: dims, RawData: raw}
+	return &onnxpb.Tensor{DataType: new(int32(t)), Dims: lengths, RawData: raw}
 }
 
 // encode takes the elements of 16-bit floats as their bits.

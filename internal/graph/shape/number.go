@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // IsEvaluable reports whether an Array can have the element type t. The packed and 8-bit float types never compute a shape.
@@ -37,7 +38,7 @@ func decode(t dtype.Type, raw []byte) []int64 {
 // Number reads a stored tensor that holds one finite number.
 func Number(t *onnxpb.Tensor, read func(*onnxpb.Tensor) ([]byte, error)) (float64, bool) {
 	elementType := dtype.Type(t.GetDataType())
-	if count(t.GetDims()) != 1 || !IsEvaluable(elementType) && !elementType.IsInteger() {
+	if dims.Count(t.GetDims()) != 1 || !IsEvaluable(elementType) && !elementType.IsInteger() {
 		return 0, false
 	}
 	raw, err := read(t)

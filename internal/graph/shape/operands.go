@@ -3,6 +3,7 @@ package shape
 import (
 	"fmt"
 
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
@@ -30,14 +31,14 @@ func (in *inference) elementsOf(v *Info) ([]int64, bool) {
 func (c *call) elements(i int) []int64 {
 	v := c.tensor(i)
 	elements, ok := c.peek(i)
-	holdsData := v.shaped && v.contents == nil && c.has(i) && count(v.Dims) > 0
+	holdsData := v.shaped && v.contents == nil && c.has(i) && dims.Count(v.Dims) > 0
 	c.ownsGap = c.ownsGap || holdsData || v.Gap != nil && v.basis&onData != 0
 	switch {
-	case holdsData && c.scope.trial != nil && c.ok() && count(v.Dims) <= 2*ir.MaxRank:
+	case holdsData && c.scope.trial != nil && c.ok() && dims.Count(v.Dims) <= 2*ir.MaxRank:
 		return c.standIns(v)
 	case holdsData:
 		c.inherit(c.dependsOn(i))
-	case !c.ok() || count(v.Dims) == 0:
+	case !c.ok() || dims.Count(v.Dims) == 0:
 	case !ok:
 		c.unknown(UnreadableValue, fmt.Sprintf("it needs the values in %s, but %v", c.operandName(i), v.contents.err))
 	case c.spend(int64(len(elements))):

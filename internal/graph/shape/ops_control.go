@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
@@ -17,7 +18,7 @@ var controlOps = family{
 
 // scalar is the one element of v, if it can be had.
 func (in *inference) scalar(v *Info) (int64, bool) {
-	if !v.shaped || count(v.Dims) != 1 {
+	if !v.shaped || dims.Count(v.Dims) != 1 {
 		return 0, false
 	}
 	if elements, ok := in.elementsOf(v); ok {
@@ -145,7 +146,7 @@ func (c *call) stacked(v Info, along, n int64) Info {
 	if !v.shaped {
 		return Info{DType: v.DType, Gap: cmp.Or(v.Gap, c.newGap(DependsOnData, "its body gives no tensor to stack"))}
 	}
-	return Info{DType: v.DType, Dims: inserted(v.Dims, c.axis(along, len(v.Dims)+1), n), Bounded: v.Bounded, shaped: true}
+	return Info{DType: v.DType, Dims: dims.Inserted(v.Dims, c.axis(along, len(v.Dims)+1), n), Bounded: v.Bounded, shaped: true}
 }
 
 // unstacked is one slice of v along an axis.
@@ -153,7 +154,7 @@ func (c *call) unstacked(v Info, along int64) Info {
 	if !v.shaped || !c.require(len(v.Dims) > 0, "it cannot iterate over a scalar") {
 		return v
 	}
-	return c.sized(Info{DType: v.DType, Dims: without(v.Dims, c.axis(along, len(v.Dims))), Bounded: v.Bounded, shaped: true})
+	return c.sized(Info{DType: v.DType, Dims: dims.Without(v.Dims, c.axis(along, len(v.Dims))), Bounded: v.Bounded, shaped: true})
 }
 
 // sized measures a tensor that is not itself a result.

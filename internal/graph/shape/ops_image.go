@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 var imageOps = family{
@@ -25,7 +26,7 @@ func resize(c *call) {
 	switch {
 	case len(c.in) <= 2: // opset 10
 		upsample(c)
-	case c.has(3) && count(c.dims(3)) > 0:
+	case c.has(3) && dims.Count(c.dims(3)) > 0:
 		resizeTo(c, c.ints(3))
 	default:
 		resizeBy(c, c.floats(2))

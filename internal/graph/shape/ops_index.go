@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 var indexOps = family{
@@ -29,28 +30,28 @@ func gather(c *call) {
 
 func gatherND(c *call) {
 	x, indices, batch := c.dims(0), c.atLeast(1, 1), c.attrInt("batch_dims", 0)
-	if used := c.add(batch, last(indices)); c.require(batch >= 0 && used <= int64(len(x)), "the indices have too many coordinates") {
+	if used := c.add(batch, dims.Last(indices)); c.require(batch >= 0 && used <= int64(len(x)), "the indices have too many coordinates") {
 		c.set(0, slices.Concat(indices[:len(indices)-1], x[used:])...)
 	}
 }
 
 func oneHot(c *call) {
 	x := c.dims(0)
-	c.setTyped(0, c.typeOf(2), inserted(x, c.axis(c.attrInt("axis", -1), len(x)+1), c.int(1))...)
+	c.setTyped(0, c.typeOf(2), dims.Inserted(x, c.axis(c.attrInt("axis", -1), len(x)+1), c.int(1))...)
 }
 
 func topK(c *call) {
 	x, axis := c.along(-1)
 	k := c.attrInt("k", 0)
 	if c.attr("k") == nil {
-		c.sketch(with(x, axis, Open)...)
+		c.sketch(dims.With(x, axis, Open)...)
 		k = c.int(1)
 	}
 	if k > x[axis] && !c.bounded {
 		c.fail("it takes %d elements of %d", k, x[axis])
 	}
-	c.set(0, with(x, axis, k)...)
-	c.setTyped(1, dtype.Int64, with(x, axis, k)...)
+	c.set(0, dims.With(x, axis, k)...)
+	c.setTyped(1, dtype.Int64, dims.With(x, axis, k)...)
 }
 
 // selection is the elements of an operand that pick what to keep. If not even its shape is known, they are data all
@@ -78,7 +79,7 @@ func nonZeros(c *call, operand int) (offsets []int64) {
 // selectsByData reports whether an operand that picks what to keep has a known shape, but elements that vary.
 func (c *call) selectsByData(operand int) bool {
 	v := c.operand(operand)
-	return v.shaped && count(v.Dims) > 0 && (v.contents == nil || v.contents.bounded) || v.Bounded
+	return v.shaped && dims.Count(v.Dims) > 0 && (v.contents == nil || v.contents.bounded) || v.Bounded
 }
 
 func nonZero(c *call) {
@@ -95,12 +96,12 @@ func nonZero(c *call) {
 
 func compress(c *call) {
 	x, axis := flatOrAlong(c)
-	c.sketch(with(x, axis, Open)...)
+	c.sketch(dims.With(x, axis, Open)...)
 	if c.selectsByData(1) {
-		c.boundItself(with(x, axis, min(x[axis], c.mul(c.dims(1)...))), axis, c.operand(0).exactAxes())
+		c.boundItself(dims.With(x, axis, min(x[axis], c.mul(c.dims(1)...))), axis, c.operand(0).exactAxes())
 		return
 	}
-	c.set(0, with(x, axis, int64(len(compressed(c, x[axis]))))...)
+	c.set(0, dims.With(x, axis, int64(len(compressed(c, x[axis]))))...)
 	c.ownsGap = c.ownsGap && c.operand(0).Gap == nil && c.operand(1).Gap == nil
 }
 
@@ -119,9 +120,9 @@ func flatOrAlong(c *call) ([]int64, int) {
 
 func unique(c *call) {
 	x, axis := flatOrAlong(c)
-	c.sketch(with(x, axis, Open)...)
+	c.sketch(dims.With(x, axis, Open)...)
 	n := int64(len(distinct(c).first))
-	c.set(0, with(x, axis, n)...)
+	c.set(0, dims.With(x, axis, n)...)
 	c.setTyped(1, dtype.Int64, n)
 	c.setTyped(2, dtype.Int64, x[axis])
 	c.setTyped(3, dtype.Int64, n)

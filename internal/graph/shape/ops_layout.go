@@ -3,6 +3,8 @@ package shape
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
@@ -118,35 +120,28 @@ func unsqueeze(c *call) {
 	c.set(0, dims...)
 }
 
-func transpose(c *call) {
-	x := c.dims(0)
-	dims := make([]int64, 0, len(x))
-	for _, axis := range permutation(c) {
-		dims = append(dims, x[axis])
-	}
-	c.set(0, dims...)
+func transpose(c *call) { c.set(0, dims.Permute(c.dims(0), permutation(c))...) }
+
+func permutation(c *call) []int64 {
+	perm := attr.Perm(c, c.rank(0))
+	c.require(perm != nil, "perm is not a permutation of the operand's axes")
+	return perm
 }
 
-func permutation(c *call) []int {
-	perm, rank := c.attrInts("perm"), c.rank(0)
-	axes := c.axes(perm, rank)
-	if len(perm) == 0 {
-		slices.Reverse(axes)
+func slice(c *call) {
+	ranges, err := attr.Slice(c, c.dims(0))
+	c.accept(err)
+	lengths := make([]int64, len(ranges))
+	for axis, r := range ranges {
+		lengths[axis] = r.Count
 	}
-	var seen uint64
-	for _, axis := range axes {
-		seen |= 1 << axis
-	}
-	if !c.require(len(axes) == rank && seen == 1<<rank-1, "perm is not a permutation of the operand's axes") {
-		return nil
-	}
-	return axes
+	c.set(0, lengths...)
 }
 
 func tile(c *call) {
 	rank, repeats := c.rank(0), c.ints(1)
 	if c.has(2) && rank > 0 { // opset 1 repeats along one axis
-		repeats = with(repeat(1, rank), c.axis(c.int(2), rank), c.int(1))
+		repeats = dims.With(dims.Repeat(1, rank), c.axis(c.int(2), rank), c.int(1))
 	}
 	c.set(0, repeated(c, repeats)...)
 }
@@ -176,56 +171,43 @@ func (c *call) join(shapes [][]int64, along int64) []int64 {
 	if !c.ok() {
 		return nil
 	}
-	dims := with(model, axis, 0)
+	lengths := dims.With(model, axis, 0)
 	for _, s := range shapes {
 		switch {
-		case len(s) == len(dims) && slices.Equal(s[:axis], dims[:axis]) && slices.Equal(s[axis+1:], dims[axis+1:]):
-			dims[axis] = c.add(dims[axis], s[axis])
+		case len(s) == len(lengths) && slices.Equal(s[:axis], lengths[:axis]) && slices.Equal(s[axis+1:], lengths[axis+1:]):
+			lengths[axis] = c.add(lengths[axis], s[axis])
 		case !slices.Contains(s, 0):
 			c.fail("shapes %s and %s cannot be joined along axis %d", words(model), words(s), axis)
 		}
 	}
-	return dims
+	return lengths
 }
 
 func split(c *call) {
 	x, axis := c.along(0)
 	sizes, parts := c.list("split", 1), int64(max(len(c.out), 1))
 	if len(sizes) == 0 {
-		size := ceilDiv(x[axis], parts)
+		size := dims.CeilDiv(x[axis], parts)
 		if c.attr("num_outputs") == nil {
 			size = c.div(x[axis], parts)
 		}
-		sizes = withLast(repeat(size, int(parts)), x[axis]-c.mul(size, parts-1))
+		sizes = withLast(dims.Repeat(size, int(parts)), x[axis]-c.mul(size, parts-1))
 	}
 	if c.require(len(sizes) == len(c.out) && c.add(sizes...) == x[axis], "the parts do not add up to the operand") {
 		for i, size := range sizes {
-			c.set(i, with(x, axis, size)...)
+			c.set(i, dims.With(x, axis, size)...)
 		}
 	}
 }
 
 func pad(c *call) {
 	dims := slices.Clone(c.dims(0))
-	before, after := padding(c, len(dims))
+	before, after, err := attr.Pads(c, len(dims))
+	if !c.accept(err) {
+		return
+	}
 	for axis := range dims {
 		dims[axis] = c.add(dims[axis], before[axis], after[axis])
 	}
 	c.set(0, dims...)
-}
-
-func padding(c *call, rank int) (before, after []int64) {
-	pads, axes := c.list("pads", 1), c.axes(c.list("axes", 3), rank)
-	if c.attr("paddings") != nil { // opset 1
-		pads = c.attrInts("paddings")
-	}
-	before = make([]int64, rank)
-	after = make([]int64, rank)
-	if c.require(len(pads) == 2*len(axes), "it needs two pads for each axis") {
-		for i, axis := range axes {
-			before[axis] = pads[i]
-			after[axis] = pads[len(axes)+i]
-		}
-	}
-	return before, after
 }

@@ -1,11 +1,11 @@
 package shape
 
 import (
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/attr/einsum"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
@@ -15,7 +15,7 @@ var linearOps = family{
 	"QLinearMatMul": {infer: typedAs(7, matMul(3))},
 	"Gemm":          {infer: gemm(1)},
 	"GroupedMatMul": {infer: groupedMatMul},
-	"Einsum":        {infer: einsum},
+	"Einsum":        {infer: einsumRule},
 	"Det":           {infer: func(c *call) { x := c.atLeast(0, 2); c.set(0, x[:len(x)-2]...) }},
 }
 
@@ -27,7 +27,7 @@ func matMul(b int) rule {
 // product is the shape of a matrix product as NumPy has it. Neither shape may be that of a scalar.
 func (c *call) product(a, b []int64) []int64 {
 	batchA, batchB := max(len(a)-2, 0), max(len(b)-2, 0)
-	if last(a) != b[batchB] {
+	if dims.Last(a) != b[batchB] {
 		c.fail("matrices %s and %s cannot be multiplied", words(a), words(b))
 	}
 	return slices.Concat(c.broadcast(a[:batchA], b[:batchB]), a[batchA:len(a)-1], b[batchB+1:])
@@ -57,50 +57,27 @@ func gemm(b int) rule {
 // groupedMatMul multiplies each row by the matrices that are selected for it.
 func groupedMatMul(c *call) {
 	rows, matrices := c.ranked(0, 2), c.swapped(c.ranked(1, 3), "transB")
-	c.set(0, rows[0], c.ranked(2, 2)[1], last(c.product(rows, matrices[1:])))
+	c.set(0, rows[0], c.ranked(2, 2)[1], dims.Last(c.product(rows, matrices[1:])))
 }
 
-func einsum(c *call) {
-	equation := strings.ReplaceAll(c.attrString("equation", ""), " ", "")
-	left, right, explicit := strings.Cut(strings.ReplaceAll(equation, "...", "."), "->")
-	terms := strings.Split(left, ",")
-	if !c.require(len(terms) == len(c.in), "the equation does not have one term for each operand") {
+func einsumRule(c *call) {
+	equation, err := einsum.Parse(c.attrString("equation", ""), len(c.in), c.rank)
+	shapes := make([][]int64, len(c.in))
+	for i := range shapes {
+		shapes[i] = c.dims(i)
+	}
+	if !c.accept(err) {
 		return
 	}
-	sizes := map[byte][]int64{'.': nil} // a letter has one dimension, and the ellipsis any number
-	for i, term := range terms {
-		x := c.dims(i)
-		spread := len(x) - len(term) + 1
-		dots := strings.Count(term, ".")
-		if !c.require(dots == 0 && spread == 1 || dots == 1 && spread >= 0, "a term does not match its operand's rank") {
-			continue
-		}
-		for _, label := range []byte(term) {
-			width := 1
-			if label == '.' {
-				width = spread
-			}
-			sizes[label] = c.broadcast(sizes[label], x[:width])
-			x = x[width:]
+	lengthOf := map[rune][]int64{} // by label, each as a shape of one axis
+	for i, term := range equation.Operands {
+		for axis, label := range term {
+			lengthOf[label] = c.broadcast(lengthOf[label], shapes[i][axis:axis+1])
 		}
 	}
-	if !explicit {
-		right = implicitResult(left, slices.Sorted(maps.Keys(sizes)))
+	var result []int64
+	for _, label := range equation.Result {
+		result = append(result, lengthOf[label]...)
 	}
-	var dims []int64
-	for _, label := range []byte(right) {
-		size, found := sizes[label]
-		if !c.require(found && strings.Count(right, string([]byte{label})) == 1, "a label of the result is unknown or repeated") {
-			return
-		}
-		dims = append(dims, size...)
-	}
-	c.set(0, dims...)
-}
-
-// implicitResult is the ellipsis, then the labels that occur once.
-func implicitResult(terms string, labels []byte) string {
-	return "." + string(slices.DeleteFunc(labels, func(label byte) bool {
-		return label == '.' || strings.Count(terms, string([]byte{label})) > 1
-	}))
+	c.set(0, result...)
 }

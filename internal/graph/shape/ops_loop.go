@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
@@ -97,7 +98,7 @@ func (l *looping) limit() int64 {
 func (l *looping) iterate(number int64, carried []Info) pass {
 	scalar := func(position int, t dtype.Type, value int64) Info {
 		declared := l.graph.Values[l.graph.Inputs[position]].Declared.GetType().GetTensorType().GetShape()
-		return known(t, repeat(1, min(len(declared.GetDim()), 1)), value)
+		return known(t, dims.Repeat(1, min(len(declared.GetDim()), 1)), value)
 	}
 	counter := scalar(0, dtype.Int64, number)
 	if number < 0 {

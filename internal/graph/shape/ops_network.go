@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
@@ -70,7 +71,7 @@ func layerNorm(c *call) {
 	x, axis := c.along(-1)
 	c.set(0, x...)
 	for i := 1; i < len(c.out); i++ {
-		c.setTyped(i, c.attrType("stash_type", dtype.Float32), slices.Concat(x[:axis], repeat(1, len(x)-axis))...)
+		c.setTyped(i, c.attrType("stash_type", dtype.Float32), slices.Concat(x[:axis], dims.Repeat(1, len(x)-axis))...)
 	}
 }
 
@@ -112,8 +113,8 @@ func attention(c *call) {
 	} else {
 		c.set(0, withLast(q, v[3])...)
 	}
-	c.set(1, with(k, 2, total)...)
-	c.setTyped(2, c.typeOf(2), with(v, 2, total)...)
+	c.set(1, dims.With(k, 2, total)...)
+	c.setTyped(2, c.typeOf(2), dims.With(v, 2, total)...)
 	c.set(3, withLast(q, total)...)
 }
 

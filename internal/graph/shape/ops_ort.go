@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
@@ -72,7 +73,7 @@ var ortOps = family{
 
 	"DynamicQuantizeLSTM": {infer: recurrent},
 
-	"ExpandDims":     {infer: func(c *call) { c.set(0, inserted(c.dims(0), c.axis(c.int(1), c.rank(0)+1), 1)...) }},
+	"ExpandDims":     {infer: func(c *call) { c.set(0, dims.Inserted(c.dims(0), c.axis(c.int(1), c.rank(0)+1), 1)...) }},
 	"GatherND":       {infer: gatherND},
 	"Pad":            {infer: pad},
 	"Range":          {infer: arange},
@@ -138,7 +139,7 @@ func fusedMatMul(c *call) {
 	matrix := func(operand int, name string) []int64 {
 		x := c.atLeast(operand, 1)
 		if n := len(x); n > 2 && c.flag("transBatch"+name) {
-			x = inserted(x[1:], n-2, x[0])
+			x = dims.Inserted(x[1:], n-2, x[0])
 		}
 		return c.swapped(x, "trans"+name)
 	}
@@ -150,7 +151,7 @@ func matMulByRows(c *call) { c.set(0, withLast(c.atLeast(0, 1), c.ranked(1, 2)[0
 
 func halved(c *call) {
 	x := c.atLeast(0, 1)
-	c.set(0, withLast(x, c.div(last(x), 2))...)
+	c.set(0, withLast(x, c.div(dims.Last(x), 2))...)
 }
 
 // gatedHalves takes a gate and a value, or both in one operand.
@@ -173,7 +174,7 @@ func matMulBnb4(c *call) {
 func nhwcConv(c *call) {
 	x := c.image()
 	filters := c.ranked(1, len(x))
-	convolve(c, x, inserted(filters[:len(x)-1], 1, last(filters)))
+	convolve(c, x, dims.Inserted(filters[:len(x)-1], 1, dims.Last(filters)))
 }
 
 func qLinearConcat(c *call) {
@@ -200,7 +201,7 @@ func gatherBlockQuantized(c *call) {
 	x := c.atLeast(0, 1)
 	axis := c.axis(c.attrInt("gather_axis", 0), len(x))
 	if c.typeOf(0) == dtype.Uint8 { // several elements to a byte
-		x = withLast(x, c.mul(last(x), c.div(8, c.attrInt("bits", 4))))
+		x = withLast(x, c.mul(dims.Last(x), c.div(8, c.attrInt("bits", 4))))
 	}
 	c.set(0, slices.Concat(x[:axis], c.dims(1), x[axis+1:])...)
 }
@@ -208,7 +209,7 @@ func gatherBlockQuantized(c *call) {
 func unfold(c *call) {
 	x, size, step := c.atLeast(0, 1), c.positive("size"), c.attrInt("step", 1)
 	if axis := c.axis(c.attrInt("dim", -1), len(x)); c.require(step > 0 && size <= x[axis], "the slices do not fit the operand") {
-		c.set(0, append(with(x, axis, (x[axis]-size)/step+1), size)...)
+		c.set(0, append(dims.With(x, axis, (x[axis]-size)/step+1), size)...)
 	}
 }
 
@@ -231,7 +232,7 @@ func reorderInput(c *call) {
 				continue
 			}
 			if filters := c.scope.values[n.Input(1)].Dims; len(filters) > 1 {
-				x = with(x, 1, c.mul(filters[1], n.Int("group", 1)))
+				x = dims.With(x, 1, c.mul(filters[1], n.Int("group", 1)))
 			}
 		}
 	}

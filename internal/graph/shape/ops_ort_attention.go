@@ -1,6 +1,9 @@
 package shape
 
-import "github.com/onnxcut/onnxcut/internal/format/dtype"
+import (
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
+)
 
 // ortAttentionOps are the attention operators of the com.microsoft domain.
 var ortAttentionOps = family{
@@ -23,7 +26,7 @@ func hiddenSizes(c *call) []int64 {
 	if c.entries("qkv_hidden_sizes") > 0 {
 		return c.attrList("qkv_hidden_sizes", 3, 0)
 	}
-	return repeat(c.div(c.ranked(1, 2)[1], 3), 3)
+	return dims.Repeat(c.div(c.ranked(1, 2)[1], 3), 3)
 }
 
 // projectingAttention has its own weights, and one cache of [2, batch, heads, sequence, head size].
@@ -83,8 +86,8 @@ func multiHeadAttention(past, filled int) rule {
 			total = c.add(total, c.ranked(past, 4)[2])
 		}
 		c.set(0, q[0], q[2], c.mul(q[1], v[3]))
-		c.set(1, with(k, 2, total)...)
-		c.set(2, with(v, 2, total)...)
+		c.set(1, dims.With(k, 2, total)...)
+		c.set(2, dims.With(v, 2, total)...)
 		if !c.has(filled) {
 			c.set(3, withLast(q, total)...)
 		}
@@ -98,7 +101,7 @@ func groupedQuery(c *call) (headSize int64) {
 	if !c.has(1) {
 		packed = c.add(heads, kvHeads, kvHeads)
 	}
-	headSize = c.div(last(q), packed)
+	headSize = c.div(dims.Last(q), packed)
 	c.set(0, withLast(q, heads*headSize)...)
 	return headSize
 }
@@ -119,28 +122,28 @@ func groupQueryAttention(c *call) {
 	total, decided := c.scope.scalar(c.operand(totalLength))
 	isWindow := c.flag("sliding_window_cache") && c.has(pastKey)
 	for i := 1; i < len(c.out); i++ {
-		t, dims := c.typeOf(0), []int64{q[0], c.positive("kv_num_heads"), total, headSize}
+		t, lengths := c.typeOf(0), []int64{q[0], c.positive("kv_num_heads"), total, headSize}
 		switch past := pastKey + i - 1; {
 		case i == scores:
-			dims = []int64{q[0], c.positive("num_heads"), q[1], total}
+			lengths = []int64{q[0], c.positive("num_heads"), q[1], total}
 		case c.has(past):
 			t = c.typeOf(past)
-			dims = c.ranked(past, 4)
+			lengths = c.ranked(past, 4)
 			if !isWindow {
-				dims = with(dims, 2, max(dims[2], total))
+				lengths = dims.With(lengths, 2, max(lengths[2], total))
 			}
 		case c.attrInt("kv_cache_bit_width", 0) == 4:
 			t = dtype.Uint8
-			dims = withLast(dims, ceilDiv(headSize, 2))
+			lengths = withLast(lengths, dims.CeilDiv(headSize, 2))
 		case c.attrString("k_quant_type", "NONE") != "NONE":
 			t = dtype.Int8
 		}
 		c.setType(i, t)
 		switch {
 		case isWindow && i != scores:
-			c.set(i, dims...)
+			c.set(i, lengths...)
 		case decided:
-			c.set(i, dims...)
+			c.set(i, lengths...)
 			c.out[i].Bounded = c.in[totalLength].contents.bounded
 		default:
 			// The caller chooses the length, as it does the inputs' dimensions, so the file's declaration may settle it.

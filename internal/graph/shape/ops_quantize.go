@@ -5,6 +5,7 @@ import (
 	"math/bits"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 var quantizeOps = family{
@@ -40,16 +41,16 @@ func pack(c *call) {
 	if width == 0 {
 		radix, digits := c.positive("radix"), c.positive("group_size")
 		c.require(digits < 64, "its groups are too long")
-		groups = ceilDiv(groups, digits)
-		width = int64(bits.Len64(uint64(c.mul(repeat(radix, int(min(digits, 64)))...) - 1)))
+		groups = dims.CeilDiv(groups, digits)
+		width = int64(bits.Len64(uint64(c.mul(dims.Repeat(radix, int(min(digits, 64)))...) - 1)))
 	}
 	if c.require(word.Bits() > 0, "its words have no width") {
-		c.setTyped(0, word, with(x, axis, ceilDiv(c.mul(groups, width), int64(word.Bits())))...)
+		c.setTyped(0, word, dims.With(x, axis, dims.CeilDiv(c.mul(groups, width), int64(word.Bits())))...)
 	}
 }
 
 func unpack(c *call) {
 	x, axis := c.along(-1)
-	c.sketch(with(x, axis, Open)...)
-	c.setTyped(0, dtype.Uint8, with(x, axis, c.int(1))...)
+	c.sketch(dims.With(x, axis, Open)...)
+	c.setTyped(0, dtype.Uint8, dims.With(x, axis, c.int(1))...)
 }

@@ -4,6 +4,9 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/strided"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 var reductionOps = family{
@@ -30,11 +33,9 @@ func reduce(c *call) {
 }
 
 func reducedAxes(c *call) []int {
-	list := c.list("axes", 1)
-	if len(list) == 0 && c.flag("noop_with_empty_axes") || c.rank(0) == 0 {
-		return nil
-	}
-	return c.axes(list, c.rank(0))
+	axes, err := attr.ReducedAxes(c, c.rank(0))
+	c.accept(err)
+	return axes
 }
 
 func reduced(c *call, axes []int, keep bool) []int64 {
@@ -69,13 +70,10 @@ func (a arithmetic) reduce(c *call) []int64 {
 	if len(elements) == 0 {
 		return nil
 	}
-	steps := strides(reduced(c, axes, true))
-	for _, axis := range axes {
-		steps[axis] = 0
-	}
-	result := make([]int64, 0, count(c.resultDims()))
-	for i, at := range positions(c.dims(0)) {
-		to := dot(at, steps)
+	totals := strided.Dense(reduced(c, axes, true)).Broadcast(c.dims(0))
+	result := make([]int64, 0, dims.Count(c.resultDims()))
+	for i, at := range strided.Positions(c.dims(0)) {
+		to := totals.At(at)
 		if to == int64(len(result)) {
 			result = append(result, elements[i])
 			continue
@@ -93,12 +91,12 @@ func (a arithmetic) reduce(c *call) []int64 {
 func extreme(direction int) evaluator {
 	return func(c *call) (result []int64) {
 		x, axis := c.along(0)
-		elements, step, compare := c.data(0), strides(x)[axis], c.sorter(c.typeOf(0))
+		elements, step, compare := c.data(0), strided.Dense(x).Strides[axis], c.sorter(c.typeOf(0))
 		if !c.ok() {
 			return nil
 		}
 		lastWins := c.flag("select_last_index")
-		for i, at := range positions(x) {
+		for i, at := range strided.Positions(x) {
 			if at[axis] > 0 {
 				continue
 			}
@@ -120,8 +118,8 @@ func evalCumSum(c *call) []int64 {
 	if !c.ok() || c.flag("exclusive") || c.flag("reverse") {
 		return nil
 	}
-	result, step := slices.Clone(c.data(0)), strides(x)[axis]
-	for i, at := range positions(x) {
+	result, step := slices.Clone(c.data(0)), strided.Dense(x).Strides[axis]
+	for i, at := range strided.Positions(x) {
 		if at[axis] == 0 {
 			continue
 		}

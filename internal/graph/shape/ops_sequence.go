@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 var sequenceOps = family{
@@ -121,11 +122,11 @@ func splitToSequence(c *call) {
 	var items []Info
 	var start int64
 	for _, size := range sequenceParts(c, x[axis]) {
-		dims := with(x, axis, size)
+		lengths := dims.With(x, axis, size)
 		if !c.has(1) && c.attrInt("keepdims", 1) == 0 {
-			dims = without(x, axis)
+			lengths = dims.Without(x, axis)
 		}
-		item := c.sized(Info{DType: c.typeOf(0), Dims: dims, Bounded: c.bounded, shaped: true})
+		item := c.sized(Info{DType: c.typeOf(0), Dims: lengths, Bounded: c.bounded, shaped: true})
 		item.contents = partContents(c, start, size)
 		items = append(items, item)
 		start += size
@@ -162,11 +163,11 @@ func sequenceParts(c *call, size int64) []int64 {
 	if !c.require(part > 0, "the size of a part must be positive") || size == 0 {
 		return nil
 	}
-	n := min(ceilDiv(size, part), maxSequence+1) // setSequence turns one too many down
+	n := min(dims.CeilDiv(size, part), maxSequence+1) // setSequence turns one too many down
 	if !c.spend(n) {
 		return nil
 	}
-	return withLast(repeat(part, int(n)), min(part, size-(n-1)*part))
+	return withLast(dims.Repeat(part, int(n)), min(part, size-(n-1)*part))
 }
 
 func concatFromSequence(c *call) {
@@ -177,7 +178,7 @@ func concatFromSequence(c *call) {
 	c.in = c.in[:0] // from here on it is a Concat of the items
 	for _, item := range items {
 		if stacks {
-			item.Dims = inserted(item.Dims, c.axis(axis, len(item.Dims)+1), 1)
+			item.Dims = dims.Inserted(item.Dims, c.axis(axis, len(item.Dims)+1), 1)
 		}
 		c.in = append(c.in, &item)
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // signalOps work on audio and on text.
@@ -42,7 +43,7 @@ func dft(c *call) {
 	if c.flag("onesided") && !toReal {
 		length = length/2 + 1
 	}
-	c.set(0, withLast(with(x, axis, length), parts)...)
+	c.set(0, withLast(dims.With(x, axis, length), parts)...)
 }
 
 func stft(c *call) {

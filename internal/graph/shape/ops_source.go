@@ -7,6 +7,8 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // sourceOps make tensors from attributes, shapes and scalars.
@@ -77,13 +79,13 @@ func constantOfShape(c *call) {
 
 func evalConstantOfShape(c *call) []int64 {
 	value := []int64{0}
-	if t := c.attr("value").GetT(); t != nil && c.require(count(t.GetDims()) == 1, "its value is not one number") {
+	if t := c.attr("value").GetT(); t != nil && c.require(dims.Count(t.GetDims()) == 1, "its value is not one number") {
 		value, _ = c.scope.elementsOf(new(c.scope.shared(stored(t, nil))))
 	}
 	if len(value) != 1 {
 		return nil
 	}
-	return repeat(value[0], int(count(c.resultDims())))
+	return dims.Repeat(value[0], int(dims.Count(c.resultDims())))
 }
 
 func shapeAttribute(c *call) { c.set(0, c.attrInts("shape")...) }
@@ -109,8 +111,8 @@ func (c *call) setInts(dims []int64, elements ...int64) {
 func shapeOf(c *call) {
 	x := c.dims(0)
 	rank := int64(len(x))
-	s := newAxisSlice(rank, c.attrInt("start", 0), c.attrInt("end", rank), 1)
-	c.setInts([]int64{s.length}, x[s.start:][:s.length]...)
+	s := attr.RangeOf(rank, c.attrInt("start", 0), c.attrInt("end", rank), 1)
+	c.setInts([]int64{s.Count}, x[s.Start:][:s.Count]...)
 }
 
 func sizeOf(c *call) {
@@ -137,12 +139,12 @@ func arange(c *call) {
 		delta = -max(delta, -math.MaxInt64)
 	}
 	if c.require(delta != 0, "its step is 0") {
-		c.set(0, ceilDiv(c.add(max(limit, start), -start), delta))
+		c.set(0, dims.CeilDiv(c.add(max(limit, start), -start), delta))
 	}
 }
 
 func evalRange(c *call) []int64 {
-	t, result := c.typeOf(0), make([]int64, count(c.resultDims()))
+	t, result := c.typeOf(0), make([]int64, dims.Count(c.resultDims()))
 	start, delta := c.data(0)[0], c.data(2)[0]
 	result[0] = start
 	for i := 1; i < len(result); i++ {

@@ -1,5 +1,7 @@
 package shape
 
+import "github.com/onnxcut/onnxcut/internal/graph/dims"
+
 // stateOps are the layers that carry a state of fixed size from call to call, in place of a growing cache.
 var stateOps = family{
 	"CausalConvWithState": {infer: causalConv},
@@ -28,7 +30,7 @@ func unless(shape rule, attributes ...string) rule {
 
 // causalConv keeps as many of the latest samples as the kernel reaches back.
 func causalConv(c *call) {
-	x, kernel := c.atLeast(0, 3), last(c.atLeast(1, 3))
+	x, kernel := c.atLeast(0, 3), dims.Last(c.atLeast(1, 3))
 	c.set(0, x...)
 	c.set(1, withLast(x, c.mul(kernel-1, c.attrInt("dilation", 1)))...)
 }

@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // windowOps slide a kernel over the spatial axes of [batch, channel, spatial...].
@@ -12,7 +14,7 @@ var windowOps = family{
 	"Conv DeformConv": {infer: conv(1)},
 	"ConvInteger":     {infer: typed(dtype.Int32, conv(1))},
 	"QLinearConv":     {infer: typedAs(7, conv(3))},
-	"ConvTranspose":   {infer: func(c *call) { convTranspose(c, c.attrInts("pads")) }},
+	"ConvTranspose":   {infer: func(c *call) { convTranspose(c, nil) }},
 
 	"AveragePool LpPool": {infer: pool},
 	"MaxPool":            {infer: maxPool},
@@ -22,46 +24,26 @@ var windowOps = family{
 	"GlobalAveragePool GlobalLpPool GlobalMaxPool": {infer: globalPool},
 }
 
-// window is the geometry of a kernel. Each list has one entry per spatial axis, and pads has two.
-type window struct {
-	kernel, strides, dilations, pads []int64
-	padsToSame                       bool
+// kernel is empty after a failure.
+func (c *call) kernel(sizes []int64) attr.Kernel {
+	k, err := attr.ReadKernel(c, sizes)
+	c.accept(err)
+	return k
 }
 
-func (c *call) window(kernel, pads []int64) window {
-	n, mode := len(kernel), c.attrString("auto_pad", "NOTSET")
-	w := window{kernel, c.attrList("strides", n, 1), c.attrList("dilations", n, 1), pads, strings.HasPrefix(mode, "SAME")}
-	if len(pads) == 0 || mode == "VALID" {
-		w.pads = make([]int64, 2*n)
-	}
-	c.require(len(w.pads) == 2*n, "it needs two pads for each spatial axis")
-	c.require(n > 0 && min(slices.Min(kernel), slices.Min(w.strides), slices.Min(w.dilations)) > 0,
-		"kernel sizes, strides and dilations must be positive")
-	return w
-}
-
-// reach is how many elements the kernel spans along an axis.
-func (w window) reach(c *call, axis int) int64 {
-	return c.add(c.mul(w.dilations[axis], w.kernel[axis]-1), 1)
-}
-
-func (w window) padding(c *call, axis int) int64 {
-	return c.add(w.pads[axis], w.pads[len(w.kernel)+axis])
-}
-
-// slide counts the positions of the kernel along each spatial axis.
-func (w window) slide(c *call, spatial []int64, roundUp bool) []int64 {
-	if !c.require(len(spatial) == len(w.kernel), "the kernel and the operand differ in rank") {
+// slide counts the positions of a kernel along each spatial axis.
+func (c *call) slide(k attr.Kernel, spatial []int64, roundUp bool) []int64 {
+	if !c.require(len(spatial) == len(k.Sizes), "the kernel and the operand differ in rank") {
 		return spatial
 	}
 	sizes := make([]int64, len(spatial))
 	for axis, size := range spatial {
-		stride, room := w.strides[axis], c.add(size, w.padding(c, axis), -w.reach(c, axis))
+		stride, room := k.Strides[axis], c.add(size, k.Before[axis], k.After[axis], -k.Extent(axis))
 		switch {
-		case w.padsToSame:
-			sizes[axis] = ceilDiv(size, stride)
+		case k.Same:
+			sizes[axis] = dims.CeilDiv(size, stride)
 		case roundUp: // but no window starts in the padding after the end
-			sizes[axis] = min(ceilDiv(room, stride)+1, ceilDiv(c.add(size, w.pads[axis]), stride))
+			sizes[axis] = min(dims.CeilDiv(room, stride)+1, dims.CeilDiv(c.add(size, k.Before[axis]), stride))
 		default:
 			sizes[axis] = room/stride + 1
 		}
@@ -70,16 +52,16 @@ func (w window) slide(c *call, spatial []int64, roundUp bool) []int64 {
 }
 
 // spread is the inverse of slide.
-func (w window) spread(c *call, spatial, extra []int64) []int64 {
-	if !c.require(len(spatial) == len(w.kernel) && !slices.Contains(spatial, 0), "the kernel does not suit the operand") {
+func (c *call) spread(k attr.Kernel, spatial, extra []int64) []int64 {
+	if !c.require(len(spatial) == len(k.Sizes) && !slices.Contains(spatial, 0), "the kernel does not suit the operand") {
 		return spatial
 	}
 	sizes := make([]int64, len(spatial))
 	for axis, size := range spatial {
-		full := c.add(c.mul(w.strides[axis], size-1), w.reach(c, axis), extra[axis])
-		sizes[axis] = c.add(full, -w.padding(c, axis))
-		if w.padsToSame {
-			sizes[axis] = min(full, c.mul(size, w.strides[axis]))
+		full := c.add(c.mul(k.Strides[axis], size-1), k.Extent(axis), extra[axis])
+		sizes[axis] = c.add(full, -c.add(k.Before[axis], k.After[axis]))
+		if k.Same {
+			sizes[axis] = min(full, c.mul(size, k.Strides[axis]))
 		}
 	}
 	return sizes
@@ -89,7 +71,7 @@ func (w window) spread(c *call, spatial, extra []int64) []int64 {
 func (c *call) image() []int64 {
 	x := c.atLeast(0, 3)
 	if c.channelsLast() {
-		return inserted(x[:len(x)-1], 1, last(x))
+		return dims.Inserted(x[:len(x)-1], 1, dims.Last(x))
 	}
 	return x
 }
@@ -118,27 +100,32 @@ func convolve(c *call, x, filters []int64) {
 	if channels := c.mul(filters[1], c.attrInt("group", 1)); channels != x[1] && c.node.Domain == "" {
 		c.fail("the operand has %d channels, but the weights take %d", x[1], channels)
 	}
-	w := c.window(filters[2:], c.attrInts("pads"))
-	spatial := w.slide(c, x[2:], false)
-	for axis := 0; c.ok() && !w.padsToSame && axis < len(spatial); axis++ {
-		c.require(c.add(x[2+axis], w.padding(c, axis)) >= w.reach(c, axis), "the kernel is larger than the padded operand")
+	k := c.kernel(filters[2:])
+	spatial := c.slide(k, x[2:], false)
+	for axis := 0; c.ok() && !k.Same && axis < len(spatial); axis++ {
+		c.require(c.add(x[2+axis], k.Before[axis], k.After[axis]) >= k.Extent(axis), "the kernel is larger than the padded operand")
 	}
 	c.setImage(x[0], filters[0], spatial)
 }
 
+// convTranspose takes the pads of an operand, if there are any, in place of the attribute's.
 func convTranspose(c *call, pads []int64) {
 	x := c.image()
 	filters, n := c.ranked(1, len(x)), len(x)-2
 	spatial := c.attrInts("output_shape")
 	if len(spatial) < n {
-		spatial = c.window(filters[2:], pads).spread(c, x[2:], c.attrList("output_padding", n, 0))
+		k := c.kernel(filters[2:])
+		if len(pads) > 0 && c.require(len(pads) == 2*n, "it needs two pads for each spatial axis") {
+			k.Before, k.After = pads[:n], pads[n:]
+		}
+		spatial = c.spread(k, x[2:], c.attrList("output_padding", n, 0))
 	}
 	c.setImage(x[0], c.mul(filters[1], c.attrInt("group", 1)), spatial[len(spatial)-n:])
 }
 
 func pool(c *call) {
 	x := c.image()
-	c.setImage(x[0], x[1], c.window(c.attrInts("kernel_shape"), c.attrInts("pads")).slide(c, x[2:], c.flag("ceil_mode")))
+	c.setImage(x[0], x[1], c.slide(c.kernel(c.attrInts("kernel_shape")), x[2:], c.flag("ceil_mode")))
 }
 
 func maxPool(c *call) {
@@ -150,7 +137,7 @@ func maxPool(c *call) {
 
 func globalPool(c *call) {
 	x := c.image()
-	c.setImage(x[0], x[1], repeat(1, len(x)-2))
+	c.setImage(x[0], x[1], dims.Repeat(1, len(x)-2))
 }
 
 func maxUnpool(c *call) {
@@ -159,7 +146,7 @@ func maxUnpool(c *call) {
 		return
 	}
 	x := c.image()
-	c.setImage(x[0], x[1], c.window(c.attrInts("kernel_shape"), c.attrInts("pads")).spread(c, x[2:], make([]int64, len(x))))
+	c.setImage(x[0], x[1], c.spread(c.kernel(c.attrInts("kernel_shape")), x[2:], make([]int64, len(x))))
 }
 
 func col2Im(c *call) {

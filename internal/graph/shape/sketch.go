@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
@@ -111,7 +112,7 @@ func (c *call) standIns(v *Info) []int64 {
 	if v.DType.IsFloat() {
 		one = FromFloat(1)
 	}
-	return repeat(one, int(count(v.Dims)))
+	return dims.Repeat(one, int(dims.Count(v.Dims)))
 }
 
 // salvageTrial lets a trial go on past a node that failed, or whose sizes depend on data.
