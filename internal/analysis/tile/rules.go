@@ -1,18 +1,35 @@
 package tile
 
-import "github.com/onnxcut/onnxcut/internal/graph/op"
+import (
+	"maps"
+
+	"github.com/onnxcut/onnxcut/internal/graph/op"
+)
 
 // rules has a rule for every operator that can be tiled.
-var rules = op.Rules[rule]{}.Add(op.Standard, cheapRules, costlyRules).Add(op.Microsoft, runtimeRules)
+var rules = elementwiseRules().Add(op.Standard, cheapRules, costlyRules).Add(op.Microsoft, runtimeRules)
 
 // cheap holds the operators that cost about as much as copying their result, so that every run may repeat them.
-var cheap = op.Rules[rule]{}.Add(op.Standard, cheapRules)
+var cheap = cheapOperators()
+
+// elementwiseRules covers all that the table of operators calls elementwise. The lists below may override it.
+func elementwiseRules() op.Rules[rule] {
+	found := op.Rules[rule]{}
+	for _, name := range op.All() {
+		if op.Lookup(name).Is(op.Elementwise) {
+			found[name] = elementwise
+		}
+	}
+	return found
+}
+
+func cheapOperators() op.Rules[rule] {
+	found := elementwiseRules()
+	maps.DeleteFunc(found, func(name op.Name, _ rule) bool { return name.Domain != op.Standard })
+	return found.Add(op.Standard, cheapRules)
+}
 
 var cheapRules = map[string]rule{
-	`Abs Acos Acosh Add And Asin Asinh Atan Atanh BitShift BitwiseAnd BitwiseNot BitwiseOr BitwiseXor Cast Ceil Celu Clip
-	 Cos Cosh Div Elu Equal Erf Exp Floor Gelu Greater GreaterOrEqual HardSigmoid HardSwish Identity IsInf IsNaN LeakyRelu
-	 Less LessOrEqual Log Max Mean Min Mish Mod Mul Neg Not Or Pow PRelu Reciprocal Relu Round Selu Shrink Sigmoid Sign
-	 Sin Sinh Softplus Softsign Sqrt Sub Sum Swish Tan Tanh ThresholdedRelu Where Xor`: elementwise,
 	"CastLike":                        castLike,
 	"Dropout":                         dropout,
 	"QuantizeLinear DequantizeLinear": quantize,
@@ -67,15 +84,15 @@ var costlyRules = map[string]rule{
 
 // runtimeRules are for ONNX Runtime's own operators.
 var runtimeRules = map[string]rule{
-	"Gelu QuickGelu FastGelu BiasGelu": elementwise,
-	"QuantizeLinear DequantizeLinear":  quantize,
-	"MatMulNBits":                      rows,
-	"FusedMatMul":                      fusedMatMul,
-	"FusedGemm":                        gemm,
-	"FusedConv":                        fusedConvolution,
-	"SkipLayerNormalization SkipSimplifiedLayerNormalization": skipNorm,
+	"QuantizeLinear DequantizeLinear": quantize,
+	"MatMulNBits":                     rows,
+	"FusedMatMul":                     fusedMatMul,
+	"FusedGemm":                       gemm,
+	"FusedConv":                       fusedConvolution,
+	"BiasAdd":                         wholeRows, // its CUDA kernel takes only certain numbers of channels
 
-	"QLinearAdd QLinearMul QLinearLeakyRelu QLinearSigmoid": inWindows(elementwise),
+	"SkipLayerNormalization SkipSimplifiedLayerNormalization": wholeRows,
+
 	"QLinearAveragePool":       inWindows(channelsFirst(pool)),
 	"QLinearGlobalAveragePool": inWindows(channelsFirst(globalPool)),
 	"QLinearConcat":            inWindows(quantizedConcat),

@@ -82,7 +82,8 @@ func cumulative(q *question) bool {
 
 func layerNorm(q *question) bool { return q.axis < q.axisAttribute(-1) && elementwise(q) }
 
-func skipNorm(q *question) bool { return q.axis < q.rank()-1 && elementwise(q) }
+// wholeRows is elementwise along every axis but the last.
+func wholeRows(q *question) bool { return q.axis < q.rank()-1 && elementwise(q) }
 
 func batchNorm(q *question) bool {
 	training := q.node.Int("training_mode", 0) != 0 || len(q.out) > 1
