@@ -45,7 +45,12 @@ func pool(q *question) bool {
 	if q.axis < 2 {
 		return q.keep(0, q.axis)
 	}
-	return q.slideKernel(q.node.Attribute("kernel_shape").GetInts())
+	sizes := q.node.Attribute("kernel_shape").GetInts()
+	k, _ := q.kernel(sizes)
+	if k.Same && k.IsDilated() { // runtimes differ on its padding
+		return false
+	}
+	return q.slideKernel(sizes)
 }
 
 func globalPool(q *question) bool { return q.axis < 2 && q.keep(0, q.axis) }

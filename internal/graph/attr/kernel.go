@@ -53,6 +53,16 @@ func ReadKernel(n Node, sizes []int64) (Kernel, error) {
 // Extent is how many elements the kernel spans along a spatial axis, dilation included.
 func (k Kernel) Extent(axis int) int64 { return (k.Sizes[axis]-1)*k.Dilations[axis] + 1 }
 
+// IsDilated reports whether the kernel leaves gaps along any axis.
+func (k Kernel) IsDilated() bool {
+	for axis, size := range k.Sizes {
+		if k.Extent(axis) > size {
+			return true
+		}
+	}
+	return false
+}
+
 // Overhang is how far the last place of a Same kernel would reach past an unpadded operand of the given length. It is
 // negative if the stride skips the last elements.
 func (k Kernel) Overhang(axis int, length int64) int64 {

@@ -79,7 +79,6 @@ func widenHalves(c *call) {
 	}
 }
 
-
 // prepareCall makes a graph of the one node, whose inputs are known, and an inference without limits.
 func prepareCall(node *onnxpb.Node, opset int64, operands []*Array) (*call, error) {
 	alone := &onnxpb.Node{Name: node.Name, OpType: node.OpType, Domain: node.Domain, Attribute: node.GetAttribute()}
@@ -106,7 +105,7 @@ func prepareCall(node *onnxpb.Node, opset int64, operands []*Array) (*call, erro
 	}
 	in := &inference{
 		Options: Options{Read: func(t *onnxpb.Tensor) ([]byte, error) { return t.GetRawData(), nil }},
-		model:   m, elements: math.MaxInt64, steps: math.MaxInt64,
+		model:   m, elements: math.MaxInt64, steps: math.MaxInt64, dilatedPools: map[string]bool{},
 	}
 	c := new(call)
 	c.start(&scope{inference: in, graph: m.Graph, opsets: m.Opsets, values: values}, &m.Graph.Nodes[0])

@@ -52,6 +52,8 @@ type inference struct {
 	failures  map[ir.NodeID]error
 	fed       map[ir.ValueID]bool
 
+	dilatedPools map[string]bool // by name: those with SAME padding, on which runtimes differ
+
 	trial     *trial // nil, except for Sketches
 	namedDims int    // how many of the trial's sizes went to symbols
 }
@@ -86,6 +88,7 @@ func newMainScope(m *ir.Model, opts Options) *scope {
 		node: ir.None, elements: evaluationBudget, steps: stepBudget,
 		functionWeights: map[*ir.Function]int64{}, bodyTensors: map[*onnxpb.Tensor]*contents{},
 		isStale: map[ir.ValueID]bool{}, isMissing: map[string]bool{}, fed: map[ir.ValueID]bool{}, failures: map[ir.NodeID]error{},
+		dilatedPools: map[string]bool{},
 	}
 	for _, v := range opts.Fed {
 		in.fed[v] = true
@@ -124,6 +127,12 @@ func (in *inference) warnings() (warnings []string) {
 		warnings = append(warnings, fmt.Sprintf(
 			"the file declares no element type for %s; that of the node's first input is assumed",
 			text.List(slices.Compact(slices.Sorted(slices.Values(in.untyped))), 3)))
+	}
+	if len(in.dilatedPools) > 0 {
+		warnings = append(warnings, fmt.Sprintf(
+			"a dilated pool with SAME padding (%s) is sized as the standard says, but ONNX Runtime pads it less and may get "+
+				"another shape; export it with explicit pads in place of auto_pad",
+			text.List(slices.Sorted(maps.Keys(in.dilatedPools)), 3)))
 	}
 	return warnings
 }

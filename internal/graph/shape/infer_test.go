@@ -196,6 +196,23 @@ func TestWarnings(t *testing.T) {
 	require.Contains(t, r.Warnings[0], `no element type for "y"`)
 }
 
+func TestADilatedPoolWithSamePaddingIsOnlyAssumed(t *testing.T) {
+	for _, pool := range []string{"MaxPool", "AveragePool", "LpPool"} {
+		for attributes, differs := range map[string]bool{
+			"kernel_shape={3} dilations={2} auto_pad=SAME_UPPER": true,
+			"kernel_shape={3} dilations={2} auto_pad=SAME_LOWER": true,
+			"kernel_shape={1} dilations={2} auto_pad=SAME_UPPER": false,
+			"kernel_shape={3} auto_pad=SAME_UPPER":               false,
+			"kernel_shape={3} dilations={2} pads={2,2}":          false,
+		} {
+			g, r := inferProgram(t, "y = "+pool+" f32[1,1,9] "+attributes+"; Relu y", Options{})
+			assert.Equal(t, "f32[1,1,9]", describeAll(r, g.Outputs), attributes)
+			assert.Equal(t, differs, r.Values[g.Outputs[0]].Assumed(), attributes)
+			assert.Equal(t, differs, strings.Contains(strings.Join(r.Warnings, ""), "explicit pads"), attributes)
+		}
+	}
+}
+
 func TestInner(t *testing.T) {
 	const chain = "( a -> w = f32[10]{1}; b = Add a w; c = Concat b b axis=0; d = ReduceSum c; return d )"
 	const function = "function F ( a -> w = Constant value=f32[10]{1}; b = Add a w; c = Neg b; d = Neg c; return d ); "

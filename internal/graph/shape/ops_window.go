@@ -124,8 +124,12 @@ func convTranspose(c *call, pads []int64) {
 }
 
 func pool(c *call) {
-	x := c.image()
-	c.setImage(x[0], x[1], c.slide(c.kernel(c.attrInts("kernel_shape")), x[2:], c.flag("ceil_mode")))
+	x, k := c.image(), c.kernel(c.attrInts("kernel_shape"))
+	if k.Same && k.IsDilated() { // ONNX Runtime pads as if it were not dilated, and so gets a smaller result
+		c.scope.acquired |= onAssumption
+		c.scope.dilatedPools[c.node.Name] = true
+	}
+	c.setImage(x[0], x[1], c.slide(k, x[2:], c.flag("ceil_mode")))
 }
 
 func maxPool(c *call) {
