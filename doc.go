@@ -1,4 +1,19 @@
-// Package onnxcut cuts an ONNX model into segments that each fit a memory cap, and hands them to vendor tools.
+// Package onnxcut cuts an ONNX model into segments that each fit a memory cap, and gives the start and end nodes of
+// each, for a vendor's parser. It never loads the weights.
+//
+//	onnxcut split model.onnx --max-memory 2GiB -o out --target hailo8
+//
+// writes the segments, and prints a table with their START and END nodes, and the "hailo parser" line with its
+// --start-node-names. In a clone, "go run ./examples/split" and "go run ./examples/vitl" show that from Go. Without
+// the errors, it is:
+//
+//	model, _ := onnxio.Open("model.onnx", nil)
+//	hailo, _ := targets.Lookup("hailo8")
+//	plan, _ := partition.Split(ctx, model, hailo.Options(partition.Options{MaxMemory: 2 * cost.GiB}))
+//	for _, segment := range plan.Segments {
+//		fmt.Println(segment.StartNodes, segment.EndNodes)
+//	}
+//	plan.Write(ctx, "out", nil)
 //
 // The library's packages, in the order in which a pipeline uses them:
 //

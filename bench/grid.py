@@ -1,4 +1,4 @@
-"""Time `onnxcut run` of the upscaler at 1080x1920, whole and on a grid under 64 MiB, for docs/tiling.md."""
+"""Time `onnxcut run` of the upscaler at 1080x1920, whole and on a grid under 64 MiB, for docs/measurements.md."""
 
 import argparse
 import subprocess

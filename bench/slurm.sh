@@ -1,5 +1,5 @@
 #!/bin/sh
-# Runs the Slurm line of docs/convert.md on a private Slurm of one node, and stops that again.
+# Runs the Slurm line of docs/targets.md on a private Slurm of one node, and stops that again.
 #
 #     slurm.sh FOLDER
 #
@@ -14,7 +14,7 @@ ip link set lo up
 ip address add 127.0.0.2/8 dev lo # with 127.0.0.1 alone, the resolver takes IPv4 to be absent
 
 folder=$(realpath "$1")
-manual=$(realpath "$(dirname "$0")/../docs/convert.md")
+manual=$(realpath "$(dirname "$0")/../docs/targets.md")
 state=$(mktemp -d)
 trap 'rm -rf "$state"' EXIT
 chmod 755 "$state"

@@ -1,4 +1,4 @@
-"""Time onnxcut beside cp and its peers, and print the tables of docs/performance.md.
+"""Time onnxcut beside cp and its peers, and print the tables of docs/measurements.md.
 
 This file imports only the standard library: a child's peak memory starts from that of its parent.
 """

@@ -3,7 +3,7 @@
 Usage: training.py ONNXCUT [MODEL ...]
 
 Needs torch, torchvision, timm, transformers and onnx. The models have random weights, so nothing is downloaded.
-Prints the table of docs/inspect.md, and fails if an estimate is off by more than 15%.
+Prints the figures of docs/measurements.md, and fails if an estimate is off by more than 15%.
 """
 
 # PyTorch and its model libraries are often absent where this file is type-checked.

@@ -1,4 +1,5 @@
-// Package cost counts the bytes and the multiply-adds that a model needs.
+// Package cost counts the bytes and the multiply-adds that a model needs. A [Measure] of those bytes is what the memory
+// cap of partition.Split bounds in each segment.
 //
 // Weights are the initializers and the tensors of Constant nodes. Activations are the inputs and the results of all
 // other nodes. An input is live from the start until its last reader, and a result from its node until its last reader,

@@ -1,5 +1,6 @@
 // Package onnxio opens an ONNX model without reading its weights, knows the shape of every tensor in it, rewrites it
-// with passes, and writes parts of it by copying byte ranges.
+// with passes, and writes parts of it by copying byte ranges. To cut a model into segments that each fit a memory
+// cap, open it here and give it to partition.Split. To take out one part:
 //
 //	model, err := onnxio.Open("bert.onnx", &onnxio.Options{Dims: map[string]int64{"batch": 1, "sequence": 128}})
 //	if err != nil { ... }

@@ -11,7 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/onnxio/passes"
 )
 
-// qnnRewrites are what Qualcomm's compiler needs. docs/npu.md has the evidence for each.
+// qnnRewrites are what Qualcomm's compiler needs. docs/guides/npu.md has the evidence for each.
 func qnnRewrites() []onnxio.Pass {
 	return []onnxio.Pass{passes.Rotary(), passes.Conv2D(), passes.Rank4(), passes.ConstantLast()}
 }

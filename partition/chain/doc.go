@@ -1,4 +1,4 @@
-// Package chain runs the segments of a folder in ONNX Runtime, on the CPU, with one segment in memory at a time.
+// Package chain runs the segments that package partition wrote, in ONNX Runtime on the CPU, with one in memory at a time.
 // [Run] computes the model's outputs, [Verify] holds the segments against the original, and [Calibrate] makes the
 // calibration set of each segment. Data comes from arrays in memory or from NumPy's files: see [Inputs].
 //

@@ -1,4 +1,4 @@
-"""Run docs/hailo.md as it is written: with the real tools up to the first of Hailo's, and then with the stand-in."""
+"""Run docs/guides/hailo.md as written: with the real tools up to the first of Hailo's, and then with the stand-in."""
 
 import os
 import re
@@ -10,7 +10,7 @@ import pytest
 
 import onnxcut
 
-GUIDE = Path(__file__).parents[2] / "docs/hailo.md"
+GUIDE = Path(__file__).parents[2] / "docs/guides/hailo.md"
 
 # transformers looks for a model's name among the local folders first, so the guide finds this small one.
 SMALL_MODEL_AND_CLIPS = """

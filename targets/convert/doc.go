@@ -1,5 +1,5 @@
-// Package convert runs a vendor's tool on each segment of a folder, under a memory and a time limit. When a segment
-// proves too large for the tool, the unfinished ones are cut again, and the work goes on.
+// Package convert runs a vendor's tool, such as "hailo parser", on each segment that package partition wrote, under a
+// memory and a time limit. When a segment proves too large, the unfinished ones are cut again, and the work goes on.
 //
 // Each command's output, time and peak memory are kept in the folder's logs, so a second call does only what is left.
 //
