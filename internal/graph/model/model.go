@@ -26,6 +26,7 @@ type Model struct {
 
 	Original *Model        // as it was opened; nil unless passes were applied
 	Passes   []AppliedPass // those that led from Original to this model
+	origins  [][]ir.NodeID // see Origins
 
 	Roles  []Role // by ir.NodeID
 	Static []bool // by ir.ValueID: it depends only on weights and static shapes

@@ -14,7 +14,8 @@ const firstUnlistedIR = 4
 // placed is a node of the next graph.
 type placed struct {
 	*onnxpb.Node
-	anchor *ir.Node // the old node that it is, or that it stands before
+	anchor *ir.Node  // the old node that it is, or that it stands before
+	id     ir.NodeID // of the anchor
 	isNew  bool
 }
 
@@ -42,10 +43,10 @@ func (e *Editor) placeNodes() []placed {
 		id := ir.NodeID(i)
 		anchor := e.At(id).anchor()
 		for _, added := range e.added[id] {
-			nodes = append(nodes, placed{renamer.node(added, true), anchor, true})
+			nodes = append(nodes, placed{renamer.node(added, true), anchor, id, true})
 		}
 		if old := cmp.Or(e.changed[id], anchor.Proto); slices.ContainsFunc(old.GetOutput(), e.keepsMaker) {
-			nodes = append(nodes, placed{renamer.node(old, false), anchor, false})
+			nodes = append(nodes, placed{renamer.node(old, false), anchor, id, false})
 		}
 	}
 	return nodes
@@ -93,7 +94,9 @@ func neededNodes(nodes []placed, outputs []*onnxpb.ValueInfo) ([]placed, map[str
 // nameNodes keeps the names of old nodes. A new node that makes an old tensor inherits its old maker's name, if free.
 func (e *Editor) nameNodes(nodes []placed) []*onnxpb.Node {
 	taken, named := newNameSet(), make([]*onnxpb.Node, len(nodes))
+	e.places = make(map[string]placed, len(nodes))
 	name := func(i int, name string) {
+		e.places[name] = nodes[i]
 		named[i] = nodes[i].Node
 		if named[i].GetName() != name {
 			named[i] = copyNode(named[i])

@@ -48,6 +48,7 @@ type edits struct {
 	renamed   map[string]string       // results that take over the name of a model output
 	standIns  map[string]string       // names for tensors as they were before they were rewired
 	constants map[constantKey]string  // the added weights that are in memory
+	places    map[string]placed       // the nodes of the next graph, by name; set by assemble
 }
 
 // Apply runs a pass on m, and returns the result with the pass on record.
@@ -99,9 +100,9 @@ func (e *Editor) Commit() error {
 	}
 	e.file.Model = e.assemble()
 	before, file := e.model, e.file
-	e.edits = edits{}
 	after, err := before.Rewritten(file)
 	if err == nil {
+		after.SetOrigins(e.origins(after))
 		err = Check(before, after)
 	}
 	if err != nil {
