@@ -23,6 +23,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/partition"
+	public "github.com/onnxcut/onnxcut/partition/chain"
 	"github.com/onnxcut/onnxcut/targets"
 )
 
@@ -99,6 +100,13 @@ func TestVerifyOffersTheChainAloneWhenTheOriginalDoesNotFit(t *testing.T) {
 	assert.Regexp(t, "the original does not fit.*--chain-only", stderr)
 	stdout, _ := f.expect(exitDone, "verify", "--max-memory", "100KiB", "--chain-only")
 	assert.Contains(t, stdout, "Its results were not compared")
+}
+
+func TestAVerdictWithAGapIsNoPlainOK(t *testing.T) {
+	unsure := &public.VerifyResult{RanOriginal: true, ComparedWeights: true, Unchecked: true, Tensors: []public.VerifiedTensor{{Name: "y", Unchecked: "why"}}}
+	assert.Contains(t, verdict(unsure, 2), `"y" could not be checked: why`)
+	assert.NotContains(t, verdict(unsure, 2), "OK")
+	assert.Contains(t, verdict(&public.VerifyResult{RanOriginal: true, OutdatedSegments: []string{"s"}}, 2), "OK by its outputs only")
 }
 
 func TestCutBitsSaysWhichCutNeedsMore(t *testing.T) {

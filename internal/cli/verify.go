@@ -23,8 +23,9 @@ func (a *app) verifyCommand() *cobra.Command {
 		Use:   "verify DIR",
 		Short: "Check that the segments compute what the original does",
 		Long: `Check the folder against plan.json, and its nodes and weights against the original's. Then run
-both in ONNX Runtime, and compare them at every cut and output. A mismatch names the first
-segment that goes wrong. Inputs that are not given are generated.
+both in ONNX Runtime, the original a piece at a time, and compare them at every cut and output.
+A mismatch names the first segment that goes wrong. Where an error could hide, the last line
+says what could not be checked. Inputs that are not given are generated.
 
 With --cut-bits, also show what rounding each tensor at a cut does to the outputs. The inputs
 are then samples, stacked as for calib-set.`,
@@ -44,7 +45,7 @@ are then samples, stacked as for calib-set.`,
 	flags.StringVar(&options.Model, "model", "", "the original `MODEL` (default: the one that plan.json names)")
 	flags.Uint64Var(&options.Seed, "seed", 0, "the seed `N` of the generated inputs")
 	flags.BoolVar(&options.ChainOnly, "chain-only", false, "compare nodes and weights, and run the segments, but do not run the original")
-	flags.Var(parsed("SIZE", &options.MaxMemory, parseSize), "max-memory", "what the original may take (default: the memory available)")
+	flags.Var(parsed("SIZE", &options.MaxMemory, parseSize), "max-memory", "what a piece of the original may take (default: the memory available)")
 	flags.IntVar(&options.CutBits, "cut-bits", 0, "show what rounding each tensor at a cut to `N` bits does to the outputs")
 	a.addJSONFlag(cmd)
 	return cmd
@@ -106,8 +107,11 @@ func comparisonTable(result *chain.VerifyResult, width int) string {
 		}
 		switch {
 		case t.Comparison != nil:
-			row = append(row, fmt.Sprintf("%.2g", t.MaxError), fmt.Sprintf("%.2g", t.RelativeError),
-				fmt.Sprintf("%.2g", t.Tolerance), fmt.Sprintf("%.7f", t.Cosine))
+			tolerance := fmt.Sprintf("%.2g", t.Tolerance)
+			if t.Unchecked != "" {
+				tolerance = "unchecked"
+			}
+			row = append(row, fmt.Sprintf("%.2g", t.MaxError), fmt.Sprintf("%.2g", t.RelativeError), tolerance, fmt.Sprintf("%.7f", t.Cosine))
 		case t.Random:
 			row = append(row, "random")
 		case result.RanOriginal:
@@ -122,6 +126,13 @@ func verdict(result *chain.VerifyResult, segments int) string {
 	subject := "the chain of " + text.Count(segments, "segment")
 	differs := func(t chain.VerifiedTensor) bool { return t.Comparison != nil && !t.Identical }
 	switch {
+	case result.Unchecked:
+		return uncheckedVerdict(result, subject)
+	case len(result.OutdatedSegments) > 0 && result.RanOriginal:
+		return fmt.Sprintf("OK by its outputs only: %s matches the original up to rounding, in ONNX Runtime %s. "+
+			"Its nodes could not all be compared, since the passes no longer give them.", subject, result.Runtime)
+	case len(result.OutdatedSegments) > 0:
+		return fmt.Sprintf("Only ran %s. Its results were not compared, and the passes no longer give all its nodes.", subject)
 	case !result.ComparedWeights:
 		return fmt.Sprintf("Only ran %s. Nothing was compared with the original.", subject)
 	case !result.RanOriginal:
@@ -133,6 +144,20 @@ func verdict(result *chain.VerifyResult, segments int) string {
 		return fmt.Sprintf("OK: %s matches the original up to rounding, in ONNX Runtime %s.", subject, result.Runtime)
 	}
 	return fmt.Sprintf("OK: %s matches the original exactly, in ONNX Runtime %s.", subject, result.Runtime)
+}
+
+// uncheckedVerdict names the tensors in which an error could hide, with the reason for the first.
+func uncheckedVerdict(result *chain.VerifyResult, subject string) string {
+	var names []string
+	var reason string
+	for _, t := range result.Tensors {
+		if t.Unchecked != "" {
+			names = append(names, t.Name)
+			reason = cmp.Or(reason, t.Unchecked)
+		}
+	}
+	return fmt.Sprintf("UNSURE: nothing was found wrong in %s, but %s could not be checked: %s. Real inputs or shorter segments may tell more.",
+		subject, text.List(names, 3), reason)
 }
 
 // roundingReport is a table of the cuts, and a sentence for each that the rounding harms.

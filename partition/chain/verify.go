@@ -22,7 +22,7 @@ type VerifyOptions struct {
 	Seed uint64
 	// ChainOnly compares nodes and weights and runs the segments, but does not run the original.
 	ChainOnly bool
-	// MaxMemory is what the original may take. 0 means what is available.
+	// MaxMemory is what the original may take, which runs a piece at a time. 0 means what is available.
 	MaxMemory int64
 	// CutBits, if set, also measures what rounding each tensor at a cut to so many bits does to the outputs.
 	// The inputs are then samples, none is generated, and the first sample serves for the verification itself.
@@ -39,8 +39,14 @@ type VerifyResult struct {
 	// Runtime is the version of ONNX Runtime.
 	Runtime     string `json:"onnxruntime"`
 	RanOriginal bool   `json:"ran_original"`
-	// ComparedWeights means that weights and nodes were compared. Only ChainOnly without an original leaves that out.
+	// ComparedWeights means that all weights and nodes were found to be the original's. It is false for ChainOnly without
+	// an original, and if there are OutdatedSegments.
 	ComparedWeights bool `json:"compared_weights"`
+	// OutdatedSegments are those that the plan's passes no longer give, as when a pass has changed since the split.
+	// They are judged by their outputs, and by those of their weights that the original's file has too.
+	OutdatedSegments []string `json:"outdated_segments,omitempty"`
+	// Unchecked means that an error could hide in one of the Tensors, which says why. Nothing was found wrong.
+	Unchecked bool `json:"unchecked"`
 	// Tensors lists the outputs of the segments, in running order.
 	Tensors []VerifiedTensor `json:"tensors"`
 	// Cuts is nil without VerifyOptions.CutBits.
@@ -57,6 +63,8 @@ type VerifiedTensor struct {
 	ModelOutput bool    `json:"model_output"`
 	// Random means that random numbers go into the tensor.
 	Random bool `json:"random,omitempty"`
+	// Unchecked, if set, says why an error could hide in the tensor.
+	Unchecked string `json:"unchecked,omitempty"`
 	// Comparison is nil if the tensor is random, if a pass made it, or if the original was not run.
 	*Comparison
 }
@@ -91,8 +99,8 @@ type RoundedCut struct {
 // Verify checks that a folder computes what its original does. opts may be nil.
 //
 // It applies the plan's passes to the original, and compares the segments' nodes and weights with the result. Then it
-// runs the original as it is, and the segments, and compares them at every cut and output. Inputs that are not given
-// are generated.
+// runs the original as it is, a piece at a time, and each segment on the original's own tensors, and compares them at
+// every cut and output. Inputs that are not given are generated. Where an error could hide, the result is Unchecked.
 //
 // A mismatch is a *SegmentError that names the first segment that goes wrong. The result then holds what was found
 // up to there; after any other error it may be nil.
@@ -120,7 +128,7 @@ func Verify(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *
 		Model: options.Model, Passes: options.Passes, Inputs: values, Seed: options.Seed, ChainOnly: options.ChainOnly,
 		MaxMemory: options.MaxMemory, Progress: options.Progress, Notice: options.Notice,
 	})
-	result := describeReport(report, runtime.Version)
+	result := describeReport(ctx, report, runtime.Version)
 	result.Warnings = append(result.Warnings, opened.Warnings...)
 	if err != nil || options.CutBits == 0 {
 		return result, err
@@ -163,13 +171,15 @@ func readForVerify(c *running.Chain, inputs *running.Inputs, areSamples bool) (r
 	return values, samples, err
 }
 
-func describeReport(report *verify.Report, version string) *VerifyResult {
+func describeReport(ctx context.Context, report *verify.Report, version string) *VerifyResult {
 	result := &VerifyResult{
 		Runtime: version, RanOriginal: report.RanOriginal, ComparedWeights: report.ComparedWeights,
-		Tensors: []VerifiedTensor{}, Warnings: append([]string{}, report.Warnings...),
+		Tensors: []VerifiedTensor{}, Warnings: text.Worded(ctx, report.Warnings...), OutdatedSegments: report.Outdated,
 	}
 	for _, t := range report.Tensors {
 		described := VerifiedTensor{Segment: t.Segment, Name: t.Name, DType: t.DType, Shape: t.Shape, ModelOutput: t.ModelOutput, Random: t.Random}
+		described.Unchecked = t.Unchecked
+		result.Unchecked = result.Unchecked || t.Unchecked != ""
 		if t.Comparison != nil {
 			described.Comparison = &Comparison{
 				Identical: t.Identical, MaxError: t.MaxError, RelativeError: t.RelativeError, Tolerance: t.Tolerance, Cosine: t.Cosine,

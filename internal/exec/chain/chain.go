@@ -15,11 +15,12 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
 // SplitAgain is the remedy for a folder that is not as split wrote it.
-const SplitAgain = "split the model again, with WriteOptions.Force"
+var SplitAgain = text.Messagef("split the model again, with %s", option.Force)
 
 // Chain is a folder whose files agree with its plan.
 type Chain struct {
@@ -48,7 +49,7 @@ func Open(folder *partition.Folder) (*Chain, error) {
 		s := &c.Segments[i]
 		stat, err := os.Stat(c.Path(s.File))
 		if errors.Is(err, fs.ErrNotExist) {
-			return nil, &SegmentError{s.Name, fmt.Errorf("its file %s is missing; %s", text.Quote(s.File), SplitAgain)}
+			return nil, &SegmentError{s.Name, text.Messagef("its file %s is missing; %s", text.Quote(s.File), SplitAgain)}
 		}
 		if err := c.check(s); err != nil {
 			return nil, &SegmentError{s.Name, err}
@@ -148,11 +149,11 @@ func (m *Model) Close() { _ = m.File.Close() } // it was only read
 func (c *Chain) check(s *partition.Segment) error {
 	m, err := OpenModel(c.Path(s.File))
 	if err != nil {
-		return fmt.Errorf("%w (for a segment: %s)", err, SplitAgain)
+		return text.Messagef("%w (for a segment: %s)", err, SplitAgain)
 	}
 	defer m.Close()
 	if err := m.CheckData(); err != nil {
-		return fmt.Errorf("%w (for a segment: %s)", err, SplitAgain)
+		return text.Messagef("%w (for a segment: %s)", err, SplitAgain)
 	}
 	if err := checkSide("input", s.Inputs, m.Graph, m.Graph.Inputs); err != nil {
 		return err
@@ -168,7 +169,7 @@ func (c *Chain) check(s *partition.Segment) error {
 	}
 	for _, t := range slices.Concat(s.Inputs, s.Outputs) {
 		if !IsStatic(t) && IsTiled(t) {
-			return fmt.Errorf("plan.json tiles %s, which has no fixed size; %s", text.Quote(t.Name), SplitAgain)
+			return text.Messagef("plan.json tiles %s, which has no fixed size; %s", text.Quote(t.Name), SplitAgain)
 		}
 		if !IsStatic(t) {
 			continue
@@ -182,12 +183,12 @@ func (c *Chain) check(s *partition.Segment) error {
 
 func checkSide(side string, listed []partition.Tensor, g *ir.Graph, found []ir.ValueID) error {
 	if len(listed) != len(found) {
-		return fmt.Errorf("its file has %s, but plan.json lists %d; %s", text.Count(len(found), side), len(listed), SplitAgain)
+		return text.Messagef("its file has %s, but plan.json lists %d; %s", text.Count(len(found), side), len(listed), SplitAgain)
 	}
 	for i, t := range listed {
 		v := &g.Values[found[i]]
 		if v.Name != t.Name {
-			return fmt.Errorf("%s %d of its file is %s, but plan.json lists %s; %s",
+			return text.Messagef("%s %d of its file is %s, but plan.json lists %s; %s",
 				side, i, text.Quote(v.Name), text.Quote(t.Name), SplitAgain)
 		}
 		elementType, shape := Declared(v.Declared)
@@ -195,7 +196,7 @@ func checkSide(side string, listed []partition.Tensor, g *ir.Graph, found []ir.V
 			continue
 		}
 		if elementType != Type(t) || IsStatic(t) && !slices.Equal(shape, t.Shape) {
-			return fmt.Errorf("%s %s is %s in its file, but %s in plan.json; %s", side, text.Quote(t.Name),
+			return text.Messagef("%s %s is %s in its file, but %s in plan.json; %s", side, text.Quote(t.Name),
 				tensor.Describe(elementType, shape), tensor.Describe(Type(t), t.Shape), SplitAgain)
 		}
 	}

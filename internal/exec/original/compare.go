@@ -24,7 +24,11 @@ type comparer struct {
 	original *model.Model
 	segment  *model.Model // without shapes
 	tiled    bool
-	err      error // the first failure to read a weight
+	excuses  *excuses // nil if no pass had a hand in the segment
+
+	excused           bool  // something differs that a change of a pass explains
+	stored, confirmed int64 // as for Original
+	err               error // the first failure to read a weight
 }
 
 func (c *comparer) difference() string {
@@ -49,6 +53,9 @@ func (c *comparer) changedOpsets() []string {
 		if c.segment.IR.Opsets[domain] == c.original.IR.Opsets[domain] {
 			continue
 		}
+		if c.excuse(c.excuses.explainsAny()) {
+			continue
+		}
 		if domain == "" {
 			domain = "ai.onnx"
 		}
@@ -62,16 +69,21 @@ func (c *comparer) changedNodes() []string {
 	g := c.segment.IR.Graph
 	for i := range g.Nodes {
 		n := &g.Nodes[i]
-		if g.Stored(n.Output(0)) == nil && !c.sameNode(n) {
+		if g.Stored(n.Output(0)) == nil && !c.sameNode(n) && !c.excuse(c.passExplainsNode(n)) {
 			names = append(names, n.Name)
 		}
 	}
 	return names
 }
 
-// sameNode goes by the names of results, since those of nodes may be missing or repeated.
 func (c *comparer) sameNode(n *ir.Node) bool {
-	var source *ir.Node
+	source, copied := c.counterpart(n)
+	return source != nil && c.sameNodes(source.Proto, copied)
+}
+
+// counterpart finds the original's node for n, or returns nil. It goes by the names of results, since those of nodes
+// may be missing or repeated. copied is n without the changes that cutting makes.
+func (c *comparer) counterpart(n *ir.Node) (source *ir.Node, copied *onnxpb.Node) {
 	for position, name := range n.Proto.GetOutput() {
 		v, known := c.original.Graph.Lookup(name)
 		if name == "" || !known {
@@ -79,19 +91,19 @@ func (c *comparer) sameNode(n *ir.Node) bool {
 		}
 		producer := c.original.Graph.Producer(v)
 		if producer == nil || producer.Output(position) != v || source != nil && source != producer {
-			return false
+			return nil, nil
 		}
 		source = producer
 	}
 	if source == nil || len(source.Outputs) != len(n.Outputs) {
-		return false
+		return nil, nil
 	}
-	copied := onnxpb.ShallowCopy(n.Proto)
+	copied = onnxpb.ShallowCopy(n.Proto)
 	copied.Output = source.Proto.GetOutput()
 	if c.tiled {
 		c.undoTiling(source.Proto, copied)
 	}
-	return c.sameNodes(source.Proto, copied)
+	return source, copied
 }
 
 // undoTiling gives copied the original's value for the one operand or attribute that spells out a length that tiling
@@ -118,7 +130,9 @@ func (c *comparer) changedWeights() []string {
 	var names []string
 	g := c.segment.IR.Graph
 	for i := range g.Values {
-		if !c.sameWeight(ir.ValueID(i)) {
+		v := ir.ValueID(i)
+		c.stored += floatElements(g.Stored(v))
+		if !c.sameWeight(v) && !c.excuse(c.passExplainsWeight(v)) {
 			names = append(names, g.Values[i].Name)
 		}
 	}
@@ -134,11 +148,11 @@ func (c *comparer) sameWeight(v ir.ValueID) bool {
 	case stored == nil && sparse == nil:
 		return true
 	case !known:
-		return true // sameNode says which nodes may read it
+		return c.excuses.stored(g.Values[v].Name) == nil // sameNode says which nodes may read it
 	case sparse != nil:
 		return c.sameSparse(c.original.Value(source).Sparse, sparse)
 	case c.original.Graph.Stored(source) != nil:
-		return c.sameTensor(c.original.Graph.Stored(source), stored)
+		return c.confirm(c.sameTensor(c.original.Graph.Stored(source), stored), stored)
 	}
 	return c.original.Graph.Producer(source) != nil && c.isResult(source, stored)
 }
@@ -184,7 +198,8 @@ func (c *comparer) changedFunctions() []string {
 			if source == nil && copied == nil || compared[source] {
 				return
 			}
-			if source == nil || copied == nil || !c.sameFunction(source, copied) {
+			isSame := source != nil && copied != nil && c.sameFunction(source, copied)
+			if !isSame && !c.excuse(c.excuses.explainsAny()) {
 				changed[n.Op] = true
 			}
 			compared[source] = source != nil

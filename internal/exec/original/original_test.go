@@ -2,6 +2,7 @@ package original_test
 
 import (
 	"bytes"
+	"errors"
 	"slices"
 	"testing"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -55,7 +57,7 @@ func weight(m *onnxpb.Model, name string) *onnxpb.Tensor {
 
 func TestEveryKindOfChangeIsFound(t *testing.T) {
 	c := pt.Split(t, everything(), partition.Options{HostOps: []string{"Gather"}})
-	o, err := original.Open(t.Context(), c.Folder, original.Options{Option: "Options"})
+	o, err := original.Open(t.Context(), c.Folder, original.Options{})
 	require.NoError(t, err)
 	defer o.Close()
 	require.NoError(t, o.CheckAll(t.Context()))
@@ -95,10 +97,74 @@ func TestEveryKindOfChangeIsFound(t *testing.T) {
 		before, edited := onnxtest.Load(t, path), onnxtest.Load(t, path)
 		change.edit(edited)
 		onnxtest.Save(t, edited, path)
-		difference, err := o.Difference(t.Context(), s)
+		mismatch, err := o.Compare(t.Context())
 		require.NoError(t, err)
+		difference := ""
+		if mismatch != nil {
+			difference = mismatch.Difference
+		}
 		assert.Contains(t, difference, change.want)
 		assert.Equal(t, change.want == "", o.CheckAll(t.Context()) == nil, difference)
 		onnxtest.Save(t, before, path)
+	}
+}
+
+// rewriting is a pass that stores the weight "w" transposed, and divides by a constant of its own.
+func rewriting(report, op string, divisor float64) onnxio.Pass {
+	return onnxio.Pass{Name: "own", Run: func(e *onnxio.Editor) error {
+		e.Describe("%s", report)
+		nodes := e.Model().Nodes()
+		w, _ := e.Weight("w")
+		e.Replace(nodes[0], "Gemm", []string{"x", e.AddWeight("turned", w.Transpose(1, 0))}, onnxio.Attributes{"transB": int64(1)})
+		e.Replace(nodes[1], op, []string{nodes[1].Inputs[0], e.AddFloats("divisor", []int64{8}, slices.Repeat([]float64{divisor}, 8))}, nil)
+		return nil
+	}}
+}
+
+func TestAChangeOfPassIsToldFromDamage(t *testing.T) {
+	then := rewriting("rewrote", "Div", 2)
+	idle := onnxio.Pass{Name: "own", Run: func(*onnxio.Editor) error { return nil }}
+	failing := onnxio.Pass{Name: "own", Run: func(*onnxio.Editor) error { return errors.New("no such argument") }}
+	flip := func(name string) func(*onnxpb.Model) {
+		return func(m *onnxpb.Model) { weight(m, name).RawData[0] ^= 1 }
+	}
+	for name, c := range map[string]struct {
+		now      onnxio.Pass
+		edit     func(*onnxpb.Model)
+		outdated bool
+		mismatch string
+	}{
+		"the same":                         {now: then},
+		"another report":                   {now: rewriting("said otherwise", "Div", 2)},
+		"another node":                     {now: rewriting("rewrote", "Mul", 0.5), outdated: true},
+		"another constant":                 {now: rewriting("rewrote", "Div", 2.0001), outdated: true},
+		"it declines":                      {now: idle, outdated: true},
+		"it fails":                         {now: failing, outdated: true},
+		"a weight of the pass is damaged":  {now: then, edit: flip("turned"), mismatch: "turned"},
+		"and the pass has changed":         {now: rewriting("other", "Mul", 0.5), edit: flip("turned"), mismatch: "turned"},
+		"a weight of the model is damaged": {now: idle, edit: flip("bias"), mismatch: "bias"},
+		"a node that no pass touches":      {now: then, edit: func(m *onnxpb.Model) { node(m, "last").OpType = new("Sub") }, mismatch: "last"},
+	} {
+		b := onnxtest.New(17)
+		product := b.Op("MatMul", b.Input("x", dtype.Float32, 1, 8), pt.Weight(b, "w", 8, 8))
+		b.Output(b.Op("Add", b.Op("Mul", product, b.Float(0.5)), pt.Weight(b, "bias", 8), onnxtest.Name("last")))
+		cut := pt.Split(t, b, partition.Options{Segments: 1, Passes: []onnxio.Pass{then}})
+		if c.edit != nil {
+			path := cut.Path(cut.Segments[0].File)
+			edited := onnxtest.Load(t, path)
+			c.edit(edited)
+			onnxtest.Save(t, edited, path)
+		}
+		o, err := original.Open(t.Context(), cut.Folder, original.Options{Passes: []onnxio.Pass{c.now}})
+		require.NoError(t, err, name)
+		mismatch, err := o.Compare(t.Context())
+		o.Close()
+		require.NoError(t, err, name)
+		if c.mismatch == "" {
+			assert.Nil(t, mismatch, name)
+			assert.Equal(t, c.outdated, len(o.Outdated) > 0, name)
+		} else if assert.NotNil(t, mismatch, name) {
+			assert.Contains(t, mismatch.Difference, c.mismatch, name)
+		}
 	}
 }

@@ -20,11 +20,12 @@ type Comparison struct {
 	Cosine        float64
 
 	fault string // how it is wrong, as the end of a sentence; empty if it is within tolerance
-	// measured means that the figures say all: the shapes agree, and so do any NaN and infinity.
-	measured       bool
-	magnitude      float64
-	changed        int     // how many elements differ
-	rootMeanSquare float64 // of the relative errors
+	// measured means that the figures say all: the shapes agree, and so does any infinity.
+	measured  bool
+	magnitude float64
+	beyond    int     // how many elements differ by more than the tolerance
+	unlike    int     // how many differ by more than a quarter of their own size
+	noise     float64 // the root mean square of the errors, over the standard deviation of the original's elements
 }
 
 // tolerance is the error that rounding explains, for a segment whose narrowest float type is t. A segment repeats
@@ -46,7 +47,8 @@ func tolerance(t dtype.Type, reordered bool) float64 {
 	return units * 0x1p-23
 }
 
-// compare holds got against want. Only floats of 16 bits or more have a tolerance.
+// compare holds got against want. Only floats of 16 bits or more have a tolerance. Where want has NaN there is
+// nothing to compare with.
 func compare(got, want *tensor.Tensor, tolerance float64) Comparison {
 	if !want.Type.IsFloat() || want.Type.Bits() < 16 {
 		tolerance = 0
@@ -68,16 +70,16 @@ func compare(got, want *tensor.Tensor, tolerance float64) Comparison {
 func (c *Comparison) measure(got, want *tensor.Tensor) {
 	c.magnitude = magnitude(want)
 	var angle cosine
-	var squares float64
-	nonFinite := 0
+	var errorSquares, mean, deviations, count float64
+	changed, nonFinite := 0, 0
 	for i := range want.Len() {
 		x, y := got.At(i), want.At(i)
-		differs := x != y && (!math.IsNaN(x) || !math.IsNaN(y))
+		differs := x != y && !math.IsNaN(y)
 		if !want.Type.IsFloat() {
 			differs = got.Bits(i) != want.Bits(i) // large integers are rounded in x and y
 		}
 		if differs {
-			c.changed++
+			changed++
 		}
 		if tensor.NonFinite(x) || tensor.NonFinite(y) {
 			if differs {
@@ -90,19 +92,31 @@ func (c *Comparison) measure(got, want *tensor.Tensor) {
 		relative := min(difference/unit, math.MaxFloat64)
 		c.MaxError = max(c.MaxError, difference)
 		c.RelativeError = max(c.RelativeError, relative)
-		squares += relative * relative
+		if differs && relative >= c.Tolerance {
+			c.beyond++
+		}
+		if x != 0 && y != 0 && difference > math.Abs(y)/4 { // a zero may be an underflow
+			c.unlike++
+		}
 		angle.add(x/unit, y/unit)
+		errorSquares += relative * relative
+		count++
+		fromMean := y/unit - mean
+		mean += fromMean / count
+		deviations += fromMean * (y/unit - mean)
 	}
 	c.Cosine = angle.value()
-	c.rootMeanSquare = math.Sqrt(squares / float64(want.Len()))
+	if deviations > 0 {
+		c.noise = math.Sqrt(errorSquares / deviations)
+	}
 	c.measured = nonFinite == 0
 	switch {
-	case c.changed == 0: // the sign of a zero, or the payload of a NaN
+	case changed == 0: // the sign of a zero, or NaN
 		c.Identical, c.Cosine = true, 1
 	case nonFinite > 0:
 		c.fault = fmt.Sprintf("differs from the original's by NaN or infinity in %d of %d elements", nonFinite, want.Len())
 	case c.Tolerance == 0:
-		c.fault = fmt.Sprintf("differs from the original's in %d of %d elements", c.changed, want.Len())
+		c.fault = fmt.Sprintf("differs from the original's in %d of %d elements", changed, want.Len())
 	case c.RelativeError > c.Tolerance:
 		c.fault = fmt.Sprintf("differs from the original's by up to %.2g, which is %.2g of its range (rounding explains %.2g)",
 			c.MaxError, c.RelativeError, c.Tolerance)

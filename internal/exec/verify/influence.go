@@ -2,6 +2,7 @@ package verify
 
 import (
 	"math"
+	"math/bits"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
@@ -9,14 +10,16 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // influence is what, on the way to a tensor, can make it differ from the original's although nothing is wrong.
+// It is read from the original, so that no segment has a say in its own tolerance.
 type influence struct {
-	varies bool       // it depends on the model's inputs
-	random bool       // random numbers go into it
-	float  dtype.Type // the narrowest float of its segment
+	varies bool    // it depends on the model's inputs
+	random bool    // random numbers go into it
+	floats typeSet // the types on the way to it
 	// jumps is the most operators on one path to it whose result jumps, such as a quantiser's. The least change in the
 	// operand can tip one over.
 	jumps int
@@ -24,66 +27,70 @@ type influence struct {
 	jump float64
 }
 
+// typeSet has a bit for each of floatsByPrecision.
+type typeSet uint8
+
 // floatsByPrecision leaves out the types under 16 bits: a cast to one of those counts as a jump.
 var floatsByPrecision = []dtype.Type{dtype.BFloat16, dtype.Float16, dtype.Float32, dtype.Float64}
 
-// traceInfluences finds the influence on each output of a segment. carried has that on some of its inputs.
-func traceInfluences(m *chain.Model, carried map[string]influence) map[string]influence {
-	g := m.Graph
-	floats := floatsIn(m)
-	byValue := make([]influence, len(g.Values))
-	for _, v := range g.Inputs {
-		byValue[v] = carried[g.Values[v].Name]
-		byValue[v].varies = true
-		floats[byValue[v].float] = true
+func (s *typeSet) add(t dtype.Type) {
+	if i := slices.Index(floatsByPrecision, t); i >= 0 {
+		*s |= 1 << i
 	}
-	for i := range g.Nodes {
-		n := &g.Nodes[i]
-		made := influenceOn(m, n, byValue)
-		for _, v := range n.Outputs {
-			if v != ir.None {
-				byValue[v] = made
-			}
-		}
-	}
-	floats[dtype.Float64] = true
-	narrowest := floatsByPrecision[slices.IndexFunc(floatsByPrecision, func(t dtype.Type) bool { return floats[t] })]
-	outputs := map[string]influence{}
-	for _, v := range g.Outputs {
-		byValue[v].float = narrowest
-		outputs[g.Values[v].Name] = byValue[v]
-	}
-	return outputs
 }
 
-// floatsIn marks every element type that a segment declares, stores or converts to, also in bodies and functions.
-func floatsIn(m *chain.Model) map[dtype.Type]bool {
-	used := map[dtype.Type]bool{}
-	addValues := func(g *ir.Graph) {
-		for _, v := range g.Values {
-			declared, _ := chain.Declared(v.Declared)
-			used[declared] = true
-			used[dtype.Type(v.Dense.GetDataType())] = true
-		}
+func (s *typeSet) narrowest() dtype.Type {
+	return floatsByPrecision[min(bits.TrailingZeros8(uint8(*s)), len(floatsByPrecision)-1)]
+}
+
+// traceInfluences finds the influence on each tensor that a chain shares with the original, since the last cut.
+func traceInfluences(r *reference, c *chain.Chain) map[string]influence {
+	byValue := make([]influence, len(r.Graph.Values))
+	for _, v := range r.Graph.Inputs {
+		byValue[v].varies = true
 	}
-	addValues(m.Graph)
-	entered := map[*ir.Function]bool{}
-	for i := range m.Graph.Nodes {
-		m.IR.Walk(&m.Graph.Nodes[i], entered, func(n *ir.Node) {
-			for _, body := range n.Bodies {
-				addValues(body.Graph)
-			}
-			for _, a := range n.Proto.GetAttribute() {
-				used[dtype.Type(a.GetT().GetDataType())] = true
-				if slices.Contains([]string{"to", "dtype", "output_dtype", "softmax_precision", "stash_type"}, a.GetName()) {
-					used[dtype.Type(a.GetI())] = true
+	shared := map[string]influence{}
+	for i, goals := range r.goals {
+		for _, p := range r.pieces[i] {
+			for _, id := range p.Nodes {
+				made := influenceOn(r.Model, r.Node(id), byValue)
+				for _, v := range results(r.Node(id)) {
+					byValue[v] = made
 				}
 			}
-			if n.Domain == "ai.onnx.ml" {
-				used[dtype.Float32] = true // these compute in it, whatever they take and return
+		}
+		for _, v := range goals {
+			shared[r.Value(v).Name] = byValue[v]
+			// Later segments get the original's own values, but for tensors that a pass has made.
+			if len(goals) == len(c.Segments[i].Outputs) {
+				byValue[v] = influence{varies: byValue[v].varies}
 			}
-		})
+		}
 	}
+	return shared
+}
+
+// floatsIn finds the types that a node reads, makes, stores or converts to, also in its bodies or its function.
+func floatsIn(m *model.Model, n *ir.Node) (used typeSet) {
+	for _, v := range slices.Concat(n.Reads, n.Outputs) {
+		used.add(typeOf(m, v))
+	}
+	m.IR.Walk(n, map[*ir.Function]bool{}, func(inner *ir.Node) {
+		for _, body := range inner.Bodies {
+			for _, v := range body.Graph.Values {
+				used.add(dtype.Type(v.Dense.GetDataType()))
+			}
+		}
+		for _, a := range inner.Proto.GetAttribute() {
+			used.add(dtype.Type(a.GetT().GetDataType()))
+			if slices.Contains([]string{"to", "dtype", "output_dtype", "softmax_precision", "stash_type"}, a.GetName()) {
+				used.add(dtype.Type(a.GetI()))
+			}
+		}
+		if inner.Domain == "ai.onnx.ml" {
+			used.add(dtype.Float32) // these compute in it, whatever they take and return
+		}
+	})
 	return used
 }
 
@@ -92,16 +99,18 @@ var wholeJumps = op.Rules[bool]{}.Add(op.Standard, map[string]bool{
 	"Round Floor Ceil": true, "Sign ArgMax ArgMin TopK Hardmax Mod ThresholdedRelu NonMaxSuppression": false,
 })
 
-func influenceOn(m *chain.Model, n *ir.Node, byValue []influence) influence {
+func influenceOn(m *model.Model, n *ir.Node, byValue []influence) influence {
 	var made influence
 	if n.Is(op.ReadsShape) && !n.IsRandom() {
 		return made
 	}
+	made.floats = floatsIn(m, n)
 	knowsJump := true
 	for _, v := range n.Reads {
 		read := byValue[v]
 		made.varies = made.varies || read.varies
 		made.random = made.random || read.random
+		made.floats |= read.floats
 		made.jumps = max(made.jumps, read.jumps)
 		made.jump = max(made.jump, read.jump)
 		knowsJump = knowsJump && (read.jumps == 0 || read.jump > 0)
@@ -109,14 +118,14 @@ func influenceOn(m *chain.Model, n *ir.Node, byValue []influence) influence {
 	jumpsInside := false
 	m.IR.Walk(n, map[*ir.Function]bool{}, func(inner *ir.Node) {
 		made.random = made.random || inner.IsRandom()
-		jumpsInside = jumpsInside || inner != n && inner.Is(op.Quantize|op.Quantized)
+		jumpsInside = jumpsInside || inner != n && (inner.Is(op.Quantize|op.Quantized) || wholeJumps[inner.OpName()])
 	})
 	switch {
 	case !made.varies:
-	case jumpsInside || jumps(m.Graph, n):
+	case jumpsInside || jumps(m, n):
 		made.jumps++
 		made.jump = 0
-		if wholeJumps[n.OpName()] || n.Is(op.Quantize|op.Quantized|op.Cast) && declaredType(m.Graph, n.Output(0)).IsInteger() {
+		if wholeJumps[n.OpName()] || n.Is(op.Quantize|op.Quantized|op.Cast) && typeOf(m, n.Output(0)).IsInteger() {
 			made.jump = 1
 		}
 	case n.Is(op.Dequantize):
@@ -127,39 +136,38 @@ func influenceOn(m *chain.Model, n *ir.Node, byValue []influence) influence {
 	return made
 }
 
-func jumps(g *ir.Graph, n *ir.Node) bool {
+func jumps(m *model.Model, n *ir.Node) bool {
 	if n.Is(op.Dequantize) {
 		return false
 	}
 	if n.Is(op.Quantize | op.Quantized) {
 		return true
 	}
-	if !declaredType(g, n.Input(0)).IsFloat() {
+	if !typeOf(m, n.Input(0)).IsFloat() {
 		return false
 	}
 	if n.Is(op.Cast) {
-		return !slices.Contains(floatsByPrecision, declaredType(g, n.Output(0)))
+		return !slices.Contains(floatsByPrecision, typeOf(m, n.Output(0)))
 	}
 	_, listed := wholeJumps[n.OpName()]
 	return listed || n.Is(op.Logical) && !n.IsOp("IsNaN") && !n.IsOp("IsInf")
 }
 
-func declaredType(g *ir.Graph, v ir.ValueID) dtype.Type {
+func typeOf(m *model.Model, v ir.ValueID) dtype.Type {
 	if v == ir.None {
 		return dtype.Undefined
 	}
-	declared, _ := chain.Declared(g.Values[v].Declared)
-	return declared
+	return m.Info(v).DType
 }
 
 // largestElement is the largest magnitude in a stored tensor of scales, or 0 if that cannot be read.
-func largestElement(m *chain.Model, stored *onnxpb.Tensor) float64 {
+func largestElement(m *model.Model, stored *onnxpb.Tensor) float64 {
 	t := &tensor.Tensor{Type: dtype.Type(stored.GetDataType()), Shape: stored.GetDims()}
 	if !tensor.Holds(t.Type) {
 		return 0
 	}
 	var err error
-	t.Data, err = m.Read(stored)
+	t.Data, err = m.File.Read(stored)
 	if err != nil {
 		return 0
 	}
@@ -171,33 +179,4 @@ func largestElement(m *chain.Model, stored *onnxpb.Tensor) float64 {
 		return 0
 	}
 	return largest
-}
-
-// judge holds got against want, with the tolerance that an influence calls for. few means that the tensor passed only
-// because so few of its elements are beyond that.
-func (in influence) judge(got, want *tensor.Tensor, reordered bool) (c Comparison, few bool) {
-	c = compare(got, want, tolerance(in.float, reordered))
-	if c.fault == "" || !c.measured || !reordered || in.jumps == 0 {
-		return c, false
-	}
-	isAmount := in.jump > 0 || want.Type.IsFloat() // as against an index or a truth value
-	// Where the size of a jump is lost, it is taken for that of 8 bits across the tensor's range.
-	const eightBitJump = 1.0 / 128
-	switch {
-	case in.jump > 0:
-		c.Tolerance += float64(in.jumps) * in.jump / c.magnitude * (1 + 0x1p-10)
-	case isAmount:
-		c.Tolerance += float64(in.jumps) * eightBitJump
-	}
-	switch {
-	case isAmount && c.RelativeError <= c.Tolerance:
-	case in.jump > 0 && in.jumps == 1:
-		return c, false
-	case isAmount && c.rootMeanSquare <= eightBitJump/2, !isAmount && c.changed <= max(want.Len()/1000, min(want.Len()/100, 1)):
-		few = true
-	default:
-		return c, false
-	}
-	c.fault = ""
-	return c, few
 }

@@ -5,146 +5,240 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"math"
 	"os"
 	"path/filepath"
+	"runtime/debug"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/analysis/meter"
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/host/machine"
 	"github.com/onnxcut/onnxcut/internal/text"
-	"github.com/onnxcut/onnxcut/onnxio"
-	"github.com/onnxcut/onnxcut/onnxio/passes"
-	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 const (
-	chainAlone = "set VerifyOptions.ChainOnly to run the segments without it"
-	// Above inlineLimit the copy keeps its weights in a data file, which ONNX Runtime maps and need not parse.
-	inlineLimit = 16 << 20
+	// pieceWeights is about the most weights of a piece, and so the most that is on the temporary disk.
+	pieceWeights = 64 * cost.MiB
+	// Above inlineLimit a piece keeps its weights in a data file, which ONNX Runtime maps and need not parse.
+	inlineLimit = 16 * cost.MiB
+	// slowPiece is the memory from which a piece is likely to take more than a moment.
+	slowPiece = 2 * cost.GiB
 )
 
-// reference is the original, loaded so that it also returns the tensors at the cuts.
+var chainAlone = text.Messagef("set %s to run the segments without it", option.ChainOnly)
+
+// reference runs the original alongside a chain, a piece at a time.
 type reference struct {
-	session *ort.Session
-	inputs  []partition.Tensor
-	outputs []partition.Tensor
-	copyDir string
+	*model.Model
+	runtime *ort.Runtime
+	goals   [][]ir.ValueID // by segment: those of its outputs that the original has too
+	pieces  [][]*piece     // by segment
+
+	held       chain.Values // what later pieces read
+	simplified bool         // as for ort.Session, of any piece so far
 }
 
-// loadReference loads a copy of the original. Its nodes and weights are copied as they are: nothing that made the
-// segments has a hand in it.
-func (v *verifier) loadReference(ctx context.Context) (*reference, error) {
-	m, err := v.referenceModel()
-	if err != nil {
-		return nil, err
-	}
-	r := &reference{inputs: v.chain.Inputs, outputs: sharedTensors(v.chain, model.Of(m))}
-	if err := v.checkMemory(m, r.outputs); err != nil {
-		return nil, err
-	}
-	r.copyDir, err = os.MkdirTemp("", "onnxcut-verify-")
-	if err != nil {
-		return nil, fmt.Errorf("%w; set TMPDIR to a folder with room for a copy of the original", err)
-	}
-	defer r.removeCopy() // at once where mapped files allow it, so that nothing stays if the process is killed
-	path := filepath.Join(r.copyDir, "original.onnx")
-	if err := v.writeCopy(ctx, model.Of(m).File, r.outputs, path); err != nil {
-		return nil, err
-	}
-	r.session, err = v.runtime.Load(ctx, path, ort.Options{})
-	if err != nil {
-		return nil, cmp.Or(ctx.Err(), fmt.Errorf("ONNX Runtime %s cannot load the original: %w; %s", v.runtime.Version, err, chainAlone))
-	}
-	return r, nil
-}
-
-// referenceModel is the untouched original, except that it holds the values of inputs that were set before cutting.
-func (v *verifier) referenceModel() (*onnxio.Model, error) {
-	setInputs := passes.SetInputs(nil).Name
-	settings := slices.DeleteFunc(slices.Clone(v.chain.Passes), func(p onnxio.AppliedPass) bool { return p.Name != setInputs })
-	return passes.Replay(v.original.Untouched, settings)
-}
-
-// sharedTensors lists the outputs of the segments that the original has too, whole.
-func sharedTensors(c *chain.Chain, original *model.Model) []partition.Tensor {
-	var tensors []partition.Tensor
-	listed := map[string]bool{}
-	for i := range c.Segments {
-		s := &c.Segments[i]
+func newReference(m *model.Model, runtime *ort.Runtime, c *chain.Chain, maxMemory int64) *reference {
+	r := &reference{Model: m, runtime: runtime, goals: make([][]ir.ValueID, len(c.Segments))}
+	budget := cost.MiB
+	for i, s := range c.Segments {
+		budget = max(budget, s.WeightBytes+s.WeightBytes/4)
 		for _, t := range s.Outputs {
-			if _, found := original.Graph.Lookup(t.Name); found && !listed[t.Name] {
-				listed[t.Name] = true
-				tensors = append(tensors, chain.Whole(s, t))
+			if v, found := m.Graph.Lookup(t.Name); found {
+				r.goals[i] = append(r.goals[i], v)
 			}
 		}
 	}
-	return tensors
+	// The runtime rounds float16 only where it leaves a model, so such pieces end with the segments if they can.
+	if !slices.ContainsFunc(m.Shapes.Values, func(info shape.Info) bool { return info.DType == dtype.Float16 }) {
+		budget = min(budget, pieceWeights, cmp.Or(maxMemory/4, budget))
+	}
+	r.pieces = divide(m, r.goals, budget)
+	return r
 }
 
-func (r *reference) removeCopy() { _ = os.RemoveAll(r.copyDir) }
-
-func (r *reference) close() {
-	r.session.Close()
-	r.removeCopy()
-}
-
-func (v *verifier) writeCopy(ctx context.Context, file *onnxfile.File, outputs []partition.Tensor, path string) error {
-	copied := onnxpb.ShallowCopy(file.Model)
-	copied.Graph = onnxpb.ShallowCopy(copied.GetGraph())
-	copied.Graph.Output = slices.Clone(copied.Graph.GetOutput())
-	for _, t := range outputs {
-		if !v.chain.IsOutput(t.Name) {
-			copied.Graph.Output = append(copied.Graph.Output, &onnxpb.ValueInfo{Name: &t.Name})
+// memory is about the most that running a piece takes, with the tensors that are held at the time.
+func (r *reference) memory() (most int64, known bool) {
+	measure := meter.New(r.Model, 0)
+	bytesOf := func(values []ir.ValueID) (sum int64) {
+		for _, v := range values {
+			sum += r.Info(v).Bytes
 		}
+		return sum
 	}
-	copied.Graph.Initializer = withoutRepeats(copied.Graph.GetInitializer())
-	if dropRepeatedNames(copied.Graph) {
-		v.warn("the original repeats node names, which ONNX Runtime refuses, so it was run with the repeats left unnamed")
+	held := bytesOf(r.Graph.Inputs)
+	for _, p := range slices.Concat(r.pieces...) {
+		if !r.IsSized(&p.Part) {
+			return 0, false
+		}
+		usage := measure.Part(&p.Part)
+		held += bytesOf(p.Outputs)
+		most = max(most, usage.Weights+usage.Peak+held)
+		held -= bytesOf(p.spent)
 	}
-	layout, err := file.Layout(copied, filepath.Base(path)+".data", inlineLimit)
-	if err != nil {
-		return err
+	return most + most/8, true // the runtime holds on to buffers for reuse, which was measured to add 9%
+}
+
+// checkMemory fails if a piece of the original would not fit.
+func (v *verifier) checkMemory() error {
+	need, known := v.reference.memory()
+	if !known {
+		v.warn("the memory that the original needs is unknown, so it was run unchecked")
+		return nil
 	}
-	err = writeContent(ctx, path, &layout.Model)
-	if err == nil {
-		err = writeContent(ctx, path+".data", &layout.Data)
+	limit, source := v.MaxMemory, text.Messagef("%s allows", option.VerifyMaxMemory)
+	if limit == 0 {
+		limit, known = machine.AvailableMemory()
+		source = text.Messagef("the memory available is")
 	}
-	if err != nil {
-		return cmp.Or(ctx.Err(), fmt.Errorf("%w; set TMPDIR to a folder with room for a copy of the original (%s)",
-			err, text.Bytes(layout.Model.Size()+layout.Data.Size())))
+	if known && need > limit {
+		return text.Messagef("the original does not fit: its largest piece needs about %s to run, and %s %s; %s, "+
+			"which still compares nodes and weights", text.Bytes(need), source, text.Bytes(limit), chainAlone)
+	}
+	if v.Notice != nil && need > slowPiece {
+		v.Notice(fmt.Sprintf("running the original a piece at a time, in about %s of memory", text.Bytes(need)))
 	}
 	return nil
 }
 
-// withoutRepeats keeps the first weight of each name. The others are equal to it, or the model would not have opened.
-func withoutRepeats(weights []*onnxpb.Tensor) []*onnxpb.Tensor {
-	var kept []*onnxpb.Tensor
-	seen := map[string]bool{}
-	for _, t := range weights {
-		if !seen[t.GetName()] {
-			seen[t.GetName()] = true
-			kept = append(kept, t)
+// advance returns the original's values of the outputs of segment number i. Call it for each segment in turn.
+// A nil reference has none.
+func (r *reference) advance(ctx context.Context, i int) (chain.Values, error) {
+	if r == nil {
+		return nil, nil
+	}
+	want := chain.Values{}
+	for _, p := range r.pieces[i] {
+		if err := r.run(ctx, p); err != nil {
+			return nil, cmp.Or(ctx.Err(), err)
+		}
+		for _, v := range r.goals[i] {
+			name := r.Value(v).Name
+			want[name] = cmp.Or(want[name], r.held[name])
+		}
+		for _, v := range p.spent {
+			delete(r.held, r.Value(v).Name)
 		}
 	}
-	return kept
+	return want, nil
 }
 
-func dropRepeatedNames(g *onnxpb.Graph) (dropped bool) {
-	g.Node = slices.Clone(g.GetNode())
-	seen := map[string]bool{}
-	for i, n := range g.GetNode() {
-		if seen[n.GetName()] && n.GetName() != "" {
-			g.Node[i] = onnxpb.ShallowCopy(n)
-			g.Node[i].Name = nil
-			dropped = true
-		}
-		seen[n.GetName()] = true
+// run adds the outputs of a piece to those that are held.
+func (r *reference) run(ctx context.Context, p *piece) error {
+	if len(p.Outputs) == 0 {
+		return nil
 	}
-	return dropped
+	dir, err := os.MkdirTemp("", "onnxcut-verify-")
+	if err != nil {
+		return fmt.Errorf("%w; set TMPDIR to a folder with room for a piece of the original", err)
+	}
+	defer os.RemoveAll(dir)
+	path := filepath.Join(dir, "original.onnx")
+	if err := r.write(ctx, p, path); err != nil {
+		return err
+	}
+	session, err := r.runtime.Load(ctx, path, ort.Options{})
+	if err != nil {
+		return text.Messagef("ONNX Runtime %s cannot load the original: %w; %s", r.runtime.Version, err, chainAlone)
+	}
+	defer session.Close()
+	_ = os.RemoveAll(dir) // at once where mapped files allow it, so that nothing stays if the process is killed
+	r.simplified = r.simplified || session.Simplified
+
+	var inputs, outputs []ort.Value
+	for _, v := range p.Inputs {
+		inputs = append(inputs, ort.Value{Name: r.Value(v).Name, Tensor: r.held[r.Value(v).Name]})
+	}
+	for _, v := range p.Outputs {
+		outputs = append(outputs, ort.Value{Name: r.Value(v).Name}) // the original is not held to the plan's shapes
+	}
+	err = session.Run(ctx, inputs, outputs)
+	if crash, ok := errors.AsType[*ort.CrashError](err); ok && crash.Killed {
+		return text.Messagef("ONNX Runtime cannot run the original: %w; free some, or %s", err, chainAlone)
+	}
+	if err != nil {
+		return text.Messagef("ONNX Runtime cannot run the original on these inputs: %w; give valid ones with %s", err, option.InputFiles)
+	}
+	for _, output := range outputs {
+		r.held[output.Name] = output.Tensor
+	}
+	return nil
+}
+
+// copyOf makes a model of a piece. Its nodes and weights are the file's own, and what earlier pieces hand it is
+// declared by the type that it came out with.
+func (r *reference) copyOf(p *piece) *onnxpb.Model {
+	g := &onnxpb.Graph{Name: new("original")}
+	copied := onnxpb.ShallowCopy(r.File.Model)
+	copied.Graph = g
+	for _, v := range p.Inputs {
+		value := r.Value(v)
+		declared := value.Declared
+		if value.Origin != ir.Input {
+			declared = &onnxpb.ValueInfo{Name: &value.Name, Type: onnxpb.StaticType(int32(r.held[value.Name].Type), nil)}
+			declared.Type.TensorType.Shape = nil
+		}
+		g.Input = append(g.Input, declared)
+	}
+	for _, v := range p.Outputs {
+		g.Output = append(g.Output, &onnxpb.ValueInfo{Name: &r.Value(v).Name})
+	}
+	read := slices.Clone(p.Outputs)
+	called := map[*ir.Function]bool{}
+	for _, id := range p.Nodes {
+		n := r.Node(id)
+		node := onnxpb.ShallowCopy(n.Proto)
+		node.Name = &n.Name // the file may repeat a name, which ONNX Runtime refuses
+		g.Node = append(g.Node, node)
+		read = append(read, n.Reads...)
+		r.IR.Walk(n, called, func(*ir.Node) {})
+	}
+	for _, v := range distinct(read) {
+		value := r.Value(v)
+		switch producer := r.Graph.Producer(v); {
+		case value.Dense != nil:
+			g.Initializer = append(g.Initializer, value.Dense)
+		case value.Sparse != nil:
+			g.SparseInitializer = append(g.SparseInitializer, value.Sparse)
+		case producer != nil && !producer.Operator.Known && value.Declared != nil && !slices.Contains(p.Inputs, v):
+			g.ValueInfo = append(g.ValueInfo, value.Declared) // nothing else may tell what the operator returns
+		}
+		if value.Listed {
+			g.Input = append(g.Input, value.Declared)
+		}
+	}
+	copied.Functions = nil
+	for _, function := range r.IR.Functions {
+		if called[function] {
+			copied.Functions = append(copied.Functions, function.Proto)
+		}
+	}
+	return copied
+}
+
+func (r *reference) write(ctx context.Context, p *piece, path string) error {
+	layout, err := r.File.Layout(r.copyOf(p), filepath.Base(path)+".data", inlineLimit)
+	if err != nil {
+		return err
+	}
+	size := layout.Model.Size() + layout.Data.Size()
+	if size > inlineLimit {
+		debug.FreeOSMemory() // the tensors that only earlier pieces read
+	}
+	err = errors.Join(writeContent(ctx, path, &layout.Model), writeContent(ctx, path+".data", &layout.Data))
+	if err != nil {
+		return fmt.Errorf("%w; set TMPDIR to a folder with room for a piece of the original (%s)", err, text.Bytes(size))
+	}
+	return nil
 }
 
 func writeContent(ctx context.Context, path string, content *onnxfile.Content) error {
@@ -153,37 +247,4 @@ func writeContent(ctx context.Context, path string, content *onnxfile.Content) e
 		return err
 	}
 	return errors.Join(content.Write(file, func(int64) error { return ctx.Err() }), file.Close())
-}
-
-// run returns the original's tensors, its inputs among them.
-func (r *reference) run(ctx context.Context, given chain.Values) (chain.Values, error) {
-	var inputs, outputs []ort.Value
-	for _, t := range r.inputs {
-		inputs = append(inputs, ort.Value{Name: t.Name, Tensor: given[t.Name]})
-	}
-	for _, t := range r.outputs {
-		outputs = append(outputs, ort.Value{Name: t.Name}) // the original is not held to the plan's shapes
-	}
-	err := r.session.Run(ctx, inputs, outputs)
-	if crash, ok := errors.AsType[*ort.CrashError](err); ok && crash.Killed {
-		return nil, fmt.Errorf("ONNX Runtime cannot run the original: %w; free some, or %s", err, chainAlone)
-	}
-	if err != nil {
-		return nil, cmp.Or(ctx.Err(),
-			fmt.Errorf("ONNX Runtime cannot run the original on these inputs: %w; give valid ones with Inputs.Files", err))
-	}
-	values := chain.Values{}
-	for _, value := range slices.Concat(inputs, outputs) {
-		values[value.Name] = value.Tensor
-	}
-	return values, nil
-}
-
-func hasNaN(values chain.Values) bool {
-	for _, t := range values {
-		if t.Count(math.IsNaN) > 0 {
-			return true
-		}
-	}
-	return false
 }

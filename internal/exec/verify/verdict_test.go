@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"maps"
 	"slices"
 	"testing"
 
@@ -14,32 +13,26 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
-func TestMagnifiedRoundingIsNotBlamedOnALaterSegment(t *testing.T) {
-	loaded := pt.Chain(t, []pt.Part{
-		pt.Unary("Identity", pt.Float("x", 1), pt.Float("h", 1)),
-		pt.Unary("Identity", pt.Float("h", 1), pt.Float("of a pass", 1)),
-		pt.Unary("Floor", pt.Float("of a pass", 1), pt.Float("y", 1)),
-	}, "y")
-	one := func(x float64) *tensor.Tensor { return orttest.Tensor(dtype.Float32, []int64{1}, x) }
-	check := func(wantY float64) (*verifier, error) {
-		v := &verifier{
-			chain: loaded, runtime: orttest.Fake(t), report: &Report{}, inexact: map[string]bool{}, carried: map[string]influence{},
-			got: chain.Values{"x": one(1 - 0x1p-24)}, want: chain.Values{"x": one(1), "h": one(1), "y": one(wantY)},
-		}
-		require.NoError(t, v.checkSegment(t.Context(), 0))
-		require.NoError(t, v.checkSegment(t.Context(), 1))
-		return v, v.checkSegment(t.Context(), 2)
-	}
-	v, err := check(1)
+func TestASegmentIsJudgedOnTheOriginalsOwnInputs(t *testing.T) {
+	b := onnxtest.New(17)
+	h := b.Op("Mul", b.Input("x", dtype.Float32, 1), b.Float(1), onnxtest.Results{"h"})
+	b.Output(b.Op("Floor", h))
+	roundsLower := onnxio.Pass{Name: "rounds-lower", Run: func(e *onnxio.Editor) error {
+		e.Replace(e.Model().Nodes()[0], "Mul", []string{"x", e.AddFloats("almost", nil, []float64{1 - 0x1p-24})}, nil)
+		return nil
+	}}
+	passes := []onnxio.Pass{roundsLower}
+	loaded := pt.Split(t, b, partition.Options{CutAt: []string{"h"}, Passes: passes})
+	report, err := verify(t, loaded, Options{Passes: passes, Inputs: chain.Values{"x": orttest.Tensor(dtype.Float32, []int64{1}, 1)}})
 	require.NoError(t, err)
-	assert.Equal(t, []string{"y"}, v.drifted)
-
-	_, err = check(2)
-	requireWrong(t, err, "s2", `its output "y" differs`)
+	assert.False(t, report.Tensors[0].Identical)
+	assert.True(t, report.Tensors[1].Identical)
 }
 
 func TestAllThatIsNotRandomIsCompared(t *testing.T) {
@@ -55,7 +48,7 @@ func TestAllThatIsNotRandomIsCompared(t *testing.T) {
 		assert.True(t, result.Random || result.Identical, result.Name)
 	}
 	require.Len(t, report.Warnings, 1)
-	assert.Contains(t, report.Warnings[0], `"noisy" could not be compared`)
+	assert.Contains(t, report.Warnings[0].Error(), `"noisy" could not be compared`)
 }
 
 func TestGeneratedDivisorsAreNotZero(t *testing.T) {
@@ -90,17 +83,32 @@ func TestGeneratedDivisorsAreNotZero(t *testing.T) {
 func influenceOnOutput(t *testing.T, b *onnxtest.Builder) influence {
 	t.Helper()
 	loaded := pt.Split(t, b, partition.Options{Segments: 1})
-	m, err := chain.OpenModel(loaded.Path(loaded.Segments[0].File))
+	m, err := model.Open(loaded.Path(loaded.Model), nil, nil)
 	require.NoError(t, err)
-	defer m.Close()
-	return slices.Collect(maps.Values(traceInfluences(m, nil)))[0]
+	defer m.File.Close()
+	return traceInfluences(newReference(m, nil, loaded, 0), loaded)[loaded.Outputs[0].Name]
 }
 
-func TestTheToleranceFollowsAFloatInsideTheSegment(t *testing.T) {
+func TestTheToleranceFollowsTheFloatsOnTheWayToATensor(t *testing.T) {
+	for first, want := range []dtype.Type{dtype.Float16, dtype.Float32} {
+		b := onnxtest.New(17)
+		x := b.Input("x", dtype.Float32, 4)
+		half := b.Op("Sin", b.Op("Cast", x, onnxtest.Attr("to", dtype.Float16)))
+		outputs := []string{b.Op("Cast", half, onnxtest.Attr("to", dtype.Float32)), b.Op("Sin", x)}
+		b.Output(outputs[first], outputs[1-first])
+		found := influenceOnOutput(t, b)
+		assert.Equal(t, want, found.floats.narrowest())
+	}
+}
+
+func TestAFoldedHalfConstantKeepsItsTolerance(t *testing.T) {
 	b := onnxtest.New(17)
-	half := b.Op("Cast", b.Input("x", dtype.Float32, 4), onnxtest.Attr("to", dtype.Float16))
-	b.Output(b.Op("Cast", b.Op("Sin", half), onnxtest.Attr("to", dtype.Float32)))
-	assert.Equal(t, influence{varies: true, float: dtype.Float16}, influenceOnOutput(t, b))
+	w := b.Op("Cast", pt.Weight(b, "w", 64), onnxtest.Attr("to", dtype.Float16))
+	b.Output(b.Op("Mul", b.Input("x", dtype.Float32, 64), b.Op("Cast", b.Op("Add", b.Op("Mul", w, w), w), onnxtest.Attr("to", dtype.Float32))))
+	report, err := verifyIn(t, orttest.Open(t), pt.Split(t, b, partition.Options{Segments: 1, Adapt: true}), Options{})
+	require.NoError(t, err)
+	assert.InDelta(t, 0x1p-7, report.Tensors[0].Tolerance, 0)
+	assert.Empty(t, report.Tensors[0].Unchecked)
 }
 
 func quantised(b *onnxtest.Builder, x string, scale float32) string {
@@ -113,27 +121,89 @@ func TestOneQuantisationStepIsAllowedAfterAReorderedSum(t *testing.T) {
 	b := onnxtest.New(17)
 	b.Output(b.Op("Transpose", quantised(b, b.Op("MatMul", b.Input("x", dtype.Float32, 4, 4), b.Weight(4, 4)), 0.25)))
 	direct := influenceOnOutput(t, b)
-	require.Equal(t, influence{varies: true, float: dtype.Float32, jumps: 1, jump: 0.25}, direct)
+	const float32Alone = 1 << 2
+	require.Equal(t, influence{varies: true, floats: float32Alone, jumps: 1, jump: 0.25}, direct)
+	deep := influence{floats: float32Alone, jumps: 100, jump: 0.25}
+	hidden := influence{floats: float32Alone, jumps: 1} // by arithmetic after the quantiser
 
-	passes := func(in influence, elementType dtype.Type, off float64, count int, reordered bool) bool {
-		got, want := orttest.Tensor(elementType, []int64{10000}, 1), orttest.Tensor(elementType, []int64{10000}, 1)
-		for i := range count {
-			got.Set(i, 1+off)
+	const passes, unsure, fails = "passes", "unsure", "fails"
+	for name, c := range map[string]struct {
+		in    influence
+		t     dtype.Type
+		off   float64
+		count int
+		want  string
+	}{
+		"one step":                     {direct, dtype.Float32, 0.25, 3, passes},
+		"two steps":                    {direct, dtype.Float32, 0.5, 1, fails},
+		"one step, everywhere":         {direct, dtype.Float32, 0.25, 10000, unsure},
+		"one step of many quantisers":  {deep, dtype.Float32, 0.25, 3, passes},
+		"steps that spread":            {deep, dtype.Float32, 0.75, 5000, unsure},
+		"as many steps as quantisers":  {deep, dtype.Float32, 25, 5000, fails},
+		"a step as large as the range": {influence{floats: float32Alone, jumps: 1, jump: 20}, dtype.Float32, 20, 5000, fails},
+		"a step of integers":           {influence{floats: float32Alone, jumps: 1, jump: 1}, dtype.Int8, 1, 1, passes},
+		"integers with no jump":        {influence{}, dtype.Int8, 1, 1, fails},
+		"a hidden step":                {hidden, dtype.Float32, 0.1, 5, passes},
+		"more than a hidden step":      {hidden, dtype.Float32, 2, 5, unsure},
+		"an ArgMax at a near tie":      {hidden, dtype.Int64, 50, 2, unsure},
+		"an ArgMax that is wrong":      {hidden, dtype.Int64, 1, 50, fails},
+	} {
+		got, want := tensor.New(c.t, []int64{10000}), tensor.New(c.t, []int64{10000})
+		for i := range want.Len() {
+			want.Set(i, float64(i%41-20))
+			got.Set(i, want.At(i))
+			if i < c.count {
+				got.Set(i, want.At(i)+c.off)
+			}
 		}
-		comparison, _ := in.judge(got, want, reordered)
-		return comparison.fault == ""
+		comparison, unchecked := c.in.judge(got, want, true)
+		assert.Equal(t, c.want == fails, comparison.fault != "", name)
+		assert.Equal(t, c.want == unsure, unchecked != "", name)
+		comparison, _ = c.in.judge(got, want, false)
+		assert.NotEmpty(t, comparison.fault, "the same arithmetic gives the same result")
 	}
-	assert.True(t, passes(direct, dtype.Float32, 0.25, 3, true))
-	assert.False(t, passes(direct, dtype.Float32, 0.5, 1, true), "two steps")
-	assert.False(t, passes(direct, dtype.Float32, 0.25, 1, false), "the same arithmetic gives the same result")
-	assert.True(t, passes(influence{jumps: 1, jump: 1}, dtype.Int8, 1, 3, true))
-	assert.False(t, passes(influence{}, dtype.Int8, 1, 1, true))
+}
 
-	hidden := influence{float: dtype.Float32, jumps: 1} // by arithmetic after the quantiser
-	assert.True(t, passes(hidden, dtype.Float32, 0.1, 5, true))
-	assert.False(t, passes(hidden, dtype.Float32, 0.1, 500, true))
-	assert.True(t, passes(hidden, dtype.Int64, 50, 2, true), "an ArgMax at a near tie")
-	assert.False(t, passes(hidden, dtype.Int64, 1, 50, true))
+func TestAScrambleDoesNotHideBesideALargeNumber(t *testing.T) {
+	for name, enlarge := range map[string]func(*tensor.Tensor){
+		"an outlier": func(t *tensor.Tensor) { t.Set(0, 1e7) },
+		"an offset": func(t *tensor.Tensor) {
+			for i := range t.Len() {
+				t.Set(i, t.At(i)+1e6)
+			}
+		},
+	} {
+		got, want := pt.Wave(1000), pt.Wave(1000)
+		for i := range got.Len() {
+			got.Set(i, want.At(999-i))
+		}
+		enlarge(got)
+		enlarge(want)
+		comparison, unchecked := influence{floats: 1 << 2}.judge(got, want, true)
+		assert.Empty(t, comparison.fault, name)
+		assert.Equal(t, hiddenByRange, unchecked, name)
+	}
+}
+
+func TestWrongWindowsNeverPassInAQuantisedModel(t *testing.T) {
+	runtime := orttest.Open(t)
+	for scale, isFlat := range map[float32]bool{0.05: false, 1e6: true} {
+		b := onnxtest.New(17)
+		x := b.Op("Conv", b.Input("x", dtype.Float32, 1, 2, 48, 48), pt.Weight(b, "w", 2, 2, 3, 3), onnxtest.Attr("pads", []int64{1, 1, 1, 1}))
+		for range 100 {
+			x = quantised(b, b.Op("Neg", x), scale)
+		}
+		b.Output(x)
+		loaded := pt.Split(t, b, partition.Options{TileGrid: true, Segments: 1, MaxMemory: 16 << 10})
+		slices.Reverse(loaded.Segments[0].Inputs[0].Windows[0].Starts)
+		report, err := Run(t.Context(), runtime, loaded, Options{})
+		if isFlat {
+			require.NoError(t, err)
+			assert.Equal(t, hiddenByFlat, report.Tensors[0].Unchecked)
+		} else {
+			requireWrong(t, err, loaded.Segments[0].Name, "differs from the original's")
+		}
+	}
 }
 
 func TestATiledQuantisedAttentionPasses(t *testing.T) {

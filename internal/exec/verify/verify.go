@@ -1,19 +1,25 @@
 // Package verify checks that the segments of a folder compute what the original model does.
 //
 // It does so in two ways. The segments' nodes and weights are compared with those of the model that was cut, which is
-// the original after the plan's passes. Then the original, with no pass applied, is run as the reference for the
-// tensors that the segments make, so that a fault in a pass shows too.
+// the original after the plan's passes. Then the original, with no pass applied, runs a piece at a time alongside the
+// segments. Each segment gets the original's own tensors and is held to the original's results, so that a fault in a
+// pass shows too, and no rounding is carried from one segment to the next.
 package verify
 
 import (
 	"context"
-	"fmt"
+	"errors"
+	"maps"
+	"math"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/original"
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
+	"github.com/onnxcut/onnxcut/internal/exec/tensor"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -25,7 +31,7 @@ type Options struct {
 	Inputs    chain.Values  // those that are missing are generated
 	Seed      uint64
 	ChainOnly bool  // do not run the original
-	MaxMemory int64 // what the original may take; 0 for what is available
+	MaxMemory int64 // what a piece of the original may take; 0 for what is available
 	// Progress is told how far the segments have come, and Notice of a long wait before them. Both may be nil.
 	Progress func(done, total int64)
 	Notice   func(message string)
@@ -35,8 +41,10 @@ type Options struct {
 type Report struct {
 	RanOriginal     bool
 	ComparedWeights bool // and nodes
-	Tensors         []Result
-	Warnings        []string
+	// Outdated names the segments that the plan's passes no longer give, and that only their outputs can vouch for.
+	Outdated []string
+	Tensors  []Result
+	Warnings []*text.Message
 }
 
 // Result is one output of a segment.
@@ -46,8 +54,9 @@ type Result struct {
 	DType       string
 	Shape       []int64
 	ModelOutput bool
-	Random      bool // random numbers go into it, so it was not compared
-	*Comparison      // nil if it was not compared
+	Random      bool   // random numbers go into it, so it was not compared
+	Unchecked   string // why an error could hide in it, as a clause; empty if none could
+	*Comparison        // nil if it was not compared
 }
 
 type verifier struct {
@@ -56,53 +65,94 @@ type verifier struct {
 	runtime  *ort.Runtime
 	original *original.Original // nil if the chain runs alone and there is no original to read
 	report   *Report
-	progress chain.Progress
 
-	got  chain.Values // the chain's tensors, until their last readers
-	want chain.Values // the original's
-	// inexact marks the chain's tensors that are not known to be the original's, bit for bit.
-	inexact map[string]bool
-	// carried has what may have touched each tensor that the original lacks, which its readers inherit.
-	carried    map[string]influence
-	simplified bool // the runtime has changed the original or a segment, and so its rounding
-
-	// Names of tensors to warn of.
-	nonFinite, drifted, flipped, random []string
+	reference  *reference // nil if the chain runs alone
+	influences map[string]influence
+	simplified bool     // the runtime has changed a segment, and so its rounding
+	nonFinite  []string // the tensors to warn of
 }
 
 // Run verifies a chain. A segment that goes wrong gives a *chain.SegmentError. The report is never nil.
 func Run(ctx context.Context, runtime *ort.Runtime, c *chain.Chain, options Options) (*Report, error) {
-	v := &verifier{
-		Options: options, chain: c, runtime: runtime, report: &Report{},
-		inexact: map[string]bool{}, carried: map[string]influence{},
-		progress: chain.Progress{Total: chain.TotalWork(c.Segments), Report: options.Progress},
-	}
+	v := &verifier{Options: options, chain: c, runtime: runtime, report: &Report{}}
 	err := v.run(ctx)
 	v.original.Close()
 	v.sumUpWarnings()
 	return v.report, err
 }
 
+// errNaN asks for other generated inputs.
+var errNaN = errors.New("the original gives NaN")
+
 func (v *verifier) run(ctx context.Context) error {
 	if err := v.compareFiles(ctx); err != nil {
 		return err
 	}
-	if err := v.prepare(ctx); err != nil {
+	if err := v.prepareReference(); err != nil {
 		return err
 	}
-	v.progress.Add(0)
+	err := v.runChain(ctx, false)
+	if errors.Is(err, errNaN) { // as a logarithm or a root of a negative input does
+		return v.runChain(ctx, true)
+	}
+	return err
+}
+
+// runChain runs and judges every segment. With positive, the floats that it generates are.
+func (v *verifier) runChain(ctx context.Context, positive bool) error {
+	values, err := v.completeInputs(positive)
+	if err != nil {
+		return err
+	}
+	v.report.Tensors = nil
+	v.nonFinite = nil
+	if v.reference != nil {
+		v.reference.held = maps.Clone(values)
+	}
+	mayRetry := !positive && slices.ContainsFunc(v.chain.Inputs, v.isGeneratedFloat)
+	progress := chain.Progress{Total: chain.TotalWork(v.chain.Segments), Report: v.Progress}
+	if !positive { // a second start from nothing would be taken for the next phase
+		progress.Add(0)
+	}
 	for i := range v.chain.Segments {
-		if err := v.checkSegment(ctx, i); err != nil {
+		s := &v.chain.Segments[i]
+		want, err := v.reference.advance(ctx, i)
+		if err != nil {
 			return err
 		}
+		if mayRetry && hasNaN(want) {
+			return errNaN
+		}
+		got, err := v.runSegment(ctx, i, values, func() { progress.Add(chain.Work(s)) })
+		if err != nil {
+			return err
+		}
+		if err := v.judgeSegment(s, got, want); err != nil {
+			return err
+		}
+		maps.Copy(values, got)
+		maps.Copy(values, want)
+		maps.DeleteFunc(values, func(name string, _ *tensor.Tensor) bool { return !v.chain.ReadAfter(name, i) })
 	}
 	return nil
+}
+
+// runSegment returns the outputs of segment number i.
+func (v *verifier) runSegment(ctx context.Context, i int, inputs chain.Values, ran func()) (chain.Values, error) {
+	segment, err := v.chain.Load(ctx, v.runtime, i, ort.Options{Arena: v.chain.Segments[i].Runs > 1})
+	if err != nil {
+		return nil, err
+	}
+	defer segment.Close()
+	v.simplified = v.simplified || segment.Simplified()
+	outputs := chain.Values{}
+	return outputs, segment.Run(ctx, inputs, outputs, ran)
 }
 
 // compareFiles comes first, since it takes seconds where running may take hours.
 func (v *verifier) compareFiles(ctx context.Context) error {
 	var err error
-	v.original, err = original.Open(ctx, v.chain.Folder, original.Options{Path: v.Model, Passes: v.Passes, Option: "VerifyOptions"})
+	v.original, err = original.Open(ctx, v.chain.Folder, original.Options{Path: v.Model, Passes: v.Passes, PathOption: option.VerifyModel})
 	if err != nil && v.ChainOnly && v.Model == "" && ctx.Err() == nil {
 		v.warn("the nodes and weights were not compared: %v", err)
 		return nil
@@ -110,81 +160,63 @@ func (v *verifier) compareFiles(ctx context.Context) error {
 	if err != nil {
 		return err
 	}
-	v.report.ComparedWeights = true
-	for i := range v.chain.Segments {
-		s := &v.chain.Segments[i]
-		difference, err := v.original.Difference(ctx, s)
-		if err != nil {
-			return err
-		}
-		if difference != "" {
-			return goesWrong(s, difference, "if it or the original has changed, "+chain.SplitAgain)
-		}
+	mismatch, err := v.original.Compare(ctx)
+	if err != nil {
+		return err
 	}
+	if mismatch != nil {
+		return goesWrong(mismatch.Segment, mismatch.Difference, text.Messagef("if it or the original has changed, %s", chain.SplitAgain))
+	}
+	v.report.Outdated = v.original.Outdated
+	v.report.ComparedWeights = len(v.report.Outdated) == 0
 	return nil
 }
 
-func goesWrong(s *partition.Segment, fault, remedy string) error {
-	return &chain.SegmentError{Segment: s.Name, Err: fmt.Errorf("it is the first that goes wrong: %s; %s", fault, remedy)}
-}
-
-// isRewritten reports whether the model went through passes, which may change its rounding.
-func (v *verifier) isRewritten() bool {
-	return len(v.chain.Passes) > 0
+func goesWrong(s *partition.Segment, fault string, remedy *text.Message) error {
+	return &chain.SegmentError{Segment: s.Name, Err: text.Messagef("it is the first that goes wrong: %s; %s", fault, remedy)}
 }
 
 func (v *verifier) warn(format string, args ...any) {
-	v.report.Warnings = append(v.report.Warnings, fmt.Sprintf(format, args...))
+	v.report.Warnings = append(v.report.Warnings, text.Messagef(format, args...))
+}
+
+func (v *verifier) isSimplified() bool {
+	return v.simplified || v.reference != nil && v.reference.simplified
 }
 
 func (v *verifier) sumUpWarnings() {
-	if v.simplified {
+	if len(v.report.Outdated) > 0 {
+		v.warn("the plan's passes no longer give the nodes and weights of %s, as when a pass has changed since the split; "+
+			"to have those compared too, %s", text.List(v.report.Outdated, 3), chain.SplitAgain)
+	}
+	if v.isSimplified() {
 		v.warn("ONNX Runtime loads this model only with its basic optimisations, so they were on")
 	}
 	if len(v.nonFinite) > 0 {
 		v.warn("there is NaN or infinity in %s, where an error could hide; try real data as the inputs", text.List(v.nonFinite, 3))
 	}
-	if len(v.drifted) > 0 {
-		v.warn("rounding in earlier segments grows beyond the tolerance in %s; on the original's own tensors, "+
-			"the segments that make them are within it", text.List(v.drifted, 3))
+	var random []string
+	for _, result := range v.report.Tensors {
+		if result.Random {
+			random = append(random, result.Name)
+		}
 	}
-	if len(v.flipped) > 0 {
-		v.warn("a few elements of %s are beyond the tolerance, as when a sum in another order tips a quantiser or a comparison",
-			text.List(v.flipped, 3))
-	}
-	if len(v.random) > 0 {
+	if len(random) > 0 {
 		v.warn("%s could not be compared, since random numbers go into the values; later segments ran on the original's",
-			text.List(v.random, 3))
+			text.List(random, 3))
 	}
 }
 
-// prepare completes the inputs and runs the original on them.
-func (v *verifier) prepare(ctx context.Context) error {
-	uses, err := findUses(v.chain)
-	if err != nil {
-		return err
-	}
+// prepareReference divides the original for running, unless the chain runs alone.
+func (v *verifier) prepareReference() error {
 	if v.ChainOnly {
-		return v.fillInputs(uses, false)
+		return nil
 	}
-	reference, err := v.loadReference(ctx)
-	if err != nil {
+	m := model.Of(v.original.Plain)
+	v.reference = newReference(m, v.runtime, v.chain, v.MaxMemory)
+	v.influences = traceInfluences(v.reference, v.chain)
+	if err := v.checkMemory(); err != nil {
 		return err
-	}
-	defer reference.close()
-	v.simplified = reference.session.Simplified
-	// A logarithm or root of a negative input gives NaN, which proves nothing.
-	for _, positive := range []bool{false, true} {
-		if err := v.fillInputs(uses, positive); err != nil {
-			return err
-		}
-		v.want, err = reference.run(ctx, v.got)
-		if err != nil {
-			return err
-		}
-		if !slices.ContainsFunc(v.chain.Inputs, v.isGeneratedFloat) || !hasNaN(v.want) {
-			break
-		}
 	}
 	v.report.RanOriginal = true
 	return nil
@@ -194,18 +226,30 @@ func (v *verifier) isGeneratedFloat(t partition.Tensor) bool {
 	return v.Inputs[t.Name] == nil && chain.Type(t).IsFloat()
 }
 
-func (v *verifier) fillInputs(uses *inputUses, positive bool) error {
-	v.got = chain.Values{}
-	for _, t := range v.chain.Inputs {
-		if given := v.Inputs[t.Name]; given != nil {
-			v.got[t.Name] = given
-			continue
-		}
-		generated, err := uses.generate(t, v.Seed, positive)
-		if err != nil {
-			return err
-		}
-		v.got[t.Name] = generated
+// completeInputs returns the inputs that were given, and generates the others.
+func (v *verifier) completeInputs(positive bool) (chain.Values, error) {
+	uses, err := findUses(v.chain)
+	if err != nil {
+		return nil, err
 	}
-	return nil
+	values := chain.Values{}
+	for _, t := range v.chain.Inputs {
+		values[t.Name] = v.Inputs[t.Name]
+		if values[t.Name] == nil {
+			values[t.Name], err = uses.generate(t, v.Seed, positive)
+		}
+		if err != nil {
+			return nil, err
+		}
+	}
+	return values, nil
+}
+
+func hasNaN(values chain.Values) bool {
+	for _, t := range values {
+		if t.Count(math.IsNaN) > 0 {
+			return true
+		}
+	}
+	return false
 }

@@ -111,7 +111,8 @@ func TestNaNNeverPassesInSilence(t *testing.T) {
 	report, err = verify(t, loaded, given(1, -1))
 	require.NoError(t, err)
 	require.Len(t, report.Warnings, 1)
-	assert.Contains(t, report.Warnings[0], `NaN or infinity in "y"`)
+	assert.Contains(t, report.Warnings[0].Error(), `NaN or infinity in "y"`)
+	assert.Equal(t, hiddenByNaN, report.Tensors[0].Unchecked)
 
 	_, err = verify(t, loaded, given(-1))
 	requireWrong(t, err, "s0", "all NaN")
@@ -135,8 +136,7 @@ func TestAnOriginalWithRepeatedNodeNames(t *testing.T) {
 	pt.Edit(t, loaded.Path(loaded.Model), func(g *onnxpb.Graph) { g.Node[1].Name = g.Node[0].Name })
 	report, err := verify(t, loaded, Options{})
 	require.NoError(t, err)
-	require.Len(t, report.Warnings, 1)
-	assert.Contains(t, report.Warnings[0], "repeats node names")
+	assert.True(t, report.RanOriginal)
 }
 
 func TestAnOriginalThatIsLinkedIntoAFolderOfBlobs(t *testing.T) {
@@ -186,7 +186,7 @@ func TestCompare(t *testing.T) {
 		{dtype.Float32, []float64{1, 1e-5}, []float64{1, 0}, "by up to 1e-05"},
 		{dtype.Float32, []float64{1.1, -3e38}, []float64{1, -3e38}, "by up to 0.1"},
 		{dtype.Float32, []float64{1, nan}, []float64{1, 2}, "NaN or infinity in 1 of 2"},
-		{dtype.Float32, []float64{1, 2}, []float64{1, nan}, "NaN or infinity in 1 of 2"},
+		{dtype.Float32, []float64{1, 2}, []float64{1, nan}, ""},
 		{dtype.Float32, []float64{1, inf}, []float64{1, -inf}, "NaN or infinity in 1 of 2"},
 		{dtype.Float64, []float64{1e308, 1e308}, []float64{-1e308, 1e-300}, "by up to"},
 		{dtype.Float16, []float64{1.002, 2}, []float64{1, 2}, ""},

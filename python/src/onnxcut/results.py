@@ -128,11 +128,13 @@ class CutRounding(TypedDict):
 
 
 class Verification(TypedDict, total=False):
-    """It has `cuts` if `cut_bits` was given."""
+    """It has `cuts` if `cut_bits` was given. `unchecked` means that an error could hide in one of the `tensors`."""
 
     onnxruntime: str
     ran_original: bool
     compared_weights: bool
+    outdated_segments: list[str]
+    unchecked: bool
     tensors: list[dict[str, Any]]
     cuts: list[CutRounding]
     warnings: list[str]

@@ -1,0 +1,152 @@
+package verify
+
+import (
+	"fmt"
+	"math"
+
+	"github.com/onnxcut/onnxcut/internal/exec/chain"
+	"github.com/onnxcut/onnxcut/internal/exec/tensor"
+	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
+	"github.com/onnxcut/onnxcut/partition"
+)
+
+// The reasons why an error could hide in a tensor.
+const (
+	hiddenByJumps = "a sum in another order may tip its quantisers or comparisons, which would look like an error"
+	hiddenByRange = "its values differ from each other by less than the rounding of the largest"
+	hiddenByNaN   = "the original gives NaN on these inputs"
+	hiddenByFlat  = "the original gives one value throughout on these inputs"
+)
+
+// judgeSegment holds the outputs of s against the original's, where want has them, and reports each.
+func (v *verifier) judgeSegment(s *partition.Segment, got, want chain.Values) error {
+	var first error
+	for _, t := range s.Outputs {
+		result := v.judge(s, t, got[t.Name], want[t.Name])
+		v.report.Tensors = append(v.report.Tensors, result)
+		if first == nil && result.Comparison != nil && result.fault != "" {
+			first = goesWrong(s, fmt.Sprintf("its output %s %s", text.Quote(t.Name), result.fault), v.remedy())
+		}
+	}
+	if first != nil {
+		return first
+	}
+	return v.checkFinite(s, got, want)
+}
+
+// remedy is for a segment whose results are wrong, although no fault was found in its nodes and weights.
+func (v *verifier) remedy() *text.Message {
+	switch {
+	case len(v.report.Outdated) > 0:
+		return text.Messagef("it or the original has changed, or a pass was at fault when it was split, so %s", chain.SplitAgain)
+	case len(v.chain.Passes) > 0:
+		return text.Messagef("if plan.json has not been edited, one of its passes changes the result, so split again without that pass")
+	}
+	return text.Messagef("if plan.json has been edited, %s", chain.SplitAgain)
+}
+
+// judge compares an output of s with the original's, which is nil if that has none.
+func (v *verifier) judge(s *partition.Segment, t partition.Tensor, got, want *tensor.Tensor) Result {
+	result := Result{Segment: s.Name, Name: t.Name, DType: t.DType, Shape: got.Shape, ModelOutput: v.chain.IsOutput(t.Name)}
+	if got.Digest != "" {
+		result.Shape = t.Shape
+	}
+	if want == nil {
+		return result
+	}
+	in := v.influences[t.Name]
+	isTiled := s.Runs > 1
+	isReordered := isTiled || v.isSimplified() || len(v.chain.Passes) > 0
+	comparison, unchecked := in.judge(got, want, isReordered)
+	if in.random && !comparison.Identical && (!chain.IsStatic(t) || got.String() == want.String()) {
+		result.Random = true
+		return result
+	}
+	switch {
+	case comparison.fault != "":
+	case want.Count(math.IsNaN) > 0:
+		unchecked = hiddenByNaN
+	case in.varies && (isTiled || isReordered && in.jumps > 0) && isFlat(want):
+		unchecked = hiddenByFlat
+	}
+	result.Comparison = &comparison
+	result.Unchecked = unchecked
+	return result
+}
+
+// isFlat reports whether a tensor has several elements and all are equal, as when a quantiser has rounded all to zero.
+func isFlat(t *tensor.Tensor) bool {
+	return t.Len() > 1 && t.Count(func(x float64) bool { return x != t.At(0) }) == 0
+}
+
+// judge holds got against want, with the tolerance that an influence calls for. Unless it finds a fault, it also says
+// why an error could hide, if one could.
+func (in influence) judge(got, want *tensor.Tensor, reordered bool) (c Comparison, unchecked string) {
+	c = compare(got, want, tolerance(in.floats.narrowest(), reordered))
+	if c.fault == "" {
+		// The tolerance is a share of the largest element, beside which an offset or an outlier can leave nothing to see.
+		const mostNoise, mostUnlike = 0.1, 0.01
+		if c.noise > mostNoise || float64(c.unlike) > max(1, (mostUnlike+8*c.Tolerance)*float64(want.Len())) {
+			return c, hiddenByRange
+		}
+		return c, ""
+	}
+	if !c.measured || !reordered || in.jumps == 0 {
+		return c, ""
+	}
+	return in.allowForJumps(c, want)
+}
+
+// allowForJumps judges a tensor that is beyond the tolerance, and that jumps lead to. Rounding tips a few elements
+// over by one jump, which passes. Each of those can tip many more in the layers after it, which cannot be told from an
+// error. But it never leaves a tensor unlike the original's.
+func (in influence) allowForJumps(c Comparison, want *tensor.Tensor) (_ Comparison, unchecked string) {
+	const (
+		eightBitJump = 1.0 / 128 // stands in where the size of a jump is lost
+		mostSpread   = 0.5       // of the noise, and of the largest error
+	)
+	jump := eightBitJump
+	if in.jump > 0 {
+		jump = in.jump / c.magnitude * (1 + 0x1p-10)
+	}
+	isAmount := in.jump > 0 || want.Type.IsFloat() // as against an index or a truth value
+	nearAJump := min(2*c.Tolerance/jump, 0.25)     // the share of elements that rounding can tip
+	isFew := float64(c.beyond) <= max(1, nearAJump*float64(want.Len()))
+	if isAmount {
+		c.Tolerance += jump
+	}
+	switch {
+	case isAmount && isFew && c.RelativeError <= c.Tolerance && c.noise <= mostSpread:
+	case !isAmount && c.beyond <= max(want.Len()/1000, min(want.Len()/100, 1)):
+		unchecked = hiddenByJumps
+	case !isAmount, in.jump > 0 && in.jumps == 1 && c.RelativeError > c.Tolerance:
+		return c, ""
+	case c.noise <= mostSpread && (isFew || c.RelativeError <= max(mostSpread, c.Tolerance)):
+		unchecked = hiddenByJumps
+	default:
+		return c, ""
+	}
+	c.fault = ""
+	return c, unchecked
+}
+
+// checkFinite notes NaN and infinity, and fails if an output has nothing else to go by.
+func (v *verifier) checkFinite(s *partition.Segment, got, want chain.Values) error {
+	for _, t := range s.Outputs {
+		values := want[t.Name]
+		if values == nil {
+			values = got[t.Name]
+		}
+		if !values.Type.IsFloat() || values.Count(tensor.NonFinite) == 0 || v.influences[t.Name].random {
+			continue
+		}
+		if values.Count(math.IsNaN) == values.Len() {
+			cause := text.Messagef("it could not be checked: %s is all NaN on these inputs, which proves nothing; give real data with %s",
+				text.Quote(t.Name), option.InputFiles)
+			return &chain.SegmentError{Segment: s.Name, Err: cause}
+		}
+		v.nonFinite = append(v.nonFinite, t.Name)
+	}
+	return nil
+}
