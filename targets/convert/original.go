@@ -8,6 +8,8 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/original"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -28,16 +30,42 @@ func (c *conversion) openOriginal(ctx context.Context) error {
 	if adapter, ok := opts.Target.(partition.Adapter); ok {
 		ownPasses = append(ownPasses, adapter.Passes()...)
 	}
-	opened, err := original.Open(ctx, c.folder, original.Options{Path: c.Model, Passes: ownPasses, Option: "Options"})
+	opened, err := original.Open(ctx, c.folder, original.Options{Path: c.Model, Passes: ownPasses, PathOption: option.ConvertModel})
 	if err != nil {
 		return err
 	}
-	if err := opened.CheckAll(ctx); err != nil {
+	err = opened.CheckAll(ctx)
+	if err == nil && opened.Model != opened.Plain {
+		opened.Model, err = withoutNewPasses(ctx, opened.Model, opts)
+	}
+	if err != nil {
 		opened.Close()
 		return err
 	}
 	c.original = opened
 	return nil
+}
+
+// withoutNewPasses keeps Split from running the passes that the target has gained since the folder was written, which
+// would make the finished segments useless. It puts each on record as having done nothing.
+func withoutNewPasses(ctx context.Context, m *onnxio.Model, opts partition.Options) (*onnxio.Model, error) {
+	rewritten, err := partition.Rewrite(ctx, m, opts)
+	if err != nil {
+		return nil, err
+	}
+	var idle []onnxio.Pass
+	for _, pass := range rewritten.Passes()[len(m.Passes()):] {
+		idle = append(idle, onnxio.Pass{Name: pass.Name, Arguments: pass.Arguments, Run: func(*onnxio.Editor) error { return nil }})
+	}
+	return m.Apply(idle...)
+}
+
+// forgetIdlePasses takes what withoutNewPasses has put on record out of a new plan, lest they be run on a replay.
+func (c *conversion) forgetIdlePasses(plan *partition.Plan) {
+	if c.original.Model == c.original.Plain {
+		return
+	}
+	plan.Passes = slices.Delete(plan.Passes, len(c.plan.Passes), len(c.original.Model.Passes()))
 }
 
 // checkCalibration refuses sets that were made from other segments than the folder has now.

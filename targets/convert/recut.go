@@ -24,12 +24,24 @@ func (c *conversion) cutSmaller(ctx context.Context, stopped []attempt) error {
 	smallest := slices.MinFunc(stopped, func(a, b attempt) int {
 		return cmp.Compare(a.task.segment.MemoryBytes, b.task.segment.MemoryBytes)
 	})
+	if err := c.openOriginal(ctx); err != nil {
+		return fmt.Errorf("%s, but the folder cannot be cut again: %w", c.describe(smallest), err)
+	}
 	plan, err := c.smallerPlan(ctx, smallest.task, isFirst)
+	if err != nil && !isInfeasible(err) && len(c.plan.Passes) > 0 {
+		// This release may place a rewritten model's nodes otherwise, so that the old segments are no runs of its order.
+		c.original.Outdated = segmentNames(c.plan)
+		plan, err = c.smallerPlan(ctx, smallest.task, isFirst)
+	}
 	if infeasible, ok := errors.AsType[*partition.InfeasibleError](err); ok {
 		return c.limitError(smallest, infeasible)
 	}
 	if err != nil {
 		return fmt.Errorf("%s, but the folder cannot be cut again: %w", c.describe(smallest), err)
+	}
+	if len(c.original.Outdated) > 0 {
+		c.notice("this release rewrites or places the model otherwise than the one that split it, so %s cannot be kept",
+			text.List(c.original.Outdated, 3))
 	}
 	if !smallest.task.record.hasResults() {
 		// The history has its figures, and the loss of its log is not worth a notice.
@@ -43,11 +55,15 @@ func (c *conversion) cutSmaller(ctx context.Context, stopped []attempt) error {
 	return nil
 }
 
+func segmentNames(plan *partition.Plan) (names []string) {
+	for _, s := range plan.Segments {
+		names = append(names, s.Name)
+	}
+	return names
+}
+
 // smallerPlan returns a plan in which the stopped task, and if possible every unfinished one, is in smaller pieces.
 func (c *conversion) smallerPlan(ctx context.Context, stopped *task, isFirst bool) (*partition.Plan, error) {
-	if err := c.openOriginal(ctx); err != nil {
-		return nil, err
-	}
 	tooMuch := stopped.segment.MemoryBytes
 	plan, err := c.planBelow(ctx, c.pending(), tooMuch, isFirst)
 	if isInfeasible(err) { // another segment, which cannot be divided, may yet fit
@@ -122,7 +138,7 @@ func (c *conversion) joinAgain(ctx context.Context) error {
 		return nil
 	}
 	// The plan in hand will do, so only an interruption is an error.
-	if err := c.openOriginal(ctx); err != nil {
+	if err := c.openOriginal(ctx); err != nil || len(c.original.Outdated) > 0 {
 		return ctx.Err()
 	}
 	plan, err := c.replan(ctx, pending, hope)
@@ -158,6 +174,10 @@ func (c *conversion) adopt(ctx context.Context, plan *partition.Plan) error {
 	}
 	c.plan = c.folder.Plan()
 	c.recuts++
+	if len(c.plan.Passes) > 0 { // the new plan may have divided more weights, and has no outdated segment
+		c.original.Close()
+		c.original = nil
+	}
 	c.noteLostModelScripts(before)
 	if err := c.loadTasks(ctx); err != nil {
 		return err

@@ -5,6 +5,7 @@ import (
 	"errors"
 	"fmt"
 	"slices"
+	"strings"
 	"testing"
 	"time"
 
@@ -14,6 +15,8 @@ import (
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
 	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/targets"
 )
@@ -131,4 +134,46 @@ func TestAnEstimatesFixedPartDoesNotForceTheFinestPlan(t *testing.T) {
 	summary := f.mustConvert(Options{ToolMemory: cost.GiB})
 	assert.Equal(t, 1, summary.Recuts)
 	assert.Len(t, summary.Segments, 2)
+}
+
+func TestFinishedSegmentsOutliveAPassThatTheTargetGains(t *testing.T) {
+	acme := targets.Target{
+		Name: "acme", Passes: []onnxio.Pass{passes.RemoveIdentity()},
+		Steps: func(s *partition.Segment) []targets.Step { return []targets.Step{{Command: []string{"acmec", s.File}}} },
+	}
+	f := fixtureOf(t, residualBlocks(t, 6), nil, acme.Options(partition.Options{Segments: 2, Adapt: true}))
+	before := f.plan()
+	acme.Passes = append(acme.Passes, onnxio.Pass{Name: "gained", Run: func(e *onnxio.Editor) error {
+		for _, n := range e.Model().Nodes() {
+			e.Replace(n, n.Op, append([]string{e.Insert(n, "Identity", n.Inputs[:1], nil)}, n.Inputs[1:]...), nil)
+		}
+		return nil
+	}})
+	f.need = func(t *task, _ *command) int64 {
+		if t.segment.Span.FirstNode == before.Segments[0].Span.FirstNode {
+			return 1
+		}
+		return t.segment.MemoryBytes
+	}
+	summary := f.mustConvert(Options{ToolMemory: f.largest() * 3 / 4, Target: &acme, Jobs: 1})
+	assert.Positive(t, summary.Recuts)
+	assert.Equal(t, f.names(), f.finished, "none ran twice")
+	assert.Equal(t, before.Segments[0], f.plan().Segments[0])
+	assert.Equal(t, before.Passes, f.plan().Passes)
+}
+
+func TestAFolderWhoseSegmentsNoLongerLieInTheOrderIsCutAfresh(t *testing.T) {
+	f := fixtureOf(t, residualBlocks(t, 6), nil, partition.Options{Segments: 2, Adapt: true})
+	plan := f.plan()
+	plan.Segments[0].Span.LastNode = "named otherwise now"
+	require.NoError(t, plan.Update(f.dir, nil))
+	f.need = func(t *task, _ *command) int64 {
+		if t.segment.Span.LastNode == plan.Segments[0].Span.LastNode {
+			return 1
+		}
+		return t.segment.MemoryBytes
+	}
+	f.mustConvert(Options{ToolMemory: f.largest() * 3 / 4, Jobs: 1})
+	assert.Greater(t, len(f.names()), 2)
+	assert.Contains(t, strings.Join(f.notices, "\n"), "cannot be kept")
 }

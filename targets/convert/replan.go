@@ -32,6 +32,7 @@ func (c *conversion) replan(ctx context.Context, tasks []*task, tighter int64) (
 	if err != nil {
 		return nil, err
 	}
+	c.forgetIdlePasses(plan)
 	plan.Options = asked
 	plan.MaxMemory = c.plan.MaxMemory
 	plan.ModelScript = c.plan.ModelScript
@@ -70,11 +71,16 @@ func withoutCount(opts partition.Options) partition.Options {
 }
 
 // segmentsToKeep includes those for the host, which the tool never sees. One that only makes constants stays for as
-// long as a reader does.
+// long as a reader does. One that the passes no longer give cannot stay.
 func (c *conversion) segmentsToKeep(changing []*task) []partition.Segment {
 	isChanging := map[string]bool{}
 	for _, t := range changing {
 		isChanging[t.segment.Name] = true
+	}
+	if c.original != nil {
+		for _, name := range c.original.Outdated {
+			isChanging[name] = true
+		}
 	}
 	keep := []partition.Segment{} // not nil, which tells Split that this is no first cut
 	read := map[string]bool{}
