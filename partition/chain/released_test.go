@@ -3,6 +3,7 @@ package chain
 import (
 	"os"
 	"path/filepath"
+	"slices"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -10,15 +11,17 @@ import (
 
 	pt "github.com/onnxcut/onnxcut/internal/exec/chain/chaintest"
 	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/targets"
 	"github.com/onnxcut/onnxcut/targets/convert"
 )
 
-// The folders in testdata/released were written by the first release, and lack only their pages. They must work in
-// every later one. Never write them again.
-var released = []string{"plain", "tiled", "calibrated"}
+// The folders in testdata/released were written by the first release, but for "grid" and "adapted", which the second
+// wrote. They lack only their pages, and must work in every later one. Never write them again.
+var released = []string{"plain", "tiled", "calibrated", "grid", "adapted"}
 
 func openReleased(t *testing.T, name string) *partition.Folder {
 	t.Helper()
@@ -52,8 +55,11 @@ func TestReleasedFoldersVerify(t *testing.T) {
 		folder := openReleased(t, name)
 		result, err := Verify(t.Context(), folder, Inputs{}, nil)
 		require.NoError(t, err, name)
-		assert.True(t, result.RanOriginal && result.ComparedWeights, name)
-		assert.Empty(t, result.Warnings, name)
+		assert.True(t, result.RanOriginal && !result.Unchecked, name)
+		if name != "adapted" { // its passes have changed since
+			assert.True(t, result.ComparedWeights, name)
+			assert.Empty(t, result.Warnings, name)
+		}
 		requireUntouched(t, name, folder)
 	}
 }
@@ -67,7 +73,11 @@ func TestReleasedFoldersConvert(t *testing.T) {
 	t.Setenv("PATH", tools+string(filepath.ListSeparator)+os.Getenv("PATH"))
 	for _, name := range released {
 		folder := openReleased(t, name)
-		summary, err := convert.Run(t.Context(), folder, &convert.Options{ToolMemory: 1 << 30})
+		options := &convert.Options{ToolMemory: 1 << 30}
+		if folder.Plan().Target == "" {
+			options.Command = []string{"true", "{file}"}
+		}
+		summary, err := convert.Run(t.Context(), folder, options)
 		require.NoError(t, err, name)
 		assert.Zero(t, summary.Recuts)
 		requireUntouched(t, name, folder)
@@ -93,4 +103,46 @@ func TestReleasedSetsAreThoseThatAreMadeNowAndOutliveAChangeOfChip(t *testing.T)
 	got := pt.Arrays(t, filepath.Join(folder.Dir(), result.Sets[1].File))[""]
 	assert.Equal(t, want.Shape, got.Shape)
 	assert.InDeltaSlice(t, orttest.Values(want), orttest.Values(got), 1e-5)
+}
+
+// rotaryThatDeclines stands for any later change of a pass that the adapted folder went through.
+var rotaryThatDeclines = []onnxio.Pass{{Name: "rotary", Run: func(*onnxio.Editor) error { return nil }}}
+
+func TestAReleasedFolderIsVerifiedByItsOutputsAfterAPassHasChanged(t *testing.T) {
+	useONNXRuntime(t)
+	options := &VerifyOptions{Passes: rotaryThatDeclines}
+	result, err := Verify(t.Context(), openReleased(t, "adapted"), Inputs{}, options)
+	require.NoError(t, err)
+	assert.Equal(t, []string{"flips_00", "flips_01"}, result.OutdatedSegments)
+	assert.False(t, result.ComparedWeights)
+	require.Len(t, result.Warnings, 1)
+	assert.Contains(t, result.Warnings[0], "passes no longer give")
+
+	for _, file := range []string{"flips_01.onnx", "../flips.onnx"} {
+		path := filepath.Join("testdata/released/adapted", file)
+		for i, weight := range onnxtest.Load(t, path).GetGraph().GetInitializer() {
+			if len(weight.GetRawData()) != 4*8*8 {
+				continue
+			}
+			folder := openReleased(t, "adapted")
+			pt.Edit(t, filepath.Join(folder.Dir(), file), func(g *onnxpb.Graph) { slices.Reverse(g.Initializer[i].RawData) })
+			_, err := Verify(t.Context(), folder, Inputs{}, options)
+			require.ErrorAs(t, err, new(*SegmentError), "%s of %s", weight.GetName(), file)
+		}
+	}
+}
+
+func TestAReleasedFolderIsCutAgainAfterAPassHasChanged(t *testing.T) {
+	onnxtest.NeedShell(t)
+	useONNXRuntime(t)
+	for _, changed := range [][]onnxio.Pass{nil, rotaryThatDeclines} {
+		folder := openReleased(t, "adapted")
+		tooLarge := []string{"sh", "-c", `[ "$(grep -ao MatMul_[0-9]*_out "$0" | sort -u | wc -l)" -le 2 ] || kill -9 $$`, "{file}"}
+		summary, err := convert.Run(t.Context(), folder, &convert.Options{ToolMemory: 1 << 30, Command: tooLarge, Passes: changed})
+		require.NoError(t, err)
+		assert.Positive(t, summary.Recuts)
+		result, err := Verify(t.Context(), folder, Inputs{}, &VerifyOptions{Passes: changed})
+		require.NoError(t, err)
+		assert.True(t, result.ComparedWeights)
+	}
 }
