@@ -47,9 +47,15 @@ def locate(tensor: Record, run: tuple[int, ...], drop_halo: bool) -> tuple[Index
 def run_segment(folder: Path, segment: Record, tensors: dict[str, NDArray[Any]]) -> None:
     """Feed a segment from tensors, once for each place of its grid, and add its outputs to them."""
     session = onnxruntime.InferenceSession(folder / segment["file"])
+    if "grid" not in segment:
+        # Keep these results as they come: the plan's shape for a model output may be only a bound.
+        names = [tensor["name"] for tensor in segment["outputs"]]
+        whole_inputs = {tensor["name"]: tensors[tensor["name"]] for tensor in segment["inputs"]}
+        tensors.update(zip(names, session.run(names, whole_inputs), strict=True))
+        return
     for tensor in segment["outputs"]:
-        tensors[tensor["name"]] = np.empty(tensor.get("whole_shape", tensor["shape"]), tensor["dtype"])
-    for run in np.ndindex(*segment.get("grid", [])):
+        tensors[tensor["name"]] = np.empty(tensor["whole_shape"], tensor["dtype"])
+    for run in np.ndindex(*segment["grid"]):
         feed = {}
         for tensor in segment["inputs"]:
             in_whole, _ = locate(tensor, run, drop_halo=False)
