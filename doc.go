@@ -1,5 +1,5 @@
 // Package onnxcut cuts an ONNX model into segments that each fit a memory cap, and gives the start and end nodes of
-// each, for a vendor's parser. It never loads the weights.
+// each, for a vendor's parser. It cuts without loading the weights.
 //
 //	onnxcut split model.onnx --max-memory 2GiB -o out --target hailo8
 //

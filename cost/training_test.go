@@ -11,7 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
-// The figures are those of the tensors that PyTorch's autograd saves; docs/inspect.md gives the method.
+// The figures are those of the tensors that PyTorch's autograd saves; docs/measurements.md gives the method.
 func TestTrainingIsCloseToPyTorch(t *testing.T) {
 	const gib = float64(cost.GiB)
 	for name, measured := range map[string]float64{"unet_b8": 10.50 * gib, "bert_base": 6.87 * gib, "vit_l16": 391_123_880} {
