@@ -46,13 +46,14 @@ func (c *Content) addField(number protowire.Number, body Content) {
 // Write sends the content to w. It tells advance, which may be nil, of each step, and stops if that fails.
 func (c *Content) Write(w io.Writer, advance func(bytes int64) error) error {
 	var reported int64
-	out := newOutput(w, advance)
-	defer out.release()
-	report := out.advance
-	out.advance = func(n int64) error {
-		reported += n
-		return report(n)
+	if advance == nil {
+		advance = func(int64) error { return nil }
 	}
+	out := newOutput(w, c.size, func(n int64) error {
+		reported += n
+		return advance(n)
+	})
+	defer out.release()
 	for _, p := range c.pieces {
 		if err := p.writeTo(out); err != nil {
 			return err
@@ -61,7 +62,7 @@ func (c *Content) Write(w io.Writer, advance func(bytes int64) error) error {
 	if err := out.Flush(); err != nil {
 		return err
 	}
-	return report(c.size - reported)
+	return advance(c.size - reported)
 }
 
 // Layout is a model arranged for writing.

@@ -11,27 +11,23 @@ import (
 )
 
 const (
-	bufferSize = 64 << 10
+	// bufferSize makes writes large and aligned, which the page cache takes fastest. Weights lie at odd offsets, where
+	// Linux's copy_file_range costs nearly twice as much.
+	bufferSize = 1 << 20
 	// copyStep bounds how long a copy runs between two looks at progress and cancellation.
 	copyStep = 32 << 20
 )
 
-// output is a buffered writer that hands large ranges to the kernel.
+// output is a buffered writer that also copies ranges of files.
 type output struct {
 	*bufio.Writer
-	file     *os.File                // nil if the destination is not a file
 	advance  func(bytes int64) error // told of copied bytes; its error stops the copy
 	dataFile *os.File                // the last one read: a model may have a file for each weight
 }
 
-func newOutput(w io.Writer, advance func(int64) error) *output {
-	// Hiding ReadFrom keeps small ranges in our buffer.
-	out := &output{Writer: bufio.NewWriterSize(struct{ io.Writer }{w}, bufferSize), advance: advance}
-	out.file, _ = w.(*os.File)
-	if advance == nil {
-		out.advance = func(int64) error { return nil }
-	}
-	return out
+func newOutput(w io.Writer, size int64, advance func(int64) error) *output {
+	hidden := struct{ io.Writer }{w} // without its ReadFrom, which would go round the buffer
+	return &output{Writer: bufio.NewWriterSize(hidden, int(min(size, bufferSize))), advance: advance}
 }
 
 func (o *output) open(path string) (source *os.File, err error) {
@@ -52,14 +48,7 @@ func (o *output) release() {
 func (o *output) copyRange(source *os.File, offset, length int64) error {
 	for end := offset + length; offset < end; {
 		step := min(end-offset, copyStep)
-		var done int64
-		if o.file != nil && step >= bufferSize {
-			if err := o.Flush(); err != nil {
-				return err
-			}
-			done = copyInKernel(o.file, source, offset, step)
-		}
-		_, err := io.CopyN(o.Writer, io.NewSectionReader(source, offset+done, step-done), step-done)
+		_, err := io.CopyN(o.Writer, io.NewSectionReader(source, offset, step), step)
 		if errors.Is(err, io.EOF) {
 			return fmt.Errorf("%s became shorter while it was being read; wait until it is complete and try again",
 				text.Safe(source.Name()))
