@@ -3,6 +3,8 @@ package onnxfile
 import (
 	"errors"
 	"io"
+
+	"github.com/onnxcut/onnxcut/internal/format/strided"
 )
 
 const (
@@ -30,26 +32,26 @@ func (v *view) reader(out *output) (*viewReader, error) {
 
 // ReadAt implements io.ReaderAt, for ranges of whole elements that lie inside the view.
 func (r *viewReader) ReadAt(to []byte, offset int64) (int, error) {
-	return len(to), r.readRange(to, r.box, offset/r.width)
+	return len(to), r.readRange(to, r.View, offset/r.width)
 }
 
 // readRange fills to with the elements of b, from the one numbered first on.
-func (r *viewReader) readRange(to []byte, b box, first int64) error {
-	if len(b.dims) == 0 {
-		return r.readBox(to, box{}, b)
+func (r *viewReader) readRange(to []byte, b strided.View, first int64) error {
+	if len(b.Dims) == 0 {
+		return r.readBox(to, strided.View{}, b)
 	}
-	row := box{dims: b.dims[1:], strides: b.strides[1:]}
-	rowLength := row.count()
+	row := strided.View{Dims: b.Dims[1:], Strides: b.Strides[1:]}
+	rowLength := row.Count()
 	for len(to) > 0 {
 		index, inRow, wanted := first/rowLength, first%rowLength, int64(len(to))/r.width
 		var taken int64
 		var err error
 		if inRow == 0 && wanted >= rowLength {
-			rows := b.slice(0, index, index+wanted/rowLength)
-			taken = rows.count()
-			err = r.readBox(to, dense(rows.dims), rows)
+			rows := b.Slice(0, index, index+wanted/rowLength)
+			taken = rows.Count()
+			err = r.readBox(to, strided.Dense(rows.Dims), rows)
 		} else {
-			row.offset = b.offset + index*b.strides[0]
+			row.Offset = b.Offset + index*b.Strides[0]
 			taken = min(wanted, rowLength-inRow)
 			err = r.readRange(to[:taken*r.width], row, inRow)
 		}
@@ -64,27 +66,27 @@ func (r *viewReader) readRange(to []byte, b box, first int64) error {
 
 // readBox copies the elements of from, in the base, to the places target, in to. It halves the box until its elements
 // lie close enough together for one read.
-func (r *viewReader) readBox(to []byte, target, from box) error {
+func (r *viewReader) readBox(to []byte, target, from strided.View) error {
 	extent, widest := int64(1), -1
-	for axis, d := range from.dims {
-		extent += (d - 1) * from.strides[axis]
-		if d > 1 && (widest < 0 || from.strides[axis] > from.strides[widest]) {
+	for axis, d := range from.Dims {
+		extent += (d - 1) * from.Strides[axis]
+		if d > 1 && (widest < 0 || from.Strides[axis] > from.Strides[widest]) {
 			widest = axis
 		}
 	}
 	length := extent * r.width
-	if length <= pageSize || length <= gatherWindow && extent <= tolerableWaste*from.count() {
-		if n, err := r.source.ReadAt(r.window[:length], from.offset*r.width); int64(n) < length {
+	if length <= pageSize || length <= gatherWindow && extent <= tolerableWaste*from.Count() {
+		if n, err := r.source.ReadAt(r.window[:length], from.Offset*r.width); int64(n) < length {
 			return errors.Join(errors.New("a weight's file became shorter while it was being read; try again"), err)
 		}
-		r.scatter(to[target.offset*r.width:], r.window, from.dims, target.strides, from.strides)
+		r.scatter(to[target.Offset*r.width:], r.window, from.Dims, target.Strides, from.Strides)
 		return nil
 	}
-	end := from.dims[widest]
-	if err := r.readBox(to, target.slice(widest, 0, end/2), from.slice(widest, 0, end/2)); err != nil {
+	end := from.Dims[widest]
+	if err := r.readBox(to, target.Slice(widest, 0, end/2), from.Slice(widest, 0, end/2)); err != nil {
 		return err
 	}
-	return r.readBox(to, target.slice(widest, end/2, end), from.slice(widest, end/2, end))
+	return r.readBox(to, target.Slice(widest, end/2, end), from.Slice(widest, end/2, end))
 }
 
 func (r *viewReader) scatter(to, from []byte, dims, toStrides, fromStrides []int64) {

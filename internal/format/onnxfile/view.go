@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/format/strided"
 )
 
 // viewChunk is how much of a view is put together in memory at a time.
@@ -15,37 +16,7 @@ type view struct {
 	base    piece
 	missing error // why the base cannot be had
 	width   int64 // of an element, in bytes
-	box
-}
-
-// box is a regular selection of elements: the one at coordinates c lies at offset + c·strides.
-type box struct {
-	offset        int64
-	dims, strides []int64
-}
-
-func (b box) count() int64 {
-	count, _ := dtype.Elements(b.dims)
-	return count
-}
-
-// slice keeps [from, to) of an axis.
-func (b box) slice(axis int, from, to int64) box {
-	b.offset += from * b.strides[axis]
-	b.dims = slices.Clone(b.dims)
-	b.dims[axis] = to - from
-	return b
-}
-
-// dense is the box of all the elements of a shape, in their order.
-func dense(dims []int64) box {
-	b := box{dims: dims, strides: make([]int64, len(dims))}
-	stride := int64(1)
-	for axis, d := range slices.Backward(dims) {
-		b.strides[axis] = stride
-		stride *= d
-	}
-	return b
+	strided.View
 }
 
 // Reshaped returns t under another shape, with the same storage. It fails if the number of elements differs.
@@ -67,10 +38,10 @@ func (f *File) Sliced(t *onnxpb.Tensor, axis int, from, to int64) (*onnxpb.Tenso
 		return f.slicedAsBytes(t, axis, from, to)
 	}
 	v, ok := f.viewOf(t)
-	if !ok || axis < 0 || axis >= len(v.dims) || from < 0 || from > to || to > v.dims[axis] {
+	if !ok || axis < 0 || axis >= len(v.Dims) || from < 0 || from > to || to > v.Dims[axis] {
 		return nil, false
 	}
-	v.box = v.slice(axis, from, to)
+	v.View = v.Slice(axis, from, to)
 	return f.attachView(t, v), true
 }
 
@@ -82,32 +53,29 @@ func (f *File) slicedAsBytes(t *onnxpb.Tensor, axis int, from, to int64) (*onnxp
 		return nil, false
 	}
 	rows, _ := dtype.Elements(dims[:axis])
-	stepBits := dense(dims).strides[axis] * int64(dtype.Type(t.GetDataType()).Bits())
+	stepBits := strided.Dense(dims).Strides[axis] * int64(dtype.Type(t.GetDataType()).Bits())
 	if dims[axis]*stepBits%8 != 0 || from*stepBits%8 != 0 || to*stepBits%8 != 0 {
 		return nil, false
 	}
-	bytes := dense([]int64{rows, size / rows}).slice(1, from*stepBits/8, to*stepBits/8)
+	bytes := strided.Dense([]int64{rows, size / rows}).Slice(1, from*stepBits/8, to*stepBits/8)
 	dims[axis] = to - from
 	sliced := &onnxpb.Tensor{DataType: t.DataType, Dims: dims}
-	return f.attach(sliced, &view{base: f.elements(t, size), missing: f.CheckTensor(t), width: 1, box: bytes}), true
+	return f.attach(sliced, &view{base: f.elements(t, size), missing: f.CheckTensor(t), width: 1, View: bytes}), true
 }
 
 // Transposed returns a nameless view of t whose axis i is the axis perm[i] of t. It fails for elements that are not
 // whole bytes. f must come from Derive.
 func (f *File) Transposed(t *onnxpb.Tensor, perm []int64) (*onnxpb.Tensor, bool) {
 	v, ok := f.viewOf(t)
-	if !ok || len(perm) != len(v.dims) {
+	if !ok || len(perm) != len(v.Dims) {
 		return nil, false
 	}
-	moved := box{offset: v.offset}
 	for i, axis := range perm {
 		if axis < 0 || axis >= int64(len(perm)) || slices.Contains(perm[:i], axis) {
 			return nil, false
 		}
-		moved.dims = append(moved.dims, v.dims[axis])
-		moved.strides = append(moved.strides, v.strides[axis])
 	}
-	v.box = moved
+	v.View = v.Transposed(perm)
 	return f.attachView(t, v), true
 }
 
@@ -118,20 +86,20 @@ func (f *File) viewOf(t *onnxpb.Tensor) (*view, bool) {
 	if !sized || elementType.Bits()%8 != 0 {
 		return nil, false
 	}
-	if existing, ok := f.storageOf(t).(*view); ok && slices.Equal(existing.dims, t.GetDims()) {
+	if existing, ok := f.storageOf(t).(*view); ok && slices.Equal(existing.Dims, t.GetDims()) {
 		return new(*existing), true
 	}
 	return &view{
-		base: f.elements(t, size), missing: f.CheckTensor(t), width: int64(elementType.Bits() / 8), box: dense(t.GetDims()),
+		base: f.elements(t, size), missing: f.CheckTensor(t), width: int64(elementType.Bits() / 8), View: strided.Dense(t.GetDims()),
 	}, true
 }
 
 func (f *File) attachView(base *onnxpb.Tensor, v *view) *onnxpb.Tensor {
-	return f.attach(&onnxpb.Tensor{DataType: base.DataType, Dims: v.dims}, v)
+	return f.attach(&onnxpb.Tensor{DataType: base.DataType, Dims: v.Dims}, v)
 }
 
 func (v *view) check() error { return v.missing }
-func (v *view) size() int64  { return v.count() * v.width }
+func (v *view) size() int64  { return v.Count() * v.width }
 
 func (v *view) writeTo(out *output) error {
 	reader, err := v.reader(out)

@@ -21,7 +21,6 @@ type Kernel struct {
 	oddPadFirst bool
 }
 
-
 // ReadKernel reads the kernel of a node, given its sizes. The lists may be the node's own, and must not be changed.
 func ReadKernel(n Node, sizes []int64) (Kernel, error) {
 	axes := len(sizes)

@@ -111,5 +111,3 @@ func prepareCall(node *onnxpb.Node, opset int64, operands []*Array) (*call, erro
 	c.start(&scope{inference: in, graph: m.Graph, opsets: m.Opsets, values: values}, &m.Graph.Nodes[0])
 	return c, nil
 }
-
-func isHalf(t dtype.Type) bool { return t.IsHalf() }

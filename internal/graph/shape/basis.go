@@ -45,13 +45,13 @@ func (c *call) readBasis() (sum basis) {
 // roundedToHalf reports whether elements, which eval gave, were rounded to a 16-bit float. A runtime may compute a run
 // of such nodes in float32 and round only once, or not at all.
 func (c *call) roundedToHalf(eval evaluator, elements []int64) bool {
-	if !isHalf(c.out[c.result].DType) || c.node.Is(op.MovesData) {
+	if !c.out[c.result].DType.IsHalf() || c.node.Is(op.MovesData) {
 		return false
 	}
 	wide := *c
 	wide.in = slices.Clone(c.in)
 	for i, v := range c.in {
-		if v != nil && isHalf(v.DType) {
+		if v != nil && v.DType.IsHalf() {
 			wide.in[i] = new(*v)
 			wide.in[i].DType = dtype.Float64
 		}
