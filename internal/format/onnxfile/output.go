@@ -13,7 +13,7 @@ import (
 const (
 	// bufferSize makes writes large and aligned, which the page cache takes fastest. Weights lie at odd offsets, where
 	// Linux's copy_file_range costs nearly twice as much.
-	bufferSize = 1 << 20
+	bufferSize = 512 << 10
 	// copyStep bounds how long a copy runs between two looks at progress and cancellation.
 	copyStep = 32 << 20
 )
