@@ -23,3 +23,12 @@ func withoutPreview(pass onnxio.Pass) onnxio.Pass {
 	pass.Preview = nil
 	return pass
 }
+
+// named looks up built-in passes.
+func named(names ...string) []onnxio.Pass {
+	list := make([]onnxio.Pass, len(names))
+	for i, name := range names {
+		list[i], _ = passes.Lookup(name) // a test runs every target's passes, and fails on an empty one
+	}
+	return list
+}

@@ -8,12 +8,11 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/onnxio"
-	"github.com/onnxcut/onnxcut/onnxio/passes"
 )
 
 // qnnRewrites are what Qualcomm's compiler needs. docs/guides/npu.md has the evidence for each.
 func qnnRewrites() []onnxio.Pass {
-	return []onnxio.Pass{passes.Rotary(), passes.Conv2D(), passes.Rank4(), passes.ConstantLast()}
+	return named("unlist-weights", "rms-norm", "rotary", "conv2d", "rank4", "constant-last")
 }
 
 // qnnHTPRefusals are the nodes that were seen left on the CPU, where each parts one NPU context from the next.

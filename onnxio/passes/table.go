@@ -11,6 +11,8 @@ func All() []onnxio.Pass {
 		RemoveIdentity(),
 		FoldConstants(),
 		Simplify(),
+		unlistWeights(),
+		rmsNorm(),
 		Rotary(),
 		Conv2D(),
 		Rank4(),
