@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"encoding/json"
 	"fmt"
 	"regexp"
 	"strconv"
@@ -31,8 +32,23 @@ func qnnHTPTargets() []Target {
 	return targets
 }
 
-// qnnCPULine matches what convert_qnn_htp.py prints of a node that is in no NPU context.
-var qnnCPULine = regexp.MustCompile(`^left on the CPU: (\S+)`)
+// These match what convert_qnn_htp.py prints: of a node that is in no NPU context, with its name in JSON, and of memory.
+var (
+	qnnCPULine    = regexp.MustCompile(`^left on the CPU: (\S+) ?(.*)`)
+	qnnMemoryLine = regexp.MustCompile(`^device memory: (\d+) bytes of contexts, (\d+) of spill buffer`)
+)
+
+func readQNNLog(line string, findings *Findings) {
+	if match := qnnCPULine.FindStringSubmatch(line); match != nil {
+		var name string
+		_ = json.Unmarshal([]byte(match[2]), &name) // no node has the empty name, so the share is then unknown
+		findings.noteOnCPU(match[1], name)
+	}
+	if match := qnnMemoryLine.FindStringSubmatch(line); match != nil {
+		findings.ModelBytes, _ = strconv.ParseInt(match[1], 10, 64)
+		findings.ScratchBytes, _ = strconv.ParseInt(match[2], 10, 64)
+	}
+}
 
 func qnnHTP(name string, chip htpChip) Target {
 	known := limits{tool: "ONNX Runtime 1.32", ir: 14, opset: 28, fileBytes: largestQNNPart}
@@ -45,7 +61,8 @@ func qnnHTP(name string, chip htpChip) Target {
 			script, context := pythonScript("convert_qnn_htp.py"), segment.Name+"_ctx.onnx"
 			return []Step{{
 				Command: []string{"python3", script.Name, segment.File, context, strconv.Itoa(chip.socModel), strconv.Itoa(chip.arch)},
-				Script:  script, Results: []string{context, segment.Name + "_ctx_qnn.bin"}, LeftOnCPU: firstGroup(qnnCPULine),
+				Script:  script, Results: []string{context, segment.Name + "_ctx_qnn.bin"},
+				LeftOnCPU: firstGroup(qnnCPULine), Read: readQNNLog,
 			}}
 		},
 		Warnings: known.warnings,

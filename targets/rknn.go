@@ -1,7 +1,9 @@
 package targets
 
 import (
+	"math"
 	"regexp"
+	"strconv"
 
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/partition"
@@ -26,7 +28,7 @@ func rknn(name, chip string) Target {
 			script, result := pythonScript("convert_rknn.py"), segment.Name+".rknn"
 			return []Step{{
 				Command: []string{"python3", script.Name, segment.File, result, chip},
-				Script:  script, Results: []string{result}, LeftOnCPU: rknnLeftOnCPU,
+				Script:  script, Results: []string{result}, LeftOnCPU: rknnLeftOnCPU, Read: readRKNNLog,
 			}}
 		},
 		Warnings: known.warnings,
@@ -57,4 +59,27 @@ func rknnLeftOnCPU(line string) string {
 		return ""
 	}
 	return operator
+}
+
+var (
+	// rknnLayerName matches the end of a row, such as "Conv:/stem/Conv_2conv".
+	rknnLayerName = regexp.MustCompile(` \w+:(.*?) *$`)
+	rknnMemoryRow = regexp.MustCompile(`^D RKNN: \[[^]]*\] Total (Internal|Weight) Memory Size: (\S+)KB`)
+)
+
+func readRKNNLog(line string, findings *Findings) {
+	if operator := rknnLeftOnCPU(line); operator != "" {
+		findings.noteOnCPU(operator, firstGroup(rknnLayerName)(line))
+	}
+	match := rknnMemoryRow.FindStringSubmatch(line)
+	if match == nil {
+		return
+	}
+	kibibytes, _ := strconv.ParseFloat(match[2], 64) // six digits, with an exponent from a gigabyte on
+	bytes := int64(math.Round(kibibytes * 1024))
+	if match[1] == "Weight" {
+		findings.ModelBytes = bytes
+	} else {
+		findings.ScratchBytes = bytes
+	}
 }

@@ -56,6 +56,8 @@ type Step struct {
 	// LeftOnCPU, if set, is given each line that the command prints. If the line says that the tool leaves a node to the
 	// device's CPU, it returns that node's operator, and otherwise "".
 	LeftOnCPU func(line string) string
+	// Read, if set, is given the same lines, and notes what they say of the result.
+	Read func(line string, findings *Findings)
 }
 
 // Evidence is a claim about a tool, and how sure it is.

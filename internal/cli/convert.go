@@ -56,6 +56,7 @@ path of the segment, {name} for its name and {dir} for the folder.`,
 	flags.Var(parsed("SIZE", &options.ToolMemory, parseSize), "tool-memory", "limit on the tools' memory (default: the plan's cap, else what is available)")
 	flags.Var(parsed("DURATION", &options.ToolTime, parseDuration), "tool-time", "limit on the time of one command on one segment, such as 90s or 10m (default: none)")
 	flags.Var(parsed("N", &options.Jobs, parseCount), "jobs", "convert up to this many segments at once, while together they fit the limit")
+	flags.BoolVar(&options.Bisect, "bisect", false, "if the tool fails, run it on pieces of that segment to find the nodes at fault")
 	flags.StringVar(&options.Model, "model", "", "the original `MODEL`, if it has moved; it is read only to cut again")
 	scripts = addModelScriptFlag(cmd)
 	a.addJSONFlag(cmd)
@@ -91,6 +92,9 @@ func (a *app) convert(ctx context.Context, dir string, options convert.Options, 
 	if len(summary.Uncalibrated) > 0 {
 		a.warn(fmt.Sprintf("the new cut left %s without a calibration set, so the steps that need one have not run; "+
 			"run calib-set, then convert again", text.List(summary.Uncalibrated, 3)))
+	}
+	for _, warning := range summary.Warnings {
+		a.warn(warning)
 	}
 	if a.json {
 		return a.printJSON(summary)

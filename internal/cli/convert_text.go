@@ -3,6 +3,7 @@ package cli
 import (
 	"fmt"
 	"maps"
+	"math"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -14,19 +15,23 @@ import (
 
 // conversionText is what convert prints at its end.
 func conversionText(dir string, summary *convert.Summary) string {
-	table := report.NewTable("SEGMENT", ">ESTIMATE", ">TOOL'S PEAK", ">TIME", "STATUS")
+	table := report.NewTable("SEGMENT", ">ESTIMATE", ">TOOL'S PEAK", ">TIME", ">DEVICE MEMORY", "STATUS")
 	counts := map[convert.Status]int{}
 	for _, s := range summary.Segments {
 		counts[s.Status]++
 		if s.Status == convert.Host {
-			table.Add(s.Name, text.Bytes(s.Estimate), "", "", string(s.Status))
+			table.Add(s.Name, text.Bytes(s.Estimate), "", "", "", string(s.Status))
 			continue
 		}
 		status := string(s.Status)
 		if len(s.LeftOnCPU) > 0 {
 			status += "; on the CPU: " + operatorCounts(s.LeftOnCPU)
 		}
-		table.Add(s.Name, text.Bytes(s.Estimate), text.Bytes(s.Peak), text.Seconds(s.Seconds), status)
+		device := ""
+		if s.ReportedDeviceBytes > 0 {
+			device = text.Bytes(s.ReportedDeviceBytes)
+		}
+		table.Add(s.Name, text.Bytes(s.Estimate), text.Bytes(s.Peak), text.Seconds(s.Seconds), device, status)
 	}
 	closing := fmt.Sprintf("Converted %s under a limit of %s.", text.Count(counts[convert.Converted], "segment"), text.Bytes(summary.ToolMemory))
 	logs := text.Safe(filepath.Join(dir, "logs"))
@@ -35,7 +40,7 @@ func conversionText(dir string, summary *convert.Summary) string {
 	} else if counts[convert.Converted] > 0 {
 		closing += " The logs are in " + logs + "."
 	}
-	return fmt.Sprintf("%s\n%s%s\n", table, leftOnCPUText(summary), closing)
+	return fmt.Sprintf("%s\n%s%s%s\n", table, leftOnCPUText(summary), npuShareText(summary.NPUShare), closing)
 }
 
 // leftOnCPUText is a line on what the tool left to the device's CPU, or "" if it does not say.
@@ -57,6 +62,15 @@ func leftOnCPUText(summary *convert.Summary) string {
 		return "The compiler left no node on the CPU.\n"
 	}
 	return ""
+}
+
+// npuShareText is a line on how much of the work is on the NPU, or "" if that is not known.
+func npuShareText(share *float64) string {
+	if share == nil {
+		return ""
+	}
+	percent := math.Floor(*share*1000) / 10 // rounded down, so that 100% means all
+	return fmt.Sprintf("%g%% of the model's multiply-adds are on the NPU.\n", percent)
 }
 
 // operatorCounts words counts as "2 Gather, 1 Trilu".

@@ -49,6 +49,7 @@ func classify(err error) (f failure, exitCode int) {
 		infeasible  *partition.InfeasibleError
 		noFit       *cost.NoFitError
 		overLimit   *convert.LimitError
+		toolFailed  *convert.ToolError
 		segment     *chain.SegmentError
 		unbound     *onnxio.UnboundError
 		unknownSize *onnxio.UnknownSizeError
@@ -77,6 +78,8 @@ func classify(err error) (f failure, exitCode int) {
 			f.Cap = "tool-time"
 		}
 		return f, exitInfeasible
+	case errors.As(err, &toolFailed):
+		f.Nodes, f.Segment = toolFailed.Nodes, toolFailed.Segment
 	case errors.As(err, &segment):
 		f.Kind, f.Segment = "segment", segment.Segment
 	case errors.Is(err, ort.ErrNotFound):

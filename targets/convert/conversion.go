@@ -26,7 +26,7 @@ type conversion struct {
 	plan    *partition.Plan
 	scripts string // a private folder for the target's scripts
 	// launch runs a command, and asks allow about its memory. Tests put a stand-in here.
-	launch func(ctx context.Context, t *task, cmd *command, allow func(bytes int64) bool) (supervise.Result, error)
+	launch func(c *conversion, ctx context.Context, t *task, cmd *command, allow func(bytes int64) bool) (supervise.Result, error)
 
 	tasks         []*task // one for each segment that is not for the host
 	converted     map[string]bool
@@ -42,7 +42,7 @@ func newConversion(folder *partition.Folder, opts *Options) *conversion {
 	if opts != nil {
 		c.Options = *opts
 	}
-	c.launch = c.launchTool
+	c.launch = (*conversion).launchTool
 	return c
 }
 
@@ -63,10 +63,10 @@ func (c *conversion) run(ctx context.Context) (*Summary, error) {
 			err = c.cutSmaller(ctx, stopped)
 		}
 		if err != nil {
-			return nil, err
+			return nil, c.explain(ctx, err)
 		}
 	}
-	return c.summary(), nil
+	return c.summary(ctx), nil
 }
 
 func (c *conversion) open(ctx context.Context) error {

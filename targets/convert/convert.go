@@ -24,6 +24,8 @@ type Options struct {
 	ToolTime time.Duration
 	// Jobs is the most segments that are converted at once. 0 means 1.
 	Jobs int
+	// Bisect has a failure of the tool narrowed down to ToolError.Nodes, by running it on pieces of the segment.
+	Bisect bool
 
 	// Model is the path of the original, if it is no longer where plan.json says. It is read only to cut again.
 	Model string
@@ -44,8 +46,8 @@ var ErrNoCommand = errors.New("there is no command to run")
 // Run converts the segments that are not yet finished. The folder must hold its lock, as one from partition.OpenFolder
 // or Plan.WriteFolder does. If it is cut again, its Plan is the new one afterwards. opts may be nil.
 //
-// It fails with a *LimitError if the tool needs too much for a segment that cannot be divided. After any failure, and
-// after ctx ends, the finished segments are kept.
+// It fails with a *LimitError if the tool needs too much for a segment that cannot be divided, and with a *ToolError if
+// the tool fails otherwise. After any failure, and after ctx ends, the finished segments are kept.
 func Run(ctx context.Context, folder *partition.Folder, opts *Options) (*Summary, error) {
 	if err := folder.CheckLocked(); err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/targets"
 )
 
 // logHeading starts the line that precedes each command's output.
@@ -35,30 +36,38 @@ func (c *conversion) logSize(t *task) int64 {
 	return stat.Size()
 }
 
-// leftOnCPU counts the operators that a command's output, from an offset in the log on, names as left to the CPU.
-// It is nil if that cannot be told.
-func (c *conversion) leftOnCPU(t *task, cmd *command, offset int64) map[string]int {
+// readLog finds what a command said of its result, from an offset in the log on. leftOnCPU counts operators, and is
+// nil if that cannot be told.
+func (c *conversion) readLog(t *task, cmd *command, offset int64) (leftOnCPU map[string]int, findings targets.Findings) {
 	const longestLine = 16 << 20
-	if cmd.LeftOnCPU == nil {
-		return nil
+	if cmd.LeftOnCPU == nil && cmd.Read == nil {
+		return nil, findings
 	}
 	log, err := c.root.Open(t.log())
 	if err != nil {
-		return nil
+		return nil, findings
 	}
 	defer log.Close()
 	lines := bufio.NewScanner(io.NewSectionReader(log, offset, c.logSize(t)-offset))
 	lines.Buffer(nil, longestLine)
-	counts := map[string]int{}
+	if cmd.LeftOnCPU != nil {
+		leftOnCPU = map[string]int{}
+	}
 	for lines.Scan() {
+		if cmd.Read != nil {
+			cmd.Read(lines.Text(), &findings)
+		}
+		if cmd.LeftOnCPU == nil {
+			continue
+		}
 		if operator := cmd.LeftOnCPU(lines.Text()); operator != "" {
-			counts[operator]++
+			leftOnCPU[operator]++
 		}
 	}
 	if lines.Err() != nil {
-		return nil
+		return nil, targets.Findings{}
 	}
-	return counts
+	return leftOnCPU, findings
 }
 
 // logEnd quotes the last lines that the latest command printed.

@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/targets"
 )
 
 // record holds the latest run of each command on a segment.
@@ -19,13 +20,14 @@ type record struct {
 
 // run is one run of one command.
 type run struct {
-	Command   []string       `json:"command"`
-	Outcome   outcome        `json:"outcome"`
-	Seconds   float64        `json:"seconds"`
-	Peak      int64          `json:"peak_bytes"`
-	Inputs    string         `json:"calibration_stamp,omitempty"` // the digest of what it read besides the segment
-	Results   []string       `json:"results,omitempty"`           // those that it did leave
-	LeftOnCPU map[string]int `json:"left_on_cpu,omitzero"`
+	Command   []string         `json:"command"`
+	Outcome   outcome          `json:"outcome"`
+	Seconds   float64          `json:"seconds"`
+	Peak      int64            `json:"peak_bytes"`
+	Inputs    string           `json:"calibration_stamp,omitempty"` // the digest of what it read besides the segment
+	Results   []string         `json:"results,omitempty"`           // those that it did leave
+	LeftOnCPU map[string]int   `json:"left_on_cpu,omitzero"`
+	Findings  targets.Findings `json:"findings,omitzero"`
 }
 
 type outcome string

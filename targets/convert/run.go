@@ -56,9 +56,10 @@ func (c *conversion) runNextCommand(ctx context.Context, t *task, allow func(int
 	if a.outcome == stalled {
 		a.seconds = c.ToolTime.Seconds() // without the time that it took to stop
 	}
+	leftOnCPU, findings := c.readLog(t, cmd, logStart)
 	t.record.Runs = append(t.record.Runs, run{
 		Command: cmd.Command, Outcome: a.outcome, Seconds: a.seconds, Peak: a.peak,
-		Inputs: cmd.inputDigest, Results: c.existing(cmd.Results), LeftOnCPU: c.leftOnCPU(t, cmd, logStart),
+		Inputs: cmd.inputDigest, Results: c.existing(cmd.Results), LeftOnCPU: leftOnCPU, Findings: findings,
 	})
 	if err := c.saveRecord(t); err != nil {
 		return fail(err)
@@ -67,7 +68,10 @@ func (c *conversion) runNextCommand(ctx context.Context, t *task, allow func(int
 	case interrupted:
 		a.err = ctx.Err()
 	case failed:
-		a.err = fmt.Errorf("%s failed on %s: %w. %s", text.Safe(cmd.Command[0]), t.segment.Name, result.Err, c.logEnd(t))
+		a.err = &ToolError{
+			Segment: t.segment.Name, exit: result.Err.Error(),
+			message: text.Messagef("%s failed on %s: %w. %s", text.Safe(cmd.Command[0]), t.segment.Name, result.Err, c.logEnd(t)),
+		}
 	}
 	return a
 }
@@ -84,11 +88,11 @@ func (c *conversion) forgetUnfinished(t *task) error {
 
 func (c *conversion) launchInTime(ctx context.Context, t *task, cmd *command, allow func(int64) bool) (supervise.Result, error) {
 	if c.ToolTime == 0 {
-		return c.launch(ctx, t, cmd, allow)
+		return c.launch(c, ctx, t, cmd, allow)
 	}
 	timed, cancel := context.WithTimeout(ctx, c.ToolTime)
 	defer cancel()
-	return c.launch(timed, t, cmd, allow)
+	return c.launch(c, timed, t, cmd, allow)
 }
 
 func (c *conversion) judge(ctx context.Context, result supervise.Result) outcome {

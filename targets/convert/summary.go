@@ -1,5 +1,11 @@
 package convert
 
+import (
+	"context"
+
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
 // Summary is the state of a converted folder. As JSON it is what `onnxcut convert --json` prints.
 type Summary struct {
 	// ToolMemory is the limit that applied.
@@ -9,6 +15,11 @@ type Summary struct {
 	Recuts int `json:"recuts"`
 	// Uncalibrated names the segments that lack a calibration set because this call cut them anew.
 	Uncalibrated []string `json:"uncalibrated,omitempty"`
+	// NPUShare is the share, from 0 to 1, of the multiply-adds of all segments that the tool put on the NPU. It is nil
+	// if the tool does not say, and for a model that has none.
+	NPUShare *float64 `json:"npu_share,omitempty"`
+	// Warnings says what may keep the converted chain from running on a device.
+	Warnings []string `json:"warnings,omitempty"`
 }
 
 // Segment is what a segment's commands took together.
@@ -23,6 +34,8 @@ type Segment struct {
 	Log string `json:"log,omitempty"`
 	// LeftOnCPU counts, by operator, the nodes that the tool left to the device's CPU. It is nil if the tool does not say.
 	LeftOnCPU map[string]int `json:"left_on_cpu,omitzero"`
+	// ReportedDeviceBytes is the device memory that the result takes, by the tool's word. It is 0 if the tool does not say.
+	ReportedDeviceBytes int64 `json:"reported_device_bytes,omitempty"`
 }
 
 // Status says who converted a segment.
@@ -38,8 +51,9 @@ const (
 	Host Status = "host"
 )
 
-func (c *conversion) summary() *Summary {
-	summary := &Summary{ToolMemory: c.ToolMemory, Recuts: c.recuts}
+func (c *conversion) summary(ctx context.Context) *Summary {
+	summary := &Summary{ToolMemory: c.ToolMemory, Recuts: c.recuts, NPUShare: c.npuShare()}
+	summary.Warnings = text.Worded(ctx, c.scratchWarnings()...)
 	tasks := c.tasks
 	for _, s := range c.plan.Segments {
 		if s.Host {
@@ -63,9 +77,9 @@ func (c *conversion) summaryOf(t *task) Segment {
 	for _, run := range t.finishedRuns() {
 		s.Peak = max(s.Peak, run.Peak)
 		s.Seconds += run.Seconds
-		if run.LeftOnCPU != nil { // a later command's report replaces an earlier one
-			s.LeftOnCPU = run.LeftOnCPU
-		}
 	}
+	leftOnCPU, findings := t.said()
+	s.LeftOnCPU = leftOnCPU
+	s.ReportedDeviceBytes = findings.ModelBytes + findings.ScratchBytes
 	return s
 }

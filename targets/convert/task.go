@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"slices"
 	"strings"
@@ -8,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/targets"
 )
 
 // task is the work on one segment.
@@ -30,6 +32,19 @@ func (t *task) finishedRuns() []*run {
 		runs[i] = t.record.find(t.commands[i].Command)
 	}
 	return runs
+}
+
+// said is what the finished commands said of the result. A later command's word replaces an earlier one's.
+func (t *task) said() (leftOnCPU map[string]int, findings targets.Findings) {
+	for _, run := range t.finishedRuns() {
+		if run.LeftOnCPU != nil {
+			leftOnCPU = run.LeftOnCPU
+			findings.OnCPU = run.Findings.OnCPU
+		}
+		findings.ModelBytes = cmp.Or(run.Findings.ModelBytes, findings.ModelBytes)
+		findings.ScratchBytes = cmp.Or(run.Findings.ScratchBytes, findings.ScratchBytes)
+	}
+	return leftOnCPU, findings
 }
 
 func (c *conversion) pending() []*task {

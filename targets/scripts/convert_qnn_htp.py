@@ -1,12 +1,14 @@
 """Compile a float16 context for Qualcomm's NPU: convert_qnn_htp.py IN.onnx OUT.onnx SOC_MODEL HTP_ARCH.
 
-OUT.onnx refers to OUT_qnn.bin, which holds the compiled graphs. Written by onnxcut.
+OUT.onnx refers to OUT_qnn.bin, which holds the compiled graphs. Both are left only if they load. Written by onnxcut.
 """
 
+import json
 import os
 import shutil
 import sys
 from pathlib import Path
+from typing import Any
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when ONNX Runtime is loaded
 
@@ -14,33 +16,82 @@ import onnx
 import onnxruntime  # type: ignore[import-untyped,unused-ignore]
 import onnxruntime_qnn  # type: ignore[import-not-found,import-untyped,unused-ignore]
 
-segment, result, soc_model, htp_arch = sys.argv[1:]
-context = Path(result)
-for old in (context, context.with_name(context.stem + "_qnn.bin")):
-    old.unlink(missing_ok=True)  # ONNX Runtime refuses to overwrite them
 
-provider = onnxruntime_qnn.get_ep_name()
-onnxruntime.register_execution_provider_library(provider, onnxruntime_qnn.get_library_path())
-options = onnxruntime.SessionOptions()
-options.add_session_config_entry("ep.context_enable", "1")
-options.add_session_config_entry("ep.context_embed_mode", "0")
-options.add_session_config_entry("ep.context_file_path", result)
-options.add_provider_for_devices(
-    [device for device in onnxruntime.get_ep_devices() if device.ep_name == provider],
-    {
-        "backend_path": onnxruntime_qnn.get_qnn_htp_path(),
-        "soc_model": soc_model,
-        "htp_arch": htp_arch,
-        "enable_htp_fp16_precision": "1",
-    },
-)
-# With the fallback on, a failure of Qualcomm's compiler would end in a session on the CPU.
-onnxruntime.InferenceSession(segment, options, enable_fallback=False)
-if not context.exists():  # the NPU takes none of the nodes, so the segment runs as it is
-    shutil.copyfile(segment, result)
+def open_on_npu(model: Path, provider_options: dict[str, str], config: dict[str, str]) -> None:
+    options = onnxruntime.SessionOptions()
+    for key, value in config.items():
+        options.add_session_config_entry(key, value)
+    devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name == onnxruntime_qnn.get_ep_name()]
+    options.add_provider_for_devices(devices, {"backend_path": onnxruntime_qnn.get_qnn_htp_path(), **provider_options})
+    # With the fallback on, a failure of Qualcomm's code would end in a session on the CPU.
+    onnxruntime.InferenceSession(model, options, enable_fallback=False)
 
-nodes = onnx.load(result, load_external_data=False).graph.node
-print("NPU contexts:", sum(node.op_type == "EPContext" for node in nodes))
-for node in nodes:
-    if node.op_type not in ("EPContext", "Constant"):
-        print("left on the CPU:", node.op_type, ascii(node.name))
+
+def binary_of(context: Path) -> Path:
+    return context.with_name(context.stem + "_qnn.bin")
+
+
+def remove(context: Path) -> None:
+    context.unlink(missing_ok=True)
+    binary_of(context).unlink(missing_ok=True)
+
+
+def compile_context(segment: Path, context: Path, chip: dict[str, str]) -> None:
+    remove(context)  # ONNX Runtime refuses to overwrite it
+    config = {"ep.context_enable": "1", "ep.context_embed_mode": "0", "ep.context_file_path": str(context)}
+    # The second option has the size of the spill buffer written into the context.
+    open_on_npu(segment, {**chip, "enable_htp_fp16_precision": "1", "enable_htp_spill_fill_buffer": "1"}, config)
+    if not context.exists():  # the NPU takes none of the nodes, so the segment runs as it is
+        shutil.copyfile(segment, context)
+
+
+def graph_of(model: Path) -> Any:
+    return onnx.load(model, load_external_data=False).graph
+
+
+def report(context: Path) -> None:
+    """Print the lines that `onnxcut convert` reads."""
+    nodes = graph_of(context).node
+    compiled = [node for node in nodes if node.op_type == "EPContext"]
+    print("NPU contexts:", len(compiled))
+    for node in nodes:
+        if node.op_type not in ("EPContext", "Constant"):
+            print("left on the CPU:", node.op_type, json.dumps(node.name))
+    spills = [attribute.i for node in compiled for attribute in node.attribute if attribute.name == "max_size"]
+    if spills:  # the graphs of one binary share one buffer
+        print(f"device memory: {binary_of(context).stat().st_size} bytes of contexts, {max(spills)} of spill buffer")
+    sys.stdout.flush()
+
+
+def check_loads(segment: Path, context: Path, chip: dict[str, str]) -> None:
+    """The compiler can succeed, and yet write a context that no session opens."""
+    try:
+        open_on_npu(context, chip, {})
+    except Exception as error:  # ONNX Runtime's errors share no narrower base class
+        remove(context)
+        sys.exit(f"The compiler wrote {context.name}, but it cannot be loaded: {error}{likely_cause(segment)}")
+
+
+def likely_cause(segment: Path) -> str:
+    graph = graph_of(segment)
+    listed = {tensor.name for tensor in graph.initializer} & {value.name for value in graph.input}
+    if not listed:
+        return ""
+    return (
+        f"\nThe model lists {len(listed)} of its weights as inputs too, which is known to cause that. "
+        "Split it again with --adapt, which makes them constants."
+    )
+
+
+def main() -> None:
+    segment, context = Path(sys.argv[1]), Path(sys.argv[2])
+    soc_model, htp_arch = sys.argv[3:]
+    chip = {"soc_model": soc_model, "htp_arch": htp_arch}
+    onnxruntime.register_execution_provider_library(onnxruntime_qnn.get_ep_name(), onnxruntime_qnn.get_library_path())
+    compile_context(segment, context, chip)
+    report(context)
+    check_loads(segment, context, chip)
+
+
+if __name__ == "__main__":
+    main()

@@ -67,6 +67,7 @@ var (
 // Of convert.
 var (
 	ConvertModel = Option{"Options.Model", "--model"}
+	Bisect       = Option{"Options.Bisect", "--bisect"}
 	Jobs         = Option{"Options.Jobs", "--jobs"}
 	ToolMemory   = Option{"Options.ToolMemory", "--tool-memory"}
 	ToolTime     = Option{"Options.ToolTime", "--tool-time"}

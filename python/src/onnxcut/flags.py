@@ -109,6 +109,7 @@ class ConvertFlags(TypedDict, total=False):
     tool_memory: Size
     tool_time: float | datetime.timedelta | str  # a number is seconds
     jobs: int
+    bisect: bool
     model_script: ModelScripts
 
 

@@ -161,10 +161,17 @@ class ConvertedSegment(_ConvertedSegment, total=False):
     peak_bytes: int
     seconds: float
     left_on_cpu: dict[str, int]
+    reported_device_bytes: int
     log: str
 
 
-class Conversion(TypedDict):
+class _Conversion(TypedDict):
     tool_memory_bytes: int
     segments: list[ConvertedSegment]
     recuts: int
+
+
+class Conversion(_Conversion, total=False):
+    npu_share: float
+    uncalibrated: list[str]
+    warnings: list[str]
