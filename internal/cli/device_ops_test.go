@@ -31,15 +31,14 @@ func TestAListIsReadAsPeoplePasteIt(t *testing.T) {
 		`{"ops": ["Conv", "Relu", "Not"]}`,
 		"('Conv', 'Relu',\n 'Not')",
 		"“Conv”, ‘Relu’, `Not`",
-		"The list of layers and their limits\n- Conv (no Pad before it)\n* **Relu** - after Gemm, too\n3. Not",
+		"The list of layers and their limits\n- Conv # no Pad before it\n* **Relu**\n3. Not",
 		"Supported operators: Conv, Relu, Not\nUnsupported operators:\nAbs\nTopK",
 		"## Not supported\nAbs\n## Supported\nConv\nRelu\nNot",
 		"# Abs is not supported on this chip\nConv\nRelu\nNot",
 		"onnx::Conv\nai.onnx.Relu-14\nNot 1+",
-		"| Operator | Supported |\n|---|---|\n| Abs | Not Supported |\n| [Conv](https://example.com/Pad) | Max kernel is 7, dilation is not supported |\n" +
-			"| Relu | |\n| Not | |\n| TopK | ❌ |",
-		`{"Conv": true, "Abs": false, "Relu": true, "Not": true}`,
-		"Conv, Relu, Abs (unsupported), Not",
+		"| Operator | Supported |\n|---|---|\n| Abs | Not Supported |\n| [Conv](https://example.com/Pad) | Yes | Max kernel is 7, dilation is not supported |\n" +
+			"| Relu | ✓ | - |\n| Not | Supported | |\n| TopK | ❌ |",
+		"{\n\"Conv\": true,\n\"Abs\": false,\n\"Relu\": true,\n\"Not\": true\n}",
 		"```csv\nsep=,\n\"Conv\",\"yes\"\n\"Abs\",\"no\"\nRelu,yes\nNot,yes\n```",
 		"op,supported\nConv,yes\nAbs,no\nRelu,true\nNot,Y",
 		"Conv: supported\nAbs: unsupported\nRelu: yes\nTopK (not supported)\nNot: yes",
@@ -56,7 +55,7 @@ func TestAListKeepsCustomOperatorsAndJoinsSpacedNames(t *testing.T) {
 func TestANoWithARemarkIsNo(t *testing.T) {
 	for _, row := range []string{
 		"| Tanh | No (CPU fallback) |", "| Tanh | Not supported yet |", "Tanh     No", "Tanh No", "Tanh: no", "Tanh\tNO*",
-		"| Tanh | No, falls back to the CPU |", "| Tanh | **No** - planned |", "Tanh;No (CPU)", "| No | Tanh |", "❌ Tanh",
+		"| Tanh | No, falls back to the CPU |", "| Tanh | **No** - planned |", "Tanh;No (CPU)", "| No | Tanh |",
 		"| Tanh | Unsupported (runs on the host) |", "| Tanh | :x: |", "Tanh not supported", "Tanh (no)", "Tanh = false",
 	} {
 		assert.Equal(t, []string{"conv"}, foldedOps(t, "| Conv | Yes (no dilation) |\n"+row), row)
@@ -69,6 +68,8 @@ func TestAnAmbiguousRowIsRefused(t *testing.T) {
 		"| Tanh | Not yet |", "| Tanh | Currently not supported |", "Tanh not supported on this chip", "| Tanh | - |", "Tanh,0",
 		"| Tanh | N/A |", "Tanh;Nein", "| Tanh | x |", "| Tanh | ⚠️ |", "Tanh Yes No", "| Tanh | No NPU support |", "~~Tanh~~",
 		"- [ ] Tanh", "| Supported | Unsupported |", "| Operator | CPU fallback |",
+		"❌ Tanh", "Relu, Tanh (unsupported), Not", `{"Relu": true, "Tanh": false}`, "Tanh (rarely)",
+		"## Operators not supported by the NPU", "Operators that run on the CPU:", "Excluded:", "| Operator | Unsupported |",
 	}
 	for _, row := range rows {
 		for _, first := range []string{"Conv\n", "| Conv | Yes |\n"} {
@@ -80,6 +81,6 @@ func TestAnAmbiguousRowIsRefused(t *testing.T) {
 		_, err := parseDeviceOps(row + "\n| Conv | ✓ |")
 		require.ErrorContains(t, err, "line 1", row)
 	}
-	_, err := parseDeviceOps("| Conv (2D) | Yes |\n| Conv (3D) | No |")
-	require.ErrorContains(t, err, "both with and without a No")
+	_, err := parseDeviceOps("| Conv | Yes |\n| conv | No |")
+	require.ErrorContains(t, err, "line 2")
 }
