@@ -21,10 +21,13 @@ func hailoPasses(release int) []onnxio.Pass {
 	// hailoLimits warns of versions, and only of those that are known to be too new.
 	opset.Preview, ir.Preview = nil, nil
 	return append(passes.Cleanup(),
+		builtin("unsequence"),
 		passes.Rotary(),
+		builtin("constant-indices"),
 		hailoConv2D(),
 		passes.Rank4Unusual(),
 		passes.MaskFloor(hailoMask),
+		builtin("nan-guard"),                        // after the floor, no row is all minus infinity
 		passes.DivideColumns(hailo.WidestProduct/2), // it divides what is more than twice as wide
 		opset,
 		ir,

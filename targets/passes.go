@@ -28,7 +28,12 @@ func withoutPreview(pass onnxio.Pass) onnxio.Pass {
 func named(names ...string) []onnxio.Pass {
 	list := make([]onnxio.Pass, len(names))
 	for i, name := range names {
-		list[i], _ = passes.Lookup(name) // a test runs every target's passes, and fails on an empty one
+		list[i] = builtin(name)
 	}
 	return list
+}
+
+func builtin(name string) onnxio.Pass {
+	pass, _ := passes.Lookup(name) // a misspelt name gives a pass that refuses to run
+	return pass
 }

@@ -1,13 +1,10 @@
 package targets
 
-import (
-	"github.com/onnxcut/onnxcut/onnxio"
-	"github.com/onnxcut/onnxcut/onnxio/passes"
-)
+import "github.com/onnxcut/onnxcut/onnxio"
 
 // rknnRewrites are what RKNN's build needs.
 func rknnRewrites() []onnxio.Pass {
-	return []onnxio.Pass{passes.Conv2D(), passes.Rank4()}
+	return named("unsequence", "constant-indices", "idle-taps", "conv2d", "rank4", "nan-guard")
 }
 
 // rknnRefusals leaves out the operators that RKNN's own runtime runs on the CPU, which need no segment of their own.

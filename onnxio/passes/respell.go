@@ -23,3 +23,20 @@ func respelling(name, description, noun string, rule respell.Rule) onnxio.Pass {
 func rmsNorm() onnxio.Pass {
 	return respelling("rms-norm", "Write an RMSNorm without the squares that overflow float16", "RMSNorm", respell.RMSNorm)
 }
+
+func constantIndices() onnxio.Pass {
+	return respelling("constant-indices", "Write a Gather or ScatterND at constant indices as Reshape, Slice and Concat",
+		"constant lookup", respell.ConstantIndices)
+}
+
+func nanGuard() onnxio.Pass {
+	return respelling("nan-guard", "Do without the IsNaN after a Softmax", "NaN guard", respell.NaNGuard)
+}
+
+func idleTaps() onnxio.Pass {
+	return respelling("idle-taps", "Drop the taps of a Conv that meet only padding", "overhanging Conv", respell.IdleTaps)
+}
+
+func unsequence() onnxio.Pass {
+	return respelling("unsequence", "Take tensors out of sequences, as of chunk and unbind", "sequence reader", respell.Sequence)
+}

@@ -1,6 +1,7 @@
 package passes_test
 
 import (
+	"math"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -8,6 +9,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
 func TestRespellingsFindEverySpellingOfTheirMotif(t *testing.T) {
@@ -71,6 +73,23 @@ func TestRespellingsDeclineLookalikes(t *testing.T) {
 			x := g.input(2, 4)
 			return g.apply("Div", x, g.Op("Add", g.collapse("ReduceL2", x, 1).name, g.Float(0.1)))
 		}},
+		"indices in no order": {"constant-indices", func(g *graph) value {
+			return g.gather(g.input(9), 0, []int64{9}, 8, 7, 6, 5, 4, 3, 2, 1, 0)
+		}},
+		"cells on a diagonal": {"constant-indices", func(g *graph) value {
+			return g.apply("ScatterND", g.input(2, 2), g.Initializer(onnxtest.IntTensor([]int64{2, 2}, 0, 0, 1, 1)), g.input(2).name)
+		}},
+		"updates that are added": {"constant-indices", func(g *graph) value {
+			first := g.Initializer(onnxtest.IntTensor([]int64{1, 1}, 0))
+			return g.apply("ScatterND", g.input(2), first, g.input(1).name, attr("reduction", "add"))
+		}},
+		"a guard that gives ones": {"nan-guard", func(g *graph) value { return g.guarded(g.input(2, 2), 1) }},
+		"taps that meet one pixel": {"idle-taps", func(g *graph) value {
+			return g.apply("Conv", g.input(1, 1, 4), g.Weight(1, 1, 3), attr("pads", []int64{3, 3}), attr("dilations", []int64{3}))
+		}},
+		"a position that is fed": {"unsequence", func(g *graph) value {
+			return value{name: g.Op("SequenceAt", g.Op("SplitToSequence", g.input(2, 2).name), g.typedInput(dtype.Int64).name)}
+		}},
 		"the lengths of rows, dividing columns": {"rms-norm", func(g *graph) value {
 			x := g.input(4, 4)
 			return g.apply("Div", x, g.reshape(g.collapse("ReduceL2", x, 1), 4).name)
@@ -78,4 +97,43 @@ func TestRespellingsDeclineLookalikes(t *testing.T) {
 	} {
 		assert.Empty(t, rewritten(t, byName(c.pass), c.build).Passes()[0].Changed, name)
 	}
+}
+
+func TestRespellingsLeaveTheseOperators(t *testing.T) {
+	minusInfinity := float32(math.Inf(-1))
+	for name, c := range map[string]struct {
+		pass, want string
+		build      motif
+	}{
+		"a Gather in order": {"constant-indices", "Reshape", func(g *graph) value {
+			return g.gather(g.input(3), 0, []int64{1, 3, 1}, 0, 1, 2)
+		}},
+		"a roll": {"constant-indices", "Slice Slice Concat", func(g *graph) value {
+			return g.gather(g.input(5), 0, []int64{5}, 3, 4, 0, 1, 2)
+		}},
+		"a write to the start of each row": {"constant-indices", "Slice Reshape Concat", func(g *graph) value {
+			return g.apply("ScatterND", g.input(2, 3), g.Initializer(onnxtest.IntTensor([]int64{2, 2}, 0, 0, 1, 0)), g.input(2).name)
+		}},
+		"a constant mask with an open key": {"nan-guard", "MatMul Add Softmax", func(g *graph) value {
+			return g.guarded(g.combine("Add", g.scores(), g.floats([]int64{2}, 0, minusInfinity)), 0)
+		}},
+		"a mask that is fed, for two layers": {"nan-guard",
+			"MatMul ReduceMax Greater Where Add Softmax Cast Mul MatMul Add Softmax Mul Add", func(g *graph) value {
+				mask := g.input(1, 6, 2)
+				layer := func() value { return g.guarded(g.combine("Add", g.scores(), mask), 0) }
+				return g.combine("Add", layer(), layer())
+			}},
+		"a chunk": {"unsequence", "Slice", func(g *graph) value {
+			return value{name: g.Op("SequenceAt", g.Op("SplitToSequence", g.input(4).name, g.Int(2)), g.Int(1))}
+		}},
+	} {
+		assert.Equal(t, c.want, operatorsOf(rewritten(t, byName(c.pass), c.build)), name)
+	}
+}
+
+func TestAConvDilatedBeyondItsMapKeepsItsCentreTap(t *testing.T) {
+	m := rewritten(t, byName("idle-taps"), func(g *graph) value {
+		return g.apply("Conv", g.input(1, 1, 4), g.floats([]int64{1, 1, 3}, 2, 3, 5).name, attr("pads", []int64{4, 4}), attr("dilations", []int64{4}))
+	})
+	assert.Equal(t, []float64{3}, floatsOf(t, m, operandsOf(m, "Conv", 1)[0]))
 }

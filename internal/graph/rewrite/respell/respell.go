@@ -114,3 +114,29 @@ func eitherWay(n *ir.Node) iter.Seq2[ir.ValueID, ir.ValueID] {
 		}
 	}
 }
+
+// cast converts x, unless the two types are one.
+func (w Writer) cast(x emit.Tensor, from, to dtype.Type) emit.Tensor {
+	if from == to {
+		return x
+	}
+	return w.Op("Cast", w.Names(x), x.Dims, rewrite.Attr("to", int64(to)))
+}
+
+// part is count elements of x along an axis.
+func (w Writer) part(x emit.Tensor, axis int, start, count int64) emit.Tensor {
+	return w.Slice(x, emit.Range{Axis: axis, Start: start, Step: 1, Count: count})
+}
+
+// reduce adds an operator of the Reduce family that keeps its axes.
+func (w Writer) reduce(operator string, x emit.Tensor, axes []int) emit.Tensor {
+	result, list := x.Dims, []int64{}
+	for _, axis := range axes {
+		result = dims.With(result, axis, 1)
+		list = append(list, int64(axis))
+	}
+	if opset := w.Model.Opset(); opset < 13 || opset < 18 && operator != "ReduceSum" {
+		return w.Op(operator, w.Names(x), result, rewrite.Attr("axes", list))
+	}
+	return w.Op(operator, []string{w.Name(x), w.Editor.AddInts(list...)}, result)
+}

@@ -176,7 +176,7 @@ func (w Writer) unitRows(x emit.Tensor, t dtype.Type, m magnitude) emit.Tensor {
 		rows = w.appended(rows, t, axis, math.Sqrt(m.epsilon))
 	}
 	unit := w.Op("LpNormalization", w.Names(rows), rows.Dims, rewrite.Attr("axis", axis), rewrite.Attr("p", 2))
-	return w.Slice(unit, emit.Range{Axis: axis, Step: 1, Count: length}).Reshape(x.Dims...)
+	return w.part(unit, axis, 0, length).Reshape(x.Dims...)
 }
 
 // appended is x with one more element along an axis.
