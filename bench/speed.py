@@ -14,6 +14,9 @@ import time
 from pathlib import Path
 
 HERE = Path(__file__).parent
+FOR_HAILO = ["--target", "hailo8", "--max-memory", "16GiB"]
+FOR_QUALCOMM = ["--target", "qnn-htp", "--adapt", "--tile", "--max-memory", "1GiB"]
+LEAST_PAIRS = 7
 Command = list[str | Path]
 
 
@@ -40,17 +43,18 @@ class Bench:
             subprocess.run([sys.executable, HERE / "fixtures.py", kind, source, path], check=True)
         return path
 
-    def clear(self) -> None:
+    def afresh(self, command: Command) -> tuple[float, float]:
+        """Measure a command, without the output of the one before."""
         shutil.rmtree(self.out, ignore_errors=True)
         self.out.unlink(missing_ok=True)
+        return measure(command)
 
     def compare(self, title: str, commands: dict[str, Command], rounds: int | None = None) -> None:
         """Run the commands in turn, round after round. Ratios are to the first."""
         samples: dict[str, list[tuple[float, float]]] = {name: [] for name in commands}
         for _ in range(rounds or self.rounds):
             for name, command in commands.items():
-                self.clear()
-                samples[name].append(measure(command))
+                samples[name].append(self.afresh(command))
                 print("{}: {:.2f} s, {:.0f} MiB".format(name, *samples[name][-1]), file=sys.stderr)
         print(f"\n| {title} | Median | Range | Ratio | Peak memory |\n|---|--:|--:|--:|--:|")
         medians = {name: statistics.median(seconds for seconds, _ in runs) for name, runs in samples.items()}
@@ -60,14 +64,32 @@ class Bench:
             spread = f"{min(times):.2f} to {max(times):.2f} s"
             print(f"| {name} | {medians[name]:.2f} s | {spread} | {ratio:.2f} | {max(memory):,.0f} MiB |", flush=True)
 
+    def ratios(self) -> None:
+        """Each split straight after a cp of the same file, since the disk's pace drifts from minute to minute."""
+        model = self.fixture("weights", "vjepa2_vitl", "vjepa2.onnx")
+        copy: Command = ["cp", model, self.out]
+        count = max(self.rounds, LEAST_PAIRS)
+        print(f"\n| Against `cp`, {count} pairs | Median ratio | Range | Median | Of `cp` | Peak memory |")
+        print("|---|--:|--:|--:|--:|--:|")
+        for name, flags in {"`onnxcut split`": FOR_HAILO, "`onnxcut split --adapt`": FOR_QUALCOMM}.items():
+            split: Command = [self.onnxcut, "split", model, "-o", self.out, *flags]
+            self.afresh(copy)  # warms the page cache
+            pairs = [(*self.afresh(copy), *self.afresh(split)) for _ in range(count)]
+            copies, _, splits, memory = zip(*pairs, strict=True)
+            ratios = [ours / theirs for ours, theirs in zip(splits, copies, strict=True)]
+            print(
+                f"| {name} | {statistics.median(ratios):.2f} | {min(ratios):.2f} to {max(ratios):.2f} "
+                f"| {statistics.median(splits):.2f} s | {statistics.median(copies):.2f} s | {max(memory):,.0f} MiB |",
+                flush=True,
+            )
+
     def split(self) -> None:
         model, plan = self.fixture("weights", "vjepa2_vitl", "vjepa2.onnx"), self.scratch / "plan.json"
-        flags = ["--target", "hailo8", "--max-memory", "16GiB"]
-        plan.write_bytes(subprocess.check_output([self.onnxcut, "plan", model, "--json", *flags]))
+        plan.write_bytes(subprocess.check_output([self.onnxcut, "plan", model, "--json", *FOR_HAILO]))
         peer: Command = [sys.executable, HERE / "peers.py"]
         commands: dict[str, Command] = {
             "`cp`": ["cp", model, self.out],
-            "`onnxcut split`": [self.onnxcut, "split", model, "-o", self.out, *flags],
+            "`onnxcut split`": [self.onnxcut, "split", model, "-o", self.out, *FOR_HAILO],
             "`onnx.utils.Extractor`": [*peer, "extractor", model, plan, self.out],
             "ONNX GraphSurgeon": [*peer, "graphsurgeon", model, plan, self.out],
         }
@@ -75,10 +97,9 @@ class Bench:
 
     def adapt(self) -> None:
         model = self.fixture("weights", "vjepa2_vitl", "vjepa2.onnx")
-        flags = ["--target", "qnn-htp", "--adapt", "--tile", "--max-memory", "1GiB"]
         commands: dict[str, Command] = {
             "`cp`": ["cp", model, self.out],
-            "`onnxcut split --adapt`": [self.onnxcut, "split", model, "-o", self.out, *flags],
+            "`onnxcut split --adapt`": [self.onnxcut, "split", model, "-o", self.out, *FOR_QUALCOMM],
             "`onnxcut adapt`": [self.onnxcut, "adapt", model, "-o", self.out],
             "onnxslim": [sys.executable, "-m", "onnxslim", model, self.out],
         }
@@ -126,14 +147,16 @@ class Bench:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=["split", "scale"], help="split, adapt, scale, large or tiles")
+    names = "ratios, split, adapt, scale, large or tiles"
+    parser.add_argument("parts", nargs="*", default=["split", "scale"], help=names)
     parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         bench = Bench(Path(scratch), args.rounds)
-        parts = {part.__name__: part for part in (bench.split, bench.adapt, bench.scale, bench.large, bench.tiles)}
-        for part in args.parts:
-            parts[part]()
+        parts = (bench.ratios, bench.split, bench.adapt, bench.scale, bench.large, bench.tiles)
+        by_name = {part.__name__: part for part in parts}
+        for name in args.parts:
+            by_name[name]()
 
 
 if __name__ == "__main__":
