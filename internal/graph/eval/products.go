@@ -20,7 +20,7 @@ func evalConv(c *call) []int64 {
 	axes := len(x) - 2
 	kernel, err := attr.ReadKernel(c, w[2:])
 	filterLength, filtersInGroup := dims.Count(w[1:]), w[0]/max(c.node.Int("group", 1), 1)
-	if err != nil || c.node.Text("auto_pad", "NOTSET") != "NOTSET" || filterLength > maxProducts/dims.Count(result) || filtersInGroup == 0 ||
+	if err != nil || kernel.Same || filterLength > maxProducts/dims.Count(result) || filtersInGroup == 0 ||
 		w[0]/filtersInGroup*w[1] != x[1] || w[0]%filtersInGroup != 0 {
 		return nil
 	}
