@@ -18,8 +18,8 @@ import (
 const (
 	// gcPercent keeps the heap close to the size of the graph, which lives as long as the command does.
 	gcPercent = 35
-	// gcPercentForPasses is looser, since each pass leaves a whole graph behind.
-	gcPercentForPasses = 100
+	// gcPercentForPasses is tighter, since a pass holds the original graph, its operand and its result at once.
+	gcPercentForPasses = 25
 )
 
 // setGCPercent gives way to the user's own setting.
