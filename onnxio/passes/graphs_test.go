@@ -8,7 +8,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
-	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	shapes "github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
@@ -54,7 +54,7 @@ func (g *graph) input(dims ...int64) value { return g.typedInput(dtype.Float32, 
 
 // weight is stored as an initializer or in a Constant node.
 func (g *graph) weight(dims ...int64) value {
-	values := make([]float32, emit.Count(dims))
+	values := make([]float32, shapes.Count(dims))
 	for i := range values {
 		values[i] = g.dice.Float32() - 0.5
 	}
@@ -80,8 +80,8 @@ func (g *graph) apply(op string, x value, args ...any) value {
 // combine adds a node that broadcasts two operands.
 func (g *graph) combine(op string, a, b value) value {
 	rank := max(len(a.dims), len(b.dims))
-	dims := emit.Padded(a.dims, rank)
-	for axis, length := range emit.Padded(b.dims, rank) {
+	dims := shapes.Padded(a.dims, rank)
+	for axis, length := range shapes.Padded(b.dims, rank) {
 		dims[axis] = max(dims[axis], length)
 	}
 	if op != "Sub" && g.coin() {
@@ -95,7 +95,7 @@ func (g *graph) reshape(x value, dims ...int64) value {
 }
 
 func (g *graph) transpose(x value, perm ...int64) value {
-	return value{g.Op("Transpose", x.name, attr("perm", perm)), emit.Permute(x.dims, perm)}
+	return value{g.Op("Transpose", x.name, attr("perm", perm)), shapes.Permute(x.dims, perm)}
 }
 
 // axisName counts an axis from either end.
@@ -111,7 +111,7 @@ func (g *graph) slice(x value, axis int, start, step, count int64) value {
 	if end < 0 {
 		end = math.MinInt64
 	}
-	dims := emit.With(x.dims, axis, count)
+	dims := shapes.With(x.dims, axis, count)
 	axes := []int64{g.axisName(x, axis)}
 	if g.opset < 10 {
 		return value{g.Op("Slice", x.name, attr("starts", []int64{start}), attr("ends", []int64{end}), attr("axes", axes)), dims}
@@ -124,7 +124,7 @@ func (g *graph) split(x value, axis int, lengths ...int64) []value {
 	var parts []value
 	for _, length := range lengths {
 		names = append(names, g.fresh("part"))
-		parts = append(parts, value{names[len(names)-1], emit.With(x.dims, axis, length)})
+		parts = append(parts, value{names[len(names)-1], shapes.With(x.dims, axis, length)})
 	}
 	g.Op("Split", x.name, g.list(13, "split", lengths), attr("axis", g.axisName(x, axis)), names)
 	return parts
@@ -145,7 +145,7 @@ func (g *graph) concat(axis int, parts ...value) value {
 		args = append(args, part.name)
 		length += part.dims[axis]
 	}
-	return value{g.Op("Concat", args...), emit.With(parts[0].dims, axis, length)}
+	return value{g.Op("Concat", args...), shapes.With(parts[0].dims, axis, length)}
 }
 
 func (g *graph) unsqueeze(x value, axis int) value {
@@ -171,7 +171,7 @@ func (g *graph) someOnes(dims []int64) []int64 {
 
 // quantized is a weight of 8 bits behind a DequantizeLinear, with one scale or with one for each position on an axis.
 func (g *graph) quantized(dims ...int64) value {
-	raw := make([]byte, emit.Count(dims))
+	raw := make([]byte, shapes.Count(dims))
 	for i := range raw {
 		raw[i] = byte(g.dice.IntN(16) - 8)
 	}

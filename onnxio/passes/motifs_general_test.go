@@ -3,7 +3,7 @@ package passes_test
 import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
-	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	shapes "github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
@@ -88,7 +88,7 @@ func (g *graph) constants() value {
 		case 4:
 			c = g.concat(g.dice.IntN(3), c, g.weight(c.dims...))
 		case 5:
-			c = value{g.Op("MatMul", c.name, g.Weight(c.dims[2], 3)), emit.With(c.dims, 2, 3)}
+			c = value{g.Op("MatMul", c.name, g.Weight(c.dims[2], 3)), shapes.With(c.dims, 2, 3)}
 		default:
 			c = g.apply("Div", c, g.Op("Cast", g.Op("Size", g.input(3).name), attr("to", dtype.Float32)))
 		}
@@ -104,9 +104,9 @@ func (g *graph) detours() value {
 		case 0, 1:
 			x = g.transpose(x, g.permutation(4)...)
 		case 2:
-			x = g.reshape(x, emit.Permute(x.dims, g.permutation(4))...)
+			x = g.reshape(x, shapes.Permute(x.dims, g.permutation(4))...)
 		case 3:
-			x = g.concat(1, g.input(emit.With(x.dims, 1, 0)...), x)
+			x = g.concat(1, g.input(shapes.With(x.dims, 1, 0)...), x)
 		default:
 			g.apply("Exp", x)
 			x = g.slice(x, 2, 0, 1, x.dims[2])

@@ -5,7 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
-	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	shapes "github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
@@ -58,13 +58,13 @@ func (g *graph) alternate(x value) (even, odd value) {
 	if g.opset >= 10 && g.coin() {
 		return g.slice(x, last, 0, 2, half), g.slice(x, last, 1, 2, half)
 	}
-	pairs := g.reshape(x, append(emit.With(x.dims, last, half), 2)...)
+	pairs := g.reshape(x, append(shapes.With(x.dims, last, half), 2)...)
 	return g.gather(pairs, last+1, nil, 0), g.gather(pairs, last+1, nil, 1)
 }
 
 func (g *graph) interleave(even, odd value) value {
 	rank := len(even.dims)
-	return g.reshape(g.concat(rank, g.unsqueeze(even, rank), g.unsqueeze(odd, rank)), emit.With(even.dims, rank-1, 2*even.dims[rank-1])...)
+	return g.reshape(g.concat(rank, g.unsqueeze(even, rank), g.unsqueeze(odd, rank)), shapes.With(even.dims, rank-1, 2*even.dims[rank-1])...)
 }
 
 func (g *graph) mix(x, turned value, table func(...int64) value) value {
@@ -139,7 +139,7 @@ func (g *graph) convolution(axes int) value {
 	} else {
 		args = append(args, attr("pads", pads), attr("dilations", dilations))
 	}
-	y := value{g.Op("Conv", args...), emit.With(dims, 1, filters)}
+	y := value{g.Op("Conv", args...), shapes.With(dims, 1, filters)}
 	if g.coin() {
 		y = g.batchNorm(y)
 	}

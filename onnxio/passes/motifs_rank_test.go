@@ -4,7 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
-	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	shapes "github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
@@ -14,20 +14,20 @@ func (g *graph) highRankWalk() value {
 	for axis := range dims {
 		dims[axis] = choose[int64](g, 1, 2, 2, 3)
 	}
-	x := g.reshape(g.input(emit.Count(dims)), dims...)
+	x := g.reshape(g.input(shapes.Count(dims)), dims...)
 	visited := []value{x}
 	for range g.between(2, 6) {
 		if len(x.dims) < 5 {
-			x = g.reshape(x, emit.Padded(x.dims, 5)...)
+			x = g.reshape(x, shapes.Padded(x.dims, 5)...)
 		}
-		if emit.Count(x.dims) > 2000 {
+		if shapes.Count(x.dims) > 2000 {
 			break
 		}
 		x = choose(g, g.highRankMove, g.highRankMove, g.highRankArithmetic, g.highRankProduct)(x)
 		visited = append(visited, x)
 	}
 	also := choose(g, visited...)
-	return g.concat(0, g.reshape(x, emit.Count(x.dims)), g.reshape(also, emit.Count(also.dims)))
+	return g.concat(0, g.reshape(x, shapes.Count(x.dims)), g.reshape(also, shapes.Count(also.dims)))
 }
 
 func (g *graph) permutation(count int) []int64 {
@@ -44,7 +44,7 @@ func (g *graph) highRankMove(x value) value {
 	length := x.dims[axis]
 	switch g.dice.IntN(15) {
 	case 0:
-		return g.reshape(x, emit.Permute(x.dims, g.permutation(rank))...)
+		return g.reshape(x, shapes.Permute(x.dims, g.permutation(rank))...)
 	case 1:
 		start := g.dice.Int64N(length)
 		if g.opset >= 10 && g.coin() {
@@ -69,16 +69,16 @@ func (g *graph) highRankMove(x value) value {
 		}
 		return value{g.Op("Expand", x.name, g.Ints(dims...)), dims}
 	case 6:
-		return value{g.Op("Tile", x.name, g.Ints(emit.With(emit.Padded(nil, rank), axis, 2)...)), emit.With(x.dims, axis, 2*length)}
+		return value{g.Op("Tile", x.name, g.Ints(shapes.With(shapes.Padded(nil, rank), axis, 2)...)), shapes.With(x.dims, axis, 2*length)}
 	case 7:
 		pads := make([]int64, 2*rank)
 		pads[axis] = 1
 		pads[2*rank-1] = 2
-		dims := emit.With(x.dims, axis, length+1)
+		dims := shapes.With(x.dims, axis, length+1)
 		dims[rank-1] += 2
 		return value{g.Op("Pad", x.name, g.list(11, "pads", pads), attr("mode", choose(g, "constant", "edge"))), dims}
 	case 8:
-		shuffled := g.reshape(g.concat(0, x, x, x, x), 1, x.dims[0], 2, 2, x.dims[1], emit.Count(x.dims[2:]))
+		shuffled := g.reshape(g.concat(0, x, x, x, x), 1, x.dims[0], 2, 2, x.dims[1], shapes.Count(x.dims[2:]))
 		return g.transpose(shuffled, 0, 1, 4, 2, 5, 3)
 	case 10, 11:
 		if g.opset >= 11 {
@@ -96,7 +96,7 @@ func (g *graph) highRankIndexing(x value) value {
 	tuple := []int64{g.dice.Int64N(x.dims[0]), -1}
 	tuples := g.Initializer(onnxtest.IntTensor([]int64{1, 1, 1, 1, 2}, tuple...))
 	if g.coin() { // only the tuples and what they name have a high rank
-		x = g.reshape(x, x.dims[0], x.dims[1], emit.Count(x.dims[2:]))
+		x = g.reshape(x, x.dims[0], x.dims[1], shapes.Count(x.dims[2:]))
 	}
 	named := slices.Concat([]int64{1, 1, 1, 1}, x.dims[2:])
 	switch g.dice.IntN(3) {
@@ -106,7 +106,7 @@ func (g *graph) highRankIndexing(x value) value {
 		return g.apply("ScatterND", x, tuples, g.operand(named...).name)
 	}
 	axis := g.dice.IntN(len(x.dims))
-	indices := g.typedInput(dtype.Int64, emit.With(x.dims, axis, 3)...)
+	indices := g.typedInput(dtype.Int64, shapes.With(x.dims, axis, 3)...)
 	return value{g.Op("GatherElements", g.concat(axis, x, g.apply("Neg", x)).name, indices.name, attr("axis", axis)), indices.dims}
 }
 
@@ -125,12 +125,12 @@ func (g *graph) highRankArithmetic(x value) value {
 		return g.combine("Mul", g.apply("Tanh", x), value{name: g.Float(2)})
 	case choice == 5 && g.opset >= 11:
 		return g.apply("CumSum", x, g.Int(g.axisName(x, axis)))
-	case choice == 6 && g.opset >= 17 && emit.Count(x.dims[axis:]) > 1:
+	case choice == 6 && g.opset >= 17 && shapes.Count(x.dims[axis:]) > 1:
 		return g.apply("LayerNormalization", x, g.Weight(x.dims[axis:]...), attr("axis", g.axisName(x, axis)))
 	case choice == 7:
 		return g.batchNorm(x)
 	case choice == 8 && rank == 5:
-		return value{g.Op("GlobalAveragePool", x.name), slices.Concat(x.dims[:2], emit.Padded(nil, rank-2))}
+		return value{g.Op("GlobalAveragePool", x.name), slices.Concat(x.dims[:2], shapes.Padded(nil, rank-2))}
 	case choice == 10 && rank == 5:
 		pooled := g.Op(choose(g, "MaxPool", "AveragePool"), x.name, attr("kernel_shape", []int64{1, 2, 3}), attr("pads", []int64{0, 1, 1, 0, 0, 1}))
 		return value{pooled, x.dims}
@@ -138,7 +138,7 @@ func (g *graph) highRankArithmetic(x value) value {
 		return g.resizeFrames(x)
 	case choice == 9 && g.opset >= 10:
 		best := g.Op("TopK", x.name, g.Ints(1), attr("axis", axis), onnxtest.Results{g.fresh("best"), g.fresh("place")})
-		return value{best, emit.With(x.dims, axis, 1)}
+		return value{best, shapes.With(x.dims, axis, 1)}
 	}
 	return g.combine(choose(g, "Add", "Mul", "Sub"), x, g.operand(g.someOnes(x.dims)[g.dice.IntN(3):]...))
 }
@@ -168,7 +168,7 @@ func (g *graph) reduce(x value) value {
 			continue
 		}
 		axes = append(axes, g.axisName(x, axis))
-		dims = append(dims, emit.Padded(nil, keep)...)
+		dims = append(dims, shapes.Padded(nil, keep)...)
 	}
 	op := choose(g, "ReduceSum", "ReduceMean", "ReduceMax", "ReduceL2")
 	since := int64(18)
@@ -185,12 +185,12 @@ func (g *graph) highRankProduct(x value) value {
 	case choice == 0:
 		return value{g.Op("MatMul", x.name, g.operand(inner).name), x.dims[:rank-1]}
 	case choice == 1:
-		return value{g.Op("MatMul", x.name, g.operand(inner, 2).name), emit.With(x.dims, rank-1, 2)}
+		return value{g.Op("MatMul", x.name, g.operand(inner, 2).name), shapes.With(x.dims, rank-1, 2)}
 	case choice == 2 && g.opset >= 12:
 		other := g.operand(2, inner, x.dims[rank-3])
 		dims := slices.Concat(x.dims[:rank-3], []int64{2}, x.dims[rank-3:rank-1])
 		return value{g.Op("Einsum", x.name, other.name, attr("equation", "...hwc,kch->...khw")), dims}
 	}
 	other := g.operand(append(g.someOnes(x.dims[:rank-2]), inner, 3)...)
-	return value{g.Op("MatMul", x.name, other.name), emit.With(x.dims, rank-1, 3)}
+	return value{g.Op("MatMul", x.name, other.name), shapes.With(x.dims, rank-1, 3)}
 }

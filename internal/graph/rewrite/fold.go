@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
@@ -75,7 +76,7 @@ func CountingFold(e *Editor) (nodes int, err error) {
 
 func (f *folder) dependsOnNoInput(v ir.ValueID) bool {
 	producer := f.model.Graph.Producer(v)
-	if _, known := f.model.Shapes.Ints(v); known || producer == nil || f.model.Info(v).Bytes == 0 && f.IsFixed(v) {
+	if _, known := f.model.Shapes.Ints(v); known || producer == nil || f.model.Info(v).Bytes == 0 && f.model.IsProved(v) {
 		return true
 	}
 	return !slices.ContainsFunc(producer.Reads, func(read ir.ValueID) bool { return !f.model.Static[read] })
@@ -130,7 +131,7 @@ func (f *folder) resultsOf(n *ir.Node) []*constant {
 		}
 		return nil
 	}
-	if len(n.Outputs) == 0 || slices.ContainsFunc(n.Outputs, func(v ir.ValueID) bool { return v != ir.None && !f.IsFixed(v) }) {
+	if len(n.Outputs) == 0 || slices.ContainsFunc(n.Outputs, func(v ir.ValueID) bool { return v != ir.None && !f.model.IsProved(v) }) {
 		return nil
 	}
 	if results := f.inferredResults(n); results != nil {
@@ -180,7 +181,7 @@ func (f *folder) constantOf(v ir.ValueID) *constant {
 // isLearned reports whether an initializer is a float tensor of the original.
 func (f *folder) isLearned(v ir.ValueID) bool {
 	info := f.model.Info(v)
-	if count, _ := dtype.Elements(info.Dims); !info.DType.IsFloat() || count <= maxSettings {
+	if !info.DType.IsFloat() || dims.Count(info.Dims) <= maxSettings {
 		return false
 	}
 	if f.model.Original == nil {

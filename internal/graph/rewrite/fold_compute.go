@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/eval"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -47,7 +48,7 @@ func (f *folder) computedResults(n *ir.Node) []*constant {
 
 func (f *folder) roundsUncertainly(n *ir.Node) bool {
 	t := f.model.Info(n.Output(0)).DType
-	return t.IsFloat() && t.Bits() == 16 && f.sensitive[n.Output(0)] && !n.Is(op.MovesData|op.Cast) && !n.IsOp("ConstantOfShape")
+	return t.IsHalf() && f.sensitive[n.Output(0)] && !n.Is(op.MovesData|op.Cast) && !n.IsOp("ConstantOfShape")
 }
 
 // selfContained is n in a form that needs nothing but its constant operands, or nil.
@@ -146,13 +147,12 @@ func (f *folder) try(n *ir.Node, node *onnxpb.Node, operands []*constant) ([]*sh
 	})
 }
 
-func ones(t dtype.Type, dims []int64) *shape.Array {
-	count, _ := dtype.Elements(dims)
-	one := []int64{1}
+func ones(t dtype.Type, lengths []int64) *shape.Array {
+	one := int64(1)
 	if t.IsFloat() {
-		one = shape.FloatArray(t, nil, []float64{1}).Elements
+		one = shape.FromFloat(1)
 	}
-	return &shape.Array{DType: t, Dims: dims, Elements: slices.Repeat(one, int(count))}
+	return &shape.Array{DType: t, Dims: lengths, Elements: dims.Repeat(one, int(dims.Count(lengths)))}
 }
 
 // deferAll makes the results of a node tensors that are computed when they are written.

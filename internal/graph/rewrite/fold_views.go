@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
@@ -20,7 +22,7 @@ func (f *folder) views(n *ir.Node, operands []*constant) []*onnxpb.Tensor {
 	case n.Is(op.View), n.Is(op.Cast) && f.model.Info(n.Input(0)).DType == f.model.Info(n.Output(0)).DType:
 		view, ok = f.Reshaped(weight, resultDims)
 	case n.IsOp("Transpose"):
-		view, ok = f.Transposed(weight, Permutation(n, len(resultDims)))
+		view, ok = f.Transposed(weight, attr.Perm(n, len(resultDims)))
 	case n.IsOp("Slice"):
 		view, ok = f.sliceView(n, weight)
 	case n.IsOp("Gather"):
@@ -33,7 +35,7 @@ func (f *folder) views(n *ir.Node, operands []*constant) []*onnxpb.Tensor {
 }
 
 func (f *folder) splitViews(n *ir.Node, weight *onnxpb.Tensor) (views []*onnxpb.Tensor) {
-	axis := ir.FromFront(n.Int("axis", 0), len(weight.GetDims()))
+	axis := dims.Axis(n.Int("axis", 0), len(weight.GetDims()))
 	var start int64
 	for _, v := range n.Outputs {
 		end := start + f.model.Info(v).Dims[axis]
@@ -48,27 +50,19 @@ func (f *folder) splitViews(n *ir.Node, weight *onnxpb.Tensor) (views []*onnxpb.
 }
 
 func (f *folder) sliceView(n *ir.Node, weight *onnxpb.Tensor) (*onnxpb.Tensor, bool) {
-	starts, known := f.list(n, "starts", 1)
-	axes, axesKnown := f.list(n, "axes", 3)
-	if !known || !axesKnown || !f.stepsByOne(n) {
-		return nil, false
-	}
-	for i, start := range starts {
-		axis := i
-		if len(axes) == len(starts) {
-			axis = ir.FromFront(axes[i], len(weight.GetDims()))
-		}
-		length := weight.GetDims()[axis]
-		if start < 0 {
-			start += length
-		}
-		start = min(max(start, 0), length)
-		var ok bool
-		if weight, ok = f.Sliced(weight, axis, start, start+f.model.Info(n.Output(0)).Dims[axis]); !ok {
-			return nil, false
+	ranges, ok := f.forwardRanges(n)
+	for axis, r := range ranges {
+		if ok && r.Count < weight.GetDims()[axis] {
+			weight, ok = f.Sliced(weight, axis, r.Start, r.Start+r.Count)
 		}
 	}
-	return weight, true
+	return weight, ok
+}
+
+// forwardRanges reads a Slice, and fails unless it takes neighbouring elements in their order.
+func (e *Editor) forwardRanges(n *ir.Node) ([]attr.Range, bool) {
+	ranges, err := attr.Slice(attr.With(n, e.Ints), e.model.Info(n.Input(0)).Dims)
+	return ranges, err == nil && !slices.ContainsFunc(ranges, func(r attr.Range) bool { return r.Step != 1 })
 }
 
 // gatherView serves a run of neighbouring rows, such as the first positions of a long table.
@@ -86,23 +80,9 @@ func (f *folder) gatherView(n *ir.Node, weight *onnxpb.Tensor) (*onnxpb.Tensor, 
 			return nil, false
 		}
 	}
-	rows, ok := f.Sliced(weight, ir.FromFront(n.Int("axis", 0), len(weight.GetDims())), first, first+int64(len(indices.Elements)))
+	rows, ok := f.Sliced(weight, dims.Axis(n.Int("axis", 0), len(weight.GetDims())), first, first+int64(len(indices.Elements)))
 	if !ok {
 		return nil, false
 	}
 	return f.Reshaped(rows, f.model.Info(n.Output(0)).Dims)
-}
-
-// list reads integers that old opsets give as an attribute and newer ones as an operand. Absent ones are known.
-func (e *Editor) list(n *ir.Node, attribute string, operand int) (values []int64, known bool) {
-	if n.Input(operand) != ir.None {
-		return e.Ints(n.Input(operand))
-	}
-	return n.Attribute(attribute).GetInts(), true
-}
-
-// stepsByOne reports whether a Slice is sure to take neighbouring elements, in their order.
-func (e *Editor) stepsByOne(n *ir.Node) bool {
-	steps, known := e.list(n, "steps", 4)
-	return known && !slices.ContainsFunc(steps, func(step int64) bool { return step != 1 })
 }

@@ -11,9 +11,11 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // SetInputs makes constants of inputs, also of those that have a default. A value is one element, which fills the
@@ -22,13 +24,13 @@ func SetInputs(e *Editor, values map[string]string) error {
 	for _, name := range slices.Sorted(maps.Keys(values)) {
 		v, found := e.model.Graph.Lookup(name)
 		if !found || e.model.Value(v).Origin != ir.Input && !e.model.Value(v).Listed {
-			return fmt.Errorf("Options.SetInputs names %s, but the model has no such input; its inputs are %s",
-				text.Quote(name), text.List(e.nearestInputs(name), 10))
+			return text.Messagef("%s names %s, but the model has no such input; its inputs are %s",
+				option.SetInputs, text.Quote(name), text.List(e.nearestInputs(name), 10))
 		}
 		t, err := e.parseInput(v, values[name])
 		if err != nil {
-			return fmt.Errorf("Options.SetInputs cannot set %s, which is %s, to %s: %w",
-				text.Quote(name), e.model.Describe(v), text.Quote(values[name]), err)
+			return text.Messagef("%s cannot set %s, which is %s, to %s: %w",
+				option.SetInputs, text.Quote(name), e.model.Describe(v), text.Quote(values[name]), err)
 		}
 		e.DefineWeight(name, t)
 	}
@@ -47,17 +49,18 @@ func (e *Editor) parseInput(v ir.ValueID, written string) (*onnxpb.Tensor, error
 	if !e.model.IsProved(v) || !shape.IsEvaluable(info.DType) || info.Bytes > MaxConstant {
 		return nil, fmt.Errorf("only numbers and bools of up to %s can be set; feed this input instead", text.Bytes(MaxConstant))
 	}
-	count, _ := dtype.Elements(info.Dims)
+	count := dims.Count(info.Dims)
 	words := strings.FieldsFunc(written, func(r rune) bool { return strings.ContainsRune(",[] \t", r) })
 	if len(words) != 1 && int64(len(words)) != count {
 		return nil, fmt.Errorf("give one value, or all %s with commas between", text.Number(count))
 	}
 	elements := make([]int64, len(words))
 	for i, word := range words {
-		var err error
-		if elements[i], err = parseElement(info.DType, word); err != nil {
+		element, err := parseElement(info.DType, word)
+		if err != nil {
 			return nil, err
 		}
+		elements[i] = element
 	}
 	if len(elements) == 1 {
 		elements = slices.Repeat(elements, int(count))
@@ -79,11 +82,10 @@ func parseElement(t dtype.Type, word string) (int64, error) {
 		return 0, nil
 	case t.IsFloat():
 		x, err := strconv.ParseFloat(word, 64)
-		rounded := shape.FloatArray(t, nil, []float64{x})
-		if err != nil || math.IsInf(rounded.Floats()[0], 0) && !math.IsInf(x, 0) {
+		if err != nil || math.IsInf(t.Round(x), 0) && !math.IsInf(x, 0) {
 			return 0, errors.New("give a number that this type holds")
 		}
-		return rounded.Elements[0], nil
+		return shape.FromFloat(t.Round(x)), nil
 	}
 	var x int64
 	var err error

@@ -11,21 +11,6 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
-// IsFixed is Model().IsProved.
-func (e *Editor) IsFixed(v ir.ValueID) bool { return e.model.IsProved(v) }
-
-// Permutation is that of a Transpose of the given rank, with its axes counted from the front.
-func Permutation(n *ir.Node, rank int) []int64 {
-	perm := slices.Clone(n.Attribute("perm").GetInts())
-	for i, axis := range perm {
-		perm[i] = int64(ir.FromFront(axis, rank))
-	}
-	for len(perm) < rank {
-		perm = append(perm, int64(rank-1-len(perm)))
-	}
-	return perm
-}
-
 // nodeKey is equal for nodes that compute the same from the same operands.
 func nodeKey(n *onnxpb.Node, operands []string) string {
 	var key []byte

@@ -6,7 +6,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // The functions here are the undo of a revision.
@@ -187,11 +187,11 @@ func undoNumOutputs(l *lowering, n *onnxpb.Node) bool {
 	dropAttribute(n, "num_outputs")
 	var lengths []int64
 	for _, result := range n.GetOutput() {
-		dims, known := l.dimsOf(result)
+		shape, known := l.dimsOf(result)
 		if !known {
 			return false
 		}
-		lengths = append(lengths, dims[ir.FromFront(attributeOf(n, "axis").GetI(), len(dims))])
+		lengths = append(lengths, shape[dims.Axis(attributeOf(n, "axis").GetI(), len(shape))])
 	}
 	if slices.Min(lengths) != slices.Max(lengths) {
 		n.Input = []string{operand(n, 0), l.addInts(lengths)}

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
@@ -74,13 +75,16 @@ func (e *Editor) hasUnused() bool {
 // unchangedOperand is the operand that n returns as it is, or None.
 func (e *Editor) unchangedOperand(n *ir.Node) ir.ValueID {
 	result, operand := n.Output(0), n.Input(0)
-	if len(n.Outputs) != 1 || !e.model.IsProved(result) {
+	if len(n.Outputs) != 1 || operand == ir.None || !e.model.IsProved(result) {
 		return ir.None
 	}
 	switch {
 	case n.Is(op.View), n.IsOp("Expand"), n.IsOp("Tile"), n.IsOp("Split"):
-	case n.IsOp("Slice") && e.stepsByOne(n):
-	case n.IsOp("Transpose") && slices.IsSorted(Permutation(n, len(e.model.Info(result).Dims))):
+	case n.IsOp("Slice"):
+		if _, forward := e.forwardRanges(n); !forward {
+			return ir.None
+		}
+	case n.IsOp("Transpose") && slices.IsSorted(attr.Perm(n, len(e.model.Info(result).Dims))):
 	case n.IsOp("Pad") && e.padsNothing(n):
 	case n.IsOp("Concat") && len(e.filledOperands(n)) == 1:
 		operand = e.filledOperands(n)[0]
@@ -96,7 +100,7 @@ func (e *Editor) unchangedOperand(n *ir.Node) ir.ValueID {
 }
 
 func (e *Editor) padsNothing(n *ir.Node) bool {
-	pads, known := e.list(n, "pads", 1)
+	pads, known := attr.List(attr.With(n, e.Ints), "pads", 1)
 	return known && len(pads) > 0 && !slices.ContainsFunc(pads, func(pad int64) bool { return pad != 0 })
 }
 

@@ -1,9 +1,10 @@
 package rewrite
 
 import (
-	"cmp"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/format/strided"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
@@ -52,18 +53,18 @@ func (e *Editor) shorten(chain []ir.NodeID) bool {
 	if !ok {
 		return false
 	}
-	if len(order) <= 1 && slices.Equal(sourceDims, resultDims) {
+	if len(order) == 0 && slices.Equal(sourceDims, resultDims) {
 		return e.bypass(result, source)
 	}
 	if slices.ContainsFunc(chain[:len(chain)-1], e.isShared) {
 		return false
 	}
 	at, operand := e.At(last), e.Name(source)
-	if len(order) <= 1 {
+	if len(order) == 0 {
 		at.Define(e.Name(result), "Reshape", []string{operand, e.AddInts(resultDims...)})
 		return true
 	}
-	dims, perm, ok := order.asTranspose(resultDims, sourceDims)
+	dims, perm, ok := order.AsTransposeTo(resultDims, sourceDims)
 	if !ok {
 		return false
 	}
@@ -72,7 +73,7 @@ func (e *Editor) shorten(chain []ir.NodeID) bool {
 		if len(chain) <= 2 || e.countTransposes(chain) == 1 {
 			return false
 		}
-		dims, perm, _ = order.asTranspose(resultDims, slices.Repeat([]int64{1}, len(resultDims)))
+		dims, perm, _ = order.AsTransposeTo(resultDims, slices.Repeat([]int64{1}, len(resultDims)))
 		operand = at.Reshape(operand, dims)
 	}
 	at.Define(e.Name(result), "Transpose", []string{operand}, Attr("perm", perm))
@@ -94,101 +95,16 @@ func (e *Editor) isShared(link ir.NodeID) bool {
 	return len(result.Readers) > 1 || result.IsOutput
 }
 
-// run is one of the nested loops that visit a chain's source in the order of its result. Its length is above 1.
-type run struct{ length, stride int64 }
-
-// elementOrder lists such loops, the outermost first. With one or none, the order is that of the source.
-type elementOrder []run
-
-// orderAfter fails if a Transpose divides the elements in a way that no nested loops describe.
-func (e *Editor) orderAfter(chain []ir.NodeID) (elementOrder, bool) {
-	count := int64(1)
-	for _, d := range e.model.Info(e.model.Node(chain[0]).Input(0)).Dims {
-		count *= d
-	}
-	var order elementOrder
-	if count > 1 {
-		order = elementOrder{{count, 1}}
-	}
+// orderAfter is the order in which a chain's result holds the elements of its source.
+func (e *Editor) orderAfter(chain []ir.NodeID) (order strided.Order, ok bool) {
 	for _, link := range chain {
-		n := e.model.Node(link)
-		if !n.IsOp("Transpose") {
-			continue
-		}
-		dims := e.model.Info(n.Input(0)).Dims
-		byAxis, ok := order.byAxis(dims)
-		if !ok {
-			return nil, false
-		}
-		order = nil
-		for _, axis := range Permutation(n, len(dims)) {
-			for _, r := range byAxis[axis] {
-				order = order.followedBy(r)
-			}
-		}
-	}
-	return order, true
-}
-
-func (o elementOrder) followedBy(r run) elementOrder {
-	if last := len(o) - 1; last >= 0 && o[last].stride == r.length*r.stride {
-		o[last] = run{o[last].length * r.length, r.stride}
-		return o
-	}
-	return append(o, r)
-}
-
-// byAxis shares the loops out among the axes of a shape, dividing them where it must.
-func (o elementOrder) byAxis(dims []int64) ([]elementOrder, bool) {
-	rest, axes := slices.Clone(o), make([]elementOrder, len(dims))
-	for axis, length := range dims {
-		for length > 1 {
-			switch next := rest[0]; {
-			case length%next.length == 0:
-				axes[axis] = append(axes[axis], next)
-				length /= next.length
-				rest = rest[1:]
-			case next.length%length == 0:
-				rest[0].length /= length
-				axes[axis] = append(axes[axis], run{length, next.stride * rest[0].length})
-				length = 1
-			default:
+		if n := e.model.Node(link); n.IsOp("Transpose") {
+			dims := e.model.Info(n.Input(0)).Dims
+			order, ok = order.Transposed(dims, attr.Perm(n, len(dims)))
+			if !ok {
 				return nil, false
 			}
 		}
 	}
-	return axes, true
-}
-
-// asTranspose finds a shape of the source, and a permutation of it, that give the result. Axes of length 1 go where
-// like has them, if they can.
-func (o elementOrder) asTranspose(resultDims, like []int64) (dims, perm []int64, ok bool) {
-	byAxis, ok := o.byAxis(resultDims)
-	var long, single []int // the result's axes
-	for axis, loops := range byAxis {
-		switch len(loops) {
-		case 0:
-			single = append(single, axis)
-		case 1:
-			long = append(long, axis)
-		default:
-			return nil, nil, false
-		}
-	}
-	if !ok {
-		return nil, nil, false
-	}
-	slices.SortFunc(long, func(a, b int) int { return cmp.Compare(byAxis[b][0].stride, byAxis[a][0].stride) })
-	perm = make([]int64, len(resultDims))
-	for place := range perm {
-		from := &long
-		if len(long) == 0 || len(single) > 0 && place < len(like) && like[place] == 1 {
-			from = &single
-		}
-		axis := (*from)[0]
-		*from = (*from)[1:]
-		perm[axis] = int64(place)
-		dims = append(dims, resultDims[axis])
-	}
-	return dims, perm, true
+	return order, true
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -11,12 +12,11 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
 )
 
-// conv is a Conv node with every attribute spelled out. The lists have one entry for each spatial axis.
+// conv is a Conv node whose padding is spelled out.
 type conv struct {
-	node                       *ir.Node
-	kernel, strides, dilations []int64
-	padBefore, padAfter        []int64
-	input, output              []int64
+	attr.Kernel
+	node          *ir.Node
+	input, output []int64
 }
 
 // read accepts the convolutions that can become 2-D.
@@ -30,58 +30,34 @@ func read(m *model.Model, id ir.NodeID, frames Frames) (conv, bool) {
 	if axes != 1 && axes != 3 {
 		return conv{}, false
 	}
-	c.kernel = m.Info(n.Input(1)).Dims[2:]
-	c.strides = intsOr(n, "strides", axes, 1)
-	c.dilations = intsOr(n, "dilations", axes, 1)
-	c.readPads()
+	kernel, err := attr.ReadKernel(n, m.Info(n.Input(1)).Dims[2:])
+	if err != nil {
+		return conv{}, false
+	}
+	c.Kernel = kernel
+	c.Before = make([]int64, axes)
+	c.After = make([]int64, axes)
+	for axis, length := range c.input[2:] {
+		c.Before[axis], c.After[axis] = kernel.Padding(axis, length)
+	}
 	if axes == 1 {
 		return c, true
 	}
 	return c, c.takesFramesOnce() && (frames == InBatch || c.staysWithinFrames() && becomesTokens(m, n.Output(0)))
 }
 
-func intsOr(n *ir.Node, name string, count int, fallback int64) []int64 {
-	if values := n.Attribute(name).GetInts(); len(values) == count {
-		return slices.Clone(values)
-	}
-	return slices.Repeat([]int64{fallback}, count)
-}
-
-func (c *conv) readPads() {
-	axes := len(c.kernel)
-	pads := intsOr(c.node, "pads", 2*axes, 0)
-	c.padBefore = pads[:axes]
-	c.padAfter = pads[axes:]
-	for i := range axes {
-		needed := (c.output[2+i]-1)*c.strides[i] + (c.kernel[i]-1)*c.dilations[i] + 1
-		total := max(needed-c.input[2+i], 0)
-		switch string(c.node.Attribute("auto_pad").GetS()) {
-		case "SAME_UPPER":
-			c.padBefore[i] = total / 2
-		case "SAME_LOWER":
-			c.padBefore[i] = total - total/2
-		case "VALID":
-			c.padBefore[i] = 0
-			total = 0
-		default:
-			continue
-		}
-		c.padAfter[i] = total - c.padBefore[i]
-	}
-}
-
 // takesFramesOnce reports whether the filters lie end to end along the depth, on frames alone and not on padding.
 func (c *conv) takesFramesOnce() bool {
-	depth := c.kernel[0]
+	depth := c.Sizes[0]
 	steps := c.output[2]
-	return (c.strides[0] == depth || steps == 1) && (c.dilations[0] == 1 || depth == 1) &&
-		c.padBefore[0] == 0 && steps*depth <= c.input[2]
+	return (c.Strides[0] == depth || steps == 1) && (c.Dilations[0] == 1 || depth == 1) &&
+		c.Before[0] == 0 && steps*depth <= c.input[2]
 }
 
 // staysWithinFrames reports whether no filter would lie across two frames that are stacked along the height.
 func (c *conv) staysWithinFrames() bool {
-	height := c.kernel[1]
-	return c.strides[1] == height && c.dilations[1] == 1 && c.padBefore[1] == 0 && c.padAfter[1] == 0 && c.input[3]%height == 0
+	height := c.Sizes[1]
+	return c.Strides[1] == height && c.Dilations[1] == 1 && c.Before[1] == 0 && c.After[1] == 0 && c.input[3]%height == 0
 }
 
 // becomesTokens reports whether v is only reshaped to a low rank, perhaps after one Transpose.
@@ -111,10 +87,10 @@ func (c *conv) attributes() []*onnxpb.Attribute {
 		return values[len(values)-2:]
 	}
 	return []*onnxpb.Attribute{
-		rewrite.Attr("dilations", lastTwo(c.dilations, 1)),
+		rewrite.Attr("dilations", lastTwo(c.Dilations, 1)),
 		rewrite.Attr("group", c.node.Int("group", 1)),
-		rewrite.Attr("kernel_shape", lastTwo(c.kernel, 1)),
-		rewrite.Attr("pads", slices.Concat(lastTwo(c.padBefore, 0), lastTwo(c.padAfter, 0))),
-		rewrite.Attr("strides", lastTwo(c.strides, 1)),
+		rewrite.Attr("kernel_shape", lastTwo(c.Sizes, 1)),
+		rewrite.Attr("pads", slices.Concat(lastTwo(c.Before, 0), lastTwo(c.After, 0))),
+		rewrite.Attr("strides", lastTwo(c.Strides, 1)),
 	}
 }

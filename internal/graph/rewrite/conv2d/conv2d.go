@@ -28,7 +28,7 @@ func Count(m *model.Model, frames Frames) Counts {
 	for id := range m.Graph.Nodes {
 		c, ok := read(m, ir.NodeID(id), frames)
 		switch {
-		case ok && len(c.kernel) == 1:
+		case ok && len(c.Sizes) == 1:
 			counts.OneD++
 		case ok:
 			counts.ThreeD++
@@ -45,7 +45,7 @@ func Run(e *rewrite.Editor, frames Frames) Counts {
 		w.At(id)
 		c, ok := read(w.Model, id, frames)
 		switch {
-		case ok && len(c.kernel) == 1:
+		case ok && len(c.Sizes) == 1:
 			define(w, c.node, c.withHeight(w))
 		case ok:
 			define(w, c.node, c.framesAsChannels(w, frames))

@@ -5,6 +5,7 @@ package divide
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
@@ -27,7 +28,7 @@ func ByBytes(most int64) Policy {
 		if s.Bytes <= most {
 			return s.Columns
 		}
-		return most / ceilDivide(s.Bytes, s.Columns)
+		return most / dims.CeilDiv(s.Bytes, s.Columns)
 	}
 }
 
@@ -89,16 +90,14 @@ func find(e *rewrite.Editor, policy Policy) []division {
 // evenWidths divides columns into the fewest parts of at most most, all multiples of unit.
 func evenWidths(columns, most, unit int64) []int64 {
 	units := columns / unit
-	widths := make([]int64, ceilDivide(units, most/unit))
+	widths := make([]int64, dims.CeilDiv(units, most/unit))
 	for i := range widths {
 		left := int64(len(widths) - i)
-		widths[i] = ceilDivide(units, left) * unit
+		widths[i] = dims.CeilDiv(units, left) * unit
 		units -= widths[i] / unit
 	}
 	return widths
 }
-
-func ceilDivide(a, b int64) int64 { return (a + b - 1) / b }
 
 func (d division) write(w *emit.Writer) {
 	last := d.layers[len(d.layers)-1]
@@ -113,7 +112,7 @@ func (d division) write(w *emit.Writer) {
 		for _, l := range d.layers {
 			name = l.writePart(w, taken, name)
 		}
-		parts = append(parts, emit.Named(name, emit.With(w.Dims(joined), last.axis, width)))
+		parts = append(parts, emit.Named(name, dims.With(w.Dims(joined), last.axis, width)))
 		start += width
 	}
 	w.Define(joined, w.Concat(last.axis, parts...))

@@ -3,6 +3,7 @@ package divide
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -117,7 +118,7 @@ func readEmbedding(m *model.Model, id ir.NodeID) (layer, bool) {
 	n := m.Node(id)
 	rank := len(m.Info(n.Input(0)).Dims)
 	l := layer{id: id, axis: len(m.Info(n.Output(0)).Dims) - 1, operands: map[int]int{0: rank - 1}}
-	return l, m.Static[n.Input(0)] && emit.Axis(n.Int("axis", 0), rank) < rank-1
+	return l, m.Static[n.Input(0)] && dims.Axis(n.Int("axis", 0), rank) < rank-1
 }
 
 // withFollowers adds the bias and the quantisation after a layer, which compilers fuse with it, and sizes up the weights.

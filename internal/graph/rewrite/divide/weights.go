@@ -1,6 +1,8 @@
 package divide
 
 import (
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -18,7 +20,7 @@ type shares struct {
 }
 
 func (s shares) plus(other shares) shares {
-	return shares{s.bytes + other.bytes, s.unit / ir.GCD(s.unit, other.unit) * other.unit}
+	return shares{s.bytes + other.bytes, s.unit / dims.GCD(s.unit, other.unit) * other.unit}
 }
 
 // shares fails if a weight cannot be divided without loading it.
@@ -53,8 +55,8 @@ func storedShares(e *rewrite.Editor, v ir.ValueID, axis int, columns int64, dept
 		// A part begins at a whole position of this axis, and at a whole byte if the elements are narrower.
 		length := info.Dims[axis]
 		for positions := int64(1); positions <= min(length, 8); positions *= 2 {
-			if _, ok := e.Sliced(stored, axis, 0, positions); ok && positions*emit.Count(info.Dims[axis+1:])*int64(info.DType.Bits())%8 == 0 {
-				return shares{info.Bytes, columns * positions / ir.GCD(columns*positions, length)}, true
+			if _, ok := e.Sliced(stored, axis, 0, positions); ok && positions*dims.Count(info.Dims[axis+1:])*int64(info.DType.Bits())%8 == 0 {
+				return shares{info.Bytes, columns * positions / dims.GCD(columns*positions, length)}, true
 			}
 		}
 		return shares{}, false
@@ -81,10 +83,10 @@ func preparation(m *model.Model, v ir.ValueID, axis int) (map[int]int, bool) {
 	if n == nil || !emit.IsPlain(m, n) || len(n.Outputs) != 1 {
 		return nil, false
 	}
-	dims := m.Info(v).Dims
+	shape := m.Info(v).Dims
 	switch {
 	case n.IsOp("Transpose"):
-		return map[int]int{0: int(emit.Perm(n, len(dims))[axis])}, true
+		return map[int]int{0: int(attr.Perm(n, len(shape))[axis])}, true
 	case emit.IsElementwise(m, n):
 		l := layer{id: m.Value(v).Producer, axis: axis, operands: map[int]int{}}
 		for position := range n.Inputs {
@@ -92,15 +94,15 @@ func preparation(m *model.Model, v ir.ValueID, axis int) (map[int]int, bool) {
 		}
 		return l.operands, true
 	case n.Domain == "" && n.Is(op.Quantize|op.Dequantize) && len(n.Inputs) > 1:
-		return scaleAxes(n, dims, axis)
+		return scaleAxes(n, shape, axis)
 	}
 	return nil, false
 }
 
 // scaleAxes is preparation for quantising with a scale for each channel or block.
-func scaleAxes(n *ir.Node, dims []int64, axis int) (map[int]int, bool) {
+func scaleAxes(n *ir.Node, shape []int64, axis int) (map[int]int, bool) {
 	operands := map[int]int{0: axis}
-	along := emit.Axis(n.Int("axis", 1), len(dims)) == axis
+	along := dims.Axis(n.Int("axis", 1), len(shape)) == axis
 	block := n.Int("block_size", 0)
 	for position, v := range n.Inputs {
 		switch {
@@ -111,7 +113,7 @@ func scaleAxes(n *ir.Node, dims []int64, axis int) (map[int]int, bool) {
 			operands[position] = 0
 		}
 	}
-	return operands, block <= 0 || !along || dims[axis]%block == 0
+	return operands, block <= 0 || !along || shape[axis]%block == 0
 }
 
 // takePart gives a fraction of v along an axis. For a weight it repeats the preparation on views of what is stored.
@@ -124,7 +126,7 @@ func takePart(w *emit.Writer, v ir.ValueID, axis int, taken fraction) emit.Tenso
 	n := w.Model.Graph.Producer(v)
 	operands, _ := preparation(w.Model, v, axis)
 	if n.IsOp("Transpose") {
-		return w.Transpose(takePart(w, n.Input(0), operands[0], taken), emit.Perm(n, len(x.Dims))...)
+		return w.Transpose(takePart(w, n.Input(0), operands[0], taken), attr.Perm(n, len(x.Dims))...)
 	}
 	inputs := make([]string, len(n.Inputs))
 	for position, operand := range n.Inputs {
@@ -134,5 +136,5 @@ func takePart(w *emit.Writer, v ir.ValueID, axis int, taken fraction) emit.Tenso
 			inputs[position] = w.NameOf(operand)
 		}
 	}
-	return emit.Named(w.Repeat(n, inputs), emit.With(x.Dims, axis, r.Count))
+	return emit.Named(w.Repeat(n, inputs), dims.With(x.Dims, axis, r.Count))
 }

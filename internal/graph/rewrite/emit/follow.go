@@ -1,6 +1,8 @@
 package emit
 
 import (
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
@@ -20,7 +22,7 @@ func (w *Writer) FollowMove(id ir.NodeID) bool {
 	moved := x
 	if n.IsOp("Transpose") {
 		var ok bool
-		moved, ok = x.Transposed(Perm(n, len(x.Dims)))
+		moved, ok = x.Transposed(attr.Perm(n, len(x.Dims)))
 		if !ok || moved.Transposes() > x.Transposes() {
 			return false
 		}
@@ -43,11 +45,11 @@ func (w *Writer) OnSources(n *ir.Node) (Tensor, bool) {
 		if first.Dims == nil {
 			first = x
 		}
-		if !x.ReadsLike(first) || Count(x.Dims) != Count(w.Dims(n.Output(0))) || len(x.source.dims) > MaxRank {
+		if !x.ReadsLike(first) || dims.Count(x.Dims) != dims.Count(w.Dims(n.Output(0))) || len(x.source.shape) > MaxRank {
 			return Tensor{}, false
 		}
 	}
-	if len(first.source.dims) == 0 {
+	if len(first.source.shape) == 0 {
 		return Tensor{}, false
 	}
 	inputs := make([]string, len(n.Inputs))

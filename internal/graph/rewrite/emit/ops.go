@@ -4,18 +4,19 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 )
 
 // Slice takes a range of x. Part of a weight, without gaps, becomes a view.
 func (w *Writer) Slice(x Tensor, r Range) Tensor {
-	dims := With(x.Dims, r.Axis, r.Count)
+	shape := dims.With(x.Dims, r.Axis, r.Count)
 	if r.Step == 1 && r.Count == x.Dims[r.Axis] {
 		return x
 	}
 	if whole, ok := w.weightView(x); ok && r.Step == 1 {
 		if part, ok := w.Editor.Sliced(whole, r.Axis, r.Start, r.Start+r.Count); ok {
-			return Tensor{Dims: dims, source: source{dims: dims, stored: part}}
+			return Tensor{Dims: shape, source: source{shape: shape, stored: part}}
 		}
 	}
 	end := r.Start + r.Step*(r.Count-1) + 1
@@ -27,11 +28,11 @@ func (w *Writer) Slice(x Tensor, r Range) Tensor {
 	}
 	axes := []int64{int64(r.Axis)}
 	if w.Model.Opset() < 10 {
-		return w.Op("Slice", w.Names(x), dims,
+		return w.Op("Slice", w.Names(x), shape,
 			rewrite.Attr("starts", []int64{r.Start}), rewrite.Attr("ends", []int64{end}), rewrite.Attr("axes", axes))
 	}
 	e := w.Editor
-	return w.Op("Slice", []string{w.Name(x), e.AddInts(r.Start), e.AddInts(end), e.AddInts(axes...), e.AddInts(r.Step)}, dims)
+	return w.Op("Slice", []string{w.Name(x), e.AddInts(r.Start), e.AddInts(end), e.AddInts(axes...), e.AddInts(r.Step)}, shape)
 }
 
 // Split divides x along an axis into parts of the given lengths.
@@ -45,7 +46,7 @@ func (w *Writer) Split(x Tensor, axis int, lengths []int64) []Tensor {
 	}
 	var parts []Tensor
 	for i, name := range w.add(split, len(lengths)) {
-		parts = append(parts, Named(name, With(x.Dims, axis, lengths[i])))
+		parts = append(parts, Named(name, dims.With(x.Dims, axis, lengths[i])))
 	}
 	return parts
 }
@@ -59,21 +60,21 @@ func (w *Writer) Concat(axis int, parts ...Tensor) Tensor {
 	for _, part := range parts {
 		length += part.Dims[axis]
 	}
-	return w.Op("Concat", w.Names(parts...), With(parts[0].Dims, axis, length), rewrite.Attr("axis", axis))
+	return w.Op("Concat", w.Names(parts...), dims.With(parts[0].Dims, axis, length), rewrite.Attr("axis", axis))
 }
 
 // Expand broadcasts x to a shape.
-func (w *Writer) Expand(x Tensor, dims []int64) Tensor {
-	x = x.Reshape(Padded(x.Dims, len(dims))...)
-	if slices.Equal(x.Dims, dims) {
+func (w *Writer) Expand(x Tensor, shape []int64) Tensor {
+	x = x.Reshape(dims.Padded(x.Dims, len(shape))...)
+	if slices.Equal(x.Dims, shape) {
 		return x
 	}
 	if w.Model.Opset() >= 8 {
-		return w.Op("Expand", []string{w.Name(x), w.Editor.AddInts(dims...)}, dims)
+		return w.Op("Expand", []string{w.Name(x), w.Editor.AddInts(shape...)}, shape)
 	}
-	repeats := make([]int64, len(dims))
-	for axis := range dims {
-		repeats[axis] = dims[axis] / x.Dims[axis]
+	repeats := make([]int64, len(shape))
+	for axis := range shape {
+		repeats[axis] = shape[axis] / x.Dims[axis]
 	}
-	return w.Op("Tile", []string{w.Name(x), w.Editor.AddInts(repeats...)}, dims)
+	return w.Op("Tile", []string{w.Name(x), w.Editor.AddInts(repeats...)}, shape)
 }

@@ -3,6 +3,7 @@ package emit
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -30,7 +31,7 @@ func IsPlain(m *model.Model, n *ir.Node) bool {
 	if n.Attribute("axis") == nil || n.Is(op.View) || IsElementwise(m, n) { // these make no use of one, or count otherwise
 		return true
 	}
-	return HasAxis(n.Int("axis", 0), len(m.Info(n.Input(0)).Dims))
+	return dims.HasAxis(n.Int("axis", 0), len(m.Info(n.Input(0)).Dims))
 }
 
 // operandCounts has the operators that take a fixed number of operands, more than one.

@@ -4,33 +4,13 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 )
-
-// Ints reads a list that newer opsets give as an operand and older ones as an attribute. It is nil if the node has
-// neither, and not ok if the operand is no constant.
-func Ints(e *rewrite.Editor, n *ir.Node, position int, attribute string) (values []int64, ok bool) {
-	if v := n.Input(position); v != ir.None {
-		return e.Ints(v)
-	}
-	return n.Attribute(attribute).GetInts(), true
-}
-
-// Perm is the permutation of a Transpose node.
-func Perm(n *ir.Node, rank int) []int64 {
-	given := n.Attribute("perm").GetInts()
-	perm := make([]int64, rank)
-	for i := range perm {
-		perm[i] = int64(rank - 1 - i)
-		if len(given) == rank {
-			perm[i] = int64(Axis(given[i], rank))
-		}
-	}
-	return perm
-}
 
 // Range is the elements that a Slice takes along one axis.
 type Range struct {
@@ -40,33 +20,18 @@ type Range struct {
 
 // Ranges reads a Slice node whose shapes are known. Axes that it takes whole are left out.
 func Ranges(e *rewrite.Editor, n *ir.Node) ([]Range, bool) {
-	starts, hasStarts := Ints(e, n, 1, "starts")
-	axes, hasAxes := Ints(e, n, 3, "axes")
-	steps, hasSteps := Ints(e, n, 4, "steps")
-	if !hasStarts || !hasAxes || !hasSteps {
-		return nil, false
-	}
-	before := e.Model().Info(n.Input(0)).Dims
-	after := e.Model().Info(n.Output(0)).Dims
+	shape := e.Model().Info(n.Input(0)).Dims
+	all, err := attr.Slice(attr.With(n, e.Ints), shape)
 	var ranges []Range
-	for i, start := range starts {
-		r := Range{Axis: i, Step: 1}
-		if i < len(axes) {
-			r.Axis = Axis(axes[i], len(before))
+	for axis, r := range all {
+		if r.Count == 1 {
+			r.Step = 1
 		}
-		r.Count = after[r.Axis]
-		if i < len(steps) && r.Count > 1 {
-			r.Step = steps[i]
-		}
-		if start < 0 {
-			start += before[r.Axis]
-		}
-		r.Start = min(max(start, 0), before[r.Axis]-1)
-		if r.Step != 1 || r.Count != before[r.Axis] {
-			ranges = append(ranges, r)
+		if r.Step != 1 || r.Count != shape[axis] {
+			ranges = append(ranges, Range{axis, r.Start, r.Step, r.Count})
 		}
 	}
-	return ranges, true
+	return ranges, err == nil
 }
 
 // IsElementwise reports whether n computes one result element by element, from operands that broadcast freely.
@@ -76,15 +41,15 @@ func IsElementwise(m *model.Model, n *ir.Node) bool {
 	case len(n.Outputs) != 1, m.Opset() < 7: // before opset 7, attributes steer the broadcasting
 		return false
 	case n.IsOp("QuantizeLinear"), n.IsOp("DequantizeLinear"):
-		return HasElements(m, n.Input(1)) && Count(m.Info(n.Input(1)).Dims) == 1 && n.Int("block_size", 0) == 0
+		return HasElements(m, n.Input(1)) && dims.Count(m.Info(n.Input(1)).Dims) == 1 && n.Int("block_size", 0) == 0
 	case n.IsOp("CastLike"):
 		return false
 	}
 	return n.Is(op.Elementwise) && (n.Domain == "" || len(n.Inputs) == 1) // a fused operator wants its bias in one shape
 }
 
-// IsScalar reports whether dims is that of one number, which broadcasts to any tensor.
-func IsScalar(dims []int64) bool { return len(dims) <= 1 && Count(dims) == 1 }
+// IsScalar reports whether shape is that of one number, which broadcasts to any tensor.
+func IsScalar(shape []int64) bool { return len(shape) <= 1 && dims.Count(shape) == 1 }
 
 // Without lists the attributes of n but the named ones.
 func Without(n *ir.Node, names ...string) []*onnxpb.Attribute {

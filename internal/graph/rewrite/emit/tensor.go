@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/format/strided"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // Tensor is a way to read a tensor that exists, its source: in another shape, and perhaps in another order.
@@ -12,27 +14,24 @@ type Tensor struct {
 	Dims []int64
 
 	source source
-	order  []run // how to walk the source; empty if its elements are read in their own order
+	order  strided.Order // how to walk the source; empty if its elements are read in their own order
 }
 
 // source is a tensor of the graph, or a view of a weight that has no name yet.
 type source struct {
 	name   string
-	dims   []int64
+	shape  []int64
 	stored *onnxpb.Tensor // set for a weight
 }
 
-// run is one of the nested loops that walk a source: it takes size elements that lie stride apart.
-type run struct{ size, stride int64 }
-
 // Named is the tensor that a node makes under a name.
-func Named(name string, dims []int64) Tensor {
-	return Tensor{Dims: dims, source: source{name: name, dims: dims}}
+func Named(name string, shape []int64) Tensor {
+	return Tensor{Dims: shape, source: source{name: name, shape: shape}}
 }
 
 // Reshape keeps the order of the elements.
-func (x Tensor) Reshape(dims ...int64) Tensor {
-	x.Dims = dims
+func (x Tensor) Reshape(shape ...int64) Tensor {
+	x.Dims = shape
 	return x
 }
 
@@ -43,102 +42,42 @@ func (x Tensor) InOrder() bool { return len(x.order) == 0 }
 func (x Tensor) IsWeight() bool { return x.source.stored != nil }
 
 // Source is the tensor that x reads, as it is.
-func (x Tensor) Source() Tensor { return Tensor{Dims: x.source.dims, source: x.source} }
+func (x Tensor) Source() Tensor { return Tensor{Dims: x.source.shape, source: x.source} }
 
 // ReadsLike reports whether x and y walk sources of one shape in one way.
 func (x Tensor) ReadsLike(y Tensor) bool {
-	return slices.Equal(x.source.dims, y.source.dims) && slices.Equal(x.order, y.order)
+	return slices.Equal(x.source.shape, y.source.shape) && slices.Equal(x.order, y.order)
 }
 
 // Over reads a node's result, which has the shape of x's source, in the way that x reads its source.
 func (x Tensor) Over(name string) Tensor {
-	x.source = source{name: name, dims: x.source.dims}
+	x.source = source{name: name, shape: x.source.shape}
 	return x
 }
 
 // Transposed reorders the axes. It fails if an earlier reordering runs across them, as when [2,3] is transposed and then
 // read as [2,3] again.
 func (x Tensor) Transposed(perm []int64) (Tensor, bool) {
-	byAxis, ok := x.runsByAxis()
+	order, ok := x.order.Transposed(x.Dims, perm)
 	if !ok {
 		return x, false
 	}
-	x.order = joinRuns(slices.Concat(Permute(byAxis, perm)...))
-	x.Dims = Permute(x.Dims, perm)
-	return x, true
-}
-
-// runsByAxis divides the walk among the axes. An axis of length 1 has no run.
-func (x Tensor) runsByAxis() ([][]run, bool) {
-	left := slices.Clone(x.order)
-	if x.InOrder() {
-		left = []run{{Count(x.Dims), 1}}
-	}
-	byAxis := make([][]run, len(x.Dims))
-	for axis, length := range x.Dims {
-		for length > 1 {
-			next := left[0]
-			switch {
-			case length%next.size == 0:
-				left = left[1:]
-			case next.size%length == 0:
-				left[0].size /= length
-				next = run{length, next.stride * left[0].size}
-			default:
-				return nil, false
-			}
-			byAxis[axis] = append(byAxis[axis], next)
-			length /= next.size
-		}
-	}
-	return byAxis, true
-}
-
-// joinRuns makes one run of neighbours that are neighbours in the source too. It returns nil if one run is left.
-func joinRuns(runs []run) []run {
-	var joined []run
-	for _, r := range runs {
-		last := len(joined) - 1
-		if last >= 0 && joined[last].stride == r.size*r.stride {
-			joined[last] = run{joined[last].size * r.size, r.stride}
-		} else {
-			joined = append(joined, r)
-		}
-	}
-	if len(joined) == 1 {
-		return nil
-	}
-	return joined
-}
-
-// asTranspose gives the shape in which to read the source, and the permutation of that shape that walks it as runs do.
-func asTranspose(runs []run) (dims, perm []int64) {
-	dims = make([]int64, len(runs))
-	perm = make([]int64, len(runs))
-	for i, r := range runs {
-		for _, other := range runs {
-			if other.stride > r.stride {
-				perm[i]++
-			}
-		}
-		dims[perm[i]] = r.size
-	}
-	return dims, perm
+	return Tensor{Dims: dims.Permute(x.Dims, perm), source: x.source, order: order}, true
 }
 
 // BeforeTranspose undoes x's reordering, so that a node can work along an axis before any data is moved. It returns
 // the source, the axis that has become the given one, and a function that reorders a result as x was. The result may
-// have another length on that axis. It fails if the axis is not one run of the source.
+// have another length on that axis. It fails if the axis is not one loop over the source.
 func (x Tensor) BeforeTranspose(axis int) (plain Tensor, plainAxis int, redo func(Tensor) Tensor, ok bool) {
-	byAxis, ok := x.runsByAxis()
+	byAxis, ok := x.order.ByAxis(x.Dims)
 	if !ok || len(byAxis[axis]) != 1 {
 		return x, 0, nil, false
 	}
-	dims, perm := asTranspose(slices.Concat(byAxis...))
+	shape, perm := slices.Concat(byAxis...).AsTranspose()
 	plainAxis = int(perm[len(slices.Concat(byAxis[:axis]...))])
 	redo = func(result Tensor) Tensor {
 		reordered, _ := result.Transposed(perm) // a node's result is in order, so this cannot fail
-		return reordered.Reshape(With(x.Dims, axis, result.Dims[plainAxis])...)
+		return reordered.Reshape(dims.With(x.Dims, axis, result.Dims[plainAxis])...)
 	}
-	return x.Source().Reshape(dims...), plainAxis, redo, true
+	return x.Source().Reshape(shape...), plainAxis, redo, true
 }

@@ -6,17 +6,19 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // transposeElements is the reference: it moves every element.
-func transposeElements(elements []int, dims, perm []int64) []int {
+func transposeElements(elements []int, shape, perm []int64) []int {
 	moved := make([]int, len(elements))
 	for i := range moved {
 		var from int64
 		rest := int64(i)
 		for axis := len(perm) - 1; axis >= 0; axis-- {
-			from += rest % dims[perm[axis]] * Count(dims[perm[axis]+1:])
-			rest /= dims[perm[axis]]
+			from += rest % shape[perm[axis]] * dims.Count(shape[perm[axis]+1:])
+			rest /= shape[perm[axis]]
 		}
 		moved[i] = elements[from]
 	}
@@ -35,36 +37,36 @@ func TestChainsOfTransposesAreSpelledAtRankFour(t *testing.T) {
 	dice := rand.New(rand.NewPCG(1, 2))
 	var composed, inSeveralSteps int
 	for range 500 {
-		dims := make([]int64, 2+dice.IntN(6))
-		for axis := range dims {
-			dims[axis] = 1 + dice.Int64N(4)
+		shape := make([]int64, 2+dice.IntN(6))
+		for axis := range shape {
+			shape[axis] = 1 + dice.Int64N(4)
 		}
-		source := make([]int, Count(dims))
+		source := make([]int, dims.Count(shape))
 		for i := range source {
 			source[i] = i
 		}
-		x := Named("x", dims)
+		x := Named("x", shape)
 		want := source
 		for round := range 3 {
-			perm := randomPerm(dice, len(dims))
+			perm := randomPerm(dice, len(shape))
 			transposed, ok := x.Transposed(perm)
 			if !ok {
 				break
 			}
 			composed += min(round, 1)
 			want = transposeElements(want, x.Dims, perm)
-			x = transposed.Reshape(Permute(dims, randomPerm(dice, len(dims)))...)
+			x = transposed.Reshape(dims.Permute(shape, randomPerm(dice, len(shape)))...)
 		}
 
 		got := source
 		for _, step := range transposeSteps(x.order) {
-			require.LessOrEqual(t, len(step.dims), MaxRank)
-			got = transposeElements(got, step.dims, step.perm)
+			require.LessOrEqual(t, len(step.shape), MaxRank)
+			got = transposeElements(got, step.shape, step.perm)
 		}
 		require.Equal(t, want, got)
-		if oneDims, perm, ok := x.asOneTranspose(); ok {
+		if oneDims, perm, ok := x.order.AsTransposeTo(x.Dims, x.Dims); ok {
 			require.Equal(t, want, transposeElements(source, oneDims, perm))
-			require.Equal(t, x.Dims, Permute(oneDims, perm))
+			require.Equal(t, x.Dims, dims.Permute(oneDims, perm))
 		}
 		if x.Transposes() > 1 {
 			inSeveralSteps++

@@ -1,26 +1,31 @@
 package emit
 
-import "slices"
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/strided"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
+)
 
 // transposeStep is one Transpose node, and the shape in which it reads the result of the one before.
-type transposeStep struct{ dims, perm []int64 }
+type transposeStep struct{ shape, perm []int64 }
 
 // Transposes is how many Transpose nodes it takes to make x.
 func (x Tensor) Transposes() int { return len(transposeSteps(x.order)) }
 
 // transposeSteps spells a walk of any depth as Transpose nodes of at most MaxRank axes.
-func transposeSteps(order []run) []transposeStep {
+func transposeSteps(order strided.Order) []transposeStep {
 	if len(order) == 0 {
 		return nil
 	}
 	// Each axis of the source, with the stride that it is to have in the result. Axes that come to lie in their
-	// final order are then joined, as runs are.
-	dims, perm := asTranspose(order)
-	axes := make([]run, len(dims))
+	// final order are then joined.
+	shape, perm := order.AsTranspose()
+	axes := make(strided.Order, len(shape))
 	stride := int64(1)
 	for _, from := range slices.Backward(perm) {
-		axes[from] = run{dims[from], stride}
-		stride *= dims[from]
+		axes[from] = strided.Loop{Length: shape[from], Stride: stride}
+		stride *= shape[from]
 	}
 	var steps []transposeStep
 	for len(axes) > 0 {
@@ -33,12 +38,12 @@ func transposeSteps(order []run) []transposeStep {
 
 // bestSwap returns the Transpose that leaves the fewest axes, and those. Above MaxRank it exchanges two neighbouring
 // groups of axes, which can always join at least two.
-func bestSwap(axes []run) (best transposeStep, left []run) {
+func bestSwap(axes strided.Order) (best transposeStep, left strided.Order) {
 	if len(axes) <= MaxRank {
-		_, places := asTranspose(axes)
+		_, places := axes.AsTranspose()
 		best.perm = make([]int64, len(axes))
 		for i, place := range places {
-			best.dims = append(best.dims, axes[i].size)
+			best.shape = append(best.shape, axes[i].Length)
 			best.perm[place] = int64(i)
 		}
 		return best, nil
@@ -47,9 +52,9 @@ func bestSwap(axes []run) (best transposeStep, left []run) {
 	for first := range axes {
 		for second := first + 1; second < len(axes); second++ {
 			for end := second + 1; end <= len(axes); end++ {
-				groups := [][]run{axes[:first], axes[first:second], axes[second:end], axes[end:]}
+				groups := []strided.Order{axes[:first], axes[first:second], axes[second:end], axes[end:]}
 				perm := []int64{0, 2, 1, 3}
-				swapped := joinRuns(slices.Concat(Permute(groups, perm)...))
+				swapped := slices.Concat(dims.Permute(groups, perm)...).Joined()
 				if len(swapped) < len(left) {
 					left = swapped
 					best = transposeStep{sizes(groups), perm}
@@ -60,25 +65,25 @@ func bestSwap(axes []run) (best transposeStep, left []run) {
 	return best, left
 }
 
-func sizes(groups [][]run) []int64 {
-	dims := make([]int64, len(groups))
+func sizes(groups []strided.Order) []int64 {
+	shape := make([]int64, len(groups))
 	for i, group := range groups {
-		dims[i] = 1
-		for _, r := range group {
-			dims[i] *= r.size
+		shape[i] = 1
+		for _, loop := range group {
+			shape[i] *= loop.Length
 		}
 	}
-	return dims
+	return shape
 }
 
 // withBatch puts an axis of length 1 in front if there is room, since compilers take the first axis for the batch.
 func (s transposeStep) withBatch() transposeStep {
-	if len(s.dims) == MaxRank {
+	if len(s.shape) == MaxRank {
 		return s
 	}
 	perm := []int64{0}
 	for _, axis := range s.perm {
 		perm = append(perm, axis+1)
 	}
-	return transposeStep{Padded(s.dims, len(perm)), perm}
+	return transposeStep{dims.Padded(s.shape, len(perm)), perm}
 }

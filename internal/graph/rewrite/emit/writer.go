@@ -88,8 +88,8 @@ func (w *Writer) Define(v ir.ValueID, x Tensor) {
 }
 
 // Op adds a standard operator whose result has the given shape.
-func (w *Writer) Op(op string, inputs []string, dims []int64, attributes ...*onnxpb.Attribute) Tensor {
-	return Named(w.add(newNode{op: op, inputs: inputs, attributes: attributes}, 1)[0], dims)
+func (w *Writer) Op(op string, inputs []string, shape []int64, attributes ...*onnxpb.Attribute) Tensor {
+	return Named(w.add(newNode{op: op, inputs: inputs, attributes: attributes}, 1)[0], shape)
 }
 
 // Like adds a node with the operator of n, and returns the names of as many results as n has.

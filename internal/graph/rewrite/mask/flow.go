@@ -84,7 +84,7 @@ func (f *flow) carries(n *ir.Node, position int) bool {
 	case n.IsOp("Mul"):
 		return len(n.Inputs) == 2 && n.Input(1-position) != ir.None && f.whole[n.Input(1-position)]
 	case n.IsOp("Pad"), n.IsOp("ScatterND"), n.IsOp("ScatterElements"):
-		reduction := string(n.Attribute("reduction").GetS())
+		reduction := n.Text("reduction", "")
 		return (position == 0 || position == 2) && (reduction == "" || reduction == "none")
 	case n.Is(op.Cast):
 		to := f.m.Info(n.Output(0)).DType

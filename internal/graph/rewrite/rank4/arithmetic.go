@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
@@ -13,8 +15,8 @@ func lowerElementwise(c call) []emit.Tensor {
 	if result, ok := c.OnSources(c.node); ok {
 		return one(result)
 	}
-	dims := c.resultDims()
-	present := dims
+	shape := c.resultDims()
+	present := shape
 	operands := make([]emit.Tensor, len(c.node.Inputs)) // unset for scalars
 	var shapes [][]int64
 	for position, v := range slices.Backward(c.node.Inputs) {
@@ -22,15 +24,15 @@ func lowerElementwise(c call) []emit.Tensor {
 			continue
 		}
 		x := c.operand(position)
-		operands[position] = x.Reshape(emit.Padded(x.Dims, len(dims))...)
+		operands[position] = x.Reshape(dims.Padded(x.Dims, len(shape))...)
 		shapes = append(shapes, x.Dims)
-		if emit.Count(x.Dims) == emit.Count(dims) && !x.IsWeight() {
+		if dims.Count(x.Dims) == dims.Count(shape) && !x.IsWeight() {
 			present = presentShape(x)
 		}
 	}
-	g, fits := groupAxes(dims, broadcastKinds(dims, shapes...), present, emit.MaxRank)
+	g, fits := groupAxes(shape, broadcastKinds(shape, shapes...), present, emit.MaxRank)
 	if !fits {
-		g, _ = groupAxes(dims, broadcastKinds(dims), present, emit.MaxRank)
+		g, _ = groupAxes(shape, broadcastKinds(shape), present, emit.MaxRank)
 	}
 	inputs := make([]string, len(operands))
 	for position, x := range operands {
@@ -40,17 +42,17 @@ func lowerElementwise(c call) []emit.Tensor {
 		case fits:
 			inputs[position] = c.Name(g.reshape(x))
 		default:
-			inputs[position] = c.Name(g.reshape(expand(c.Writer, x, dims)))
+			inputs[position] = c.Name(g.reshape(expand(c.Writer, x, shape)))
 		}
 	}
-	return one(emit.Named(c.Repeat(c.node, inputs), g.apply(dims)))
+	return one(emit.Named(c.Repeat(c.node, inputs), g.apply(shape)))
 }
 
 func lowerCastLike(c call) []emit.Tensor {
 	x := c.operand(0)
-	dims := emit.Padded(x.Dims, 1)
-	g, _ := groupAxes(dims, broadcastKinds(dims), presentShape(x), emit.MaxRank)
-	x = g.reshape(x.Reshape(dims...))
+	shape := dims.Padded(x.Dims, 1)
+	g, _ := groupAxes(shape, broadcastKinds(shape), presentShape(x), emit.MaxRank)
+	x = g.reshape(x.Reshape(shape...))
 	to := rewrite.Attr("to", int64(c.Model.Info(c.node.Output(0)).DType))
 	return one(c.Op("Cast", c.Names(x), x.Dims, append(emit.Without(c.node), to)...))
 }
@@ -71,34 +73,35 @@ func onAxis(c call, x emit.Tensor, axis int) []emit.Tensor {
 	attributes := append(emit.Without(c.node, "axis", "keepdims"), rewrite.Attr("axis", group))
 	var results []emit.Tensor
 	for _, name := range c.Like(c.node, c.Operands(c.node, x), attributes...) {
-		length := emit.Count(c.resultDims()) / (emit.Count(x.Dims) / x.Dims[group])
-		results = append(results, emit.Named(name, emit.With(x.Dims, group, length)))
+		length := dims.Count(c.resultDims()) / (dims.Count(x.Dims) / x.Dims[group])
+		results = append(results, emit.Named(name, dims.With(x.Dims, group, length)))
 	}
 	return results
 }
 
 // asRows joins an axis with all that follow it.
 func asRows(x emit.Tensor, axis int) emit.Tensor {
-	return x.Reshape(slices.Concat(x.Dims[:axis], []int64{emit.Count(x.Dims[axis:])})...)
+	return x.Reshape(slices.Concat(x.Dims[:axis], []int64{dims.Count(x.Dims[axis:])})...)
 }
 
 func lowerSoftmax(c call) []emit.Tensor {
-	if c.Model.Opset() < 13 { // until then it took in all later axes too
-		axis := c.axis(1)
-		return onAxis(c, asRows(c.operand(0), axis), axis)
+	x := c.operand(0)
+	axes, _ := attr.SoftmaxAxes(c.node, c.Model.Opset(), len(x.Dims))
+	if len(axes) > 1 {
+		x = asRows(x, axes[0])
 	}
-	return onAxis(c, c.operand(0), c.axis(-1))
+	return onAxis(c, x, axes[0])
 }
 
 func namesOneAxis(e *rewrite.Editor, n *ir.Node) bool {
 	axis, _ := e.Ints(n.Input(1))
-	return len(axis) == 1 && emit.HasAxis(axis[0], len(e.Model().Info(n.Input(0)).Dims))
+	return len(axis) == 1 && dims.HasAxis(axis[0], len(e.Model().Info(n.Input(0)).Dims))
 }
 
 func lowerCumSum(c call) []emit.Tensor {
 	x := c.operand(0)
 	axis, _ := c.Editor.Ints(c.node.Input(1))
-	g, group := around(x, emit.Axis(axis[0], len(x.Dims)), false)
+	g, group := around(x, dims.Axis(axis[0], len(x.Dims)), false)
 	x = g.reshape(x)
 	newAxis := c.Editor.AddWeight("axis", rewrite.IntTensor(dtype.Int64, nil, []int64{int64(group)}))
 	return one(emit.Named(c.Repeat(c.node, []string{c.Name(x), newAxis}), x.Dims))
@@ -107,10 +110,10 @@ func lowerCumSum(c call) []emit.Tensor {
 // scalesWholeRows accepts a scale and a bias that have one number for each element of a row.
 func scalesWholeRows(e *rewrite.Editor, n *ir.Node) bool {
 	m := e.Model()
-	dims := m.Info(n.Input(0)).Dims
-	row := dims[emit.Axis(n.Int("axis", -1), len(dims)):]
+	shape := m.Info(n.Input(0)).Dims
+	row := shape[dims.Axis(n.Int("axis", -1), len(shape)):]
 	return len(n.Outputs) == 1 && !slices.ContainsFunc(n.Inputs[1:], func(v ir.ValueID) bool {
-		return v != ir.None && !slices.Equal(emit.Padded(m.Info(v).Dims, len(dims)), emit.Padded(row, len(dims)))
+		return v != ir.None && !slices.Equal(dims.Padded(m.Info(v).Dims, len(shape)), dims.Padded(row, len(shape)))
 	})
 }
 
@@ -122,7 +125,7 @@ func lowerLayerNorm(c call) []emit.Tensor {
 	inputs := c.Names(x)
 	for _, v := range c.node.Inputs[1:] {
 		if v != ir.None {
-			inputs = append(inputs, c.Name(c.Tensor(v).Reshape(emit.Count(c.Dims(v)))))
+			inputs = append(inputs, c.Name(c.Tensor(v).Reshape(dims.Count(c.Dims(v)))))
 		}
 	}
 	attributes := append(emit.Without(c.node, "axis"), rewrite.Attr("axis", -1))
@@ -140,29 +143,27 @@ func lowerPerChannel(c call) []emit.Tensor {
 }
 
 func reducesSomething(e *rewrite.Editor, n *ir.Node) bool {
-	return n.Int("noop_with_empty_axes", 0) == 0 || emit.HasElements(e.Model(), n.Input(1))
+	axes, _ := attr.ReducedAxes(attr.With(n, e.Ints), len(e.Model().Info(n.Input(0)).Dims))
+	return len(axes) > 0
 }
 
 func lowerReduction(c call) []emit.Tensor {
 	const kept, reduced = 0, 1
 	x := c.operand(0)
-	axes, _ := emit.Ints(c.Editor, c.node, 1, "axes")
+	axes, _ := attr.ReducedAxes(attr.With(c.node, c.Editor.Ints), len(x.Dims))
 	kinds := make([]int, len(x.Dims))
-	if len(axes) == 0 {
-		kinds = slices.Repeat([]int{reduced}, len(x.Dims))
-	}
 	for _, axis := range axes {
-		kinds[emit.Axis(axis, len(x.Dims))] = reduced
+		kinds[axis] = reduced
 	}
 	g, fits := groupAxes(x.Dims, kinds, presentShape(x), emit.MaxRank)
-	if !fits || emit.Count(x.Dims) == emit.Count(c.resultDims()) {
+	if !fits || dims.Count(x.Dims) == dims.Count(c.resultDims()) {
 		// Kept and reduced axes alternate too often, or all reduced ones have length 1: put the reduced ones last.
 		var perm [2][]int64
 		for axis, kind := range kinds {
 			perm[kind] = append(perm[kind], int64(axis))
 		}
-		rows := emit.Count(c.resultDims())
-		x = c.Transpose(x, slices.Concat(perm[kept], perm[reduced])...).Reshape(1, rows, emit.Count(x.Dims)/rows)
+		rows := dims.Count(c.resultDims())
+		x = c.Transpose(x, slices.Concat(perm[kept], perm[reduced])...).Reshape(1, rows, dims.Count(x.Dims)/rows)
 		return one(reduce(c, x, []int64{2}))
 	}
 	var groups []int64
@@ -182,9 +183,9 @@ func reduce(c call, x emit.Tensor, axes []int64) emit.Tensor {
 	} else {
 		attributes = append(attributes, rewrite.Attr("axes", axes))
 	}
-	dims := slices.Clone(x.Dims)
+	shape := slices.Clone(x.Dims)
 	for _, axis := range axes {
-		dims[axis] = 1
+		shape[axis] = 1
 	}
-	return emit.Named(c.Like(c.node, inputs, attributes...)[0], dims)
+	return emit.Named(c.Like(c.node, inputs, attributes...)[0], shape)
 }

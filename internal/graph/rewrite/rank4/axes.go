@@ -3,6 +3,7 @@ package rank4
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
 )
 
@@ -10,14 +11,14 @@ import (
 type grouping []int
 
 // apply gives the shape after joining.
-func (g grouping) apply(dims []int64) []int64 {
+func (g grouping) apply(shape []int64) []int64 {
 	joined := make([]int64, len(g))
 	for i, first := range g {
-		end := len(dims)
+		end := len(shape)
 		if i+1 < len(g) {
 			end = g[i+1]
 		}
-		joined[i] = emit.Count(dims[first:end])
+		joined[i] = dims.Count(shape[first:end])
 	}
 	return joined
 }
@@ -31,23 +32,23 @@ func (g grouping) find(axis int) int {
 	return after - 1
 }
 
-// groupAxes joins the axes of dims into at most limit groups, never two of different kinds. Axes of length 1 join any
+// groupAxes joins the axes of shape into at most limit groups, never two of different kinds. Axes of length 1 join any
 // group. It joins what is already joined in the shape present, which saves a Reshape, and then the shortest axes first,
 // which leaves the long ones for tiling. It fails if there are too many kinds.
-func groupAxes(dims []int64, kinds []int, present []int64, limit int) (grouping, bool) {
+func groupAxes(shape []int64, kinds []int, present []int64, limit int) (grouping, bool) {
 	var g grouping
 	var groupKinds []int
-	for axis, length := range dims {
+	for axis, length := range shape {
 		if length == 1 {
 			continue
 		}
-		if len(g) == 0 || kinds[axis] != groupKinds[len(g)-1] || startsAxis(present, emit.Count(dims[:axis])) {
+		if len(g) == 0 || kinds[axis] != groupKinds[len(g)-1] || startsAxis(present, dims.Count(shape[:axis])) {
 			g = append(g, axis)
 			groupKinds = append(groupKinds, kinds[axis])
 		}
 	}
 	for len(g) > limit {
-		lengths := g.apply(dims)
+		lengths := g.apply(shape)
 		best := 0
 		for i := 1; i < len(g); i++ {
 			if groupKinds[i] == groupKinds[i-1] && (best == 0 || lengths[i-1]*lengths[i] < lengths[best-1]*lengths[best]) {
@@ -66,10 +67,10 @@ func groupAxes(dims []int64, kinds []int, present []int64, limit int) (grouping,
 	return g, true
 }
 
-// startsAxis reports whether some leading axes of dims hold just so many elements.
-func startsAxis(dims []int64, elements int64) bool {
-	for axis := range dims {
-		if emit.Count(dims[:axis+1]) == elements {
+// startsAxis reports whether some leading axes of shape hold just so many elements.
+func startsAxis(shape []int64, elements int64) bool {
+	for axis := range shape {
+		if dims.Count(shape[:axis+1]) == elements {
 			return true
 		}
 	}
@@ -81,25 +82,25 @@ func presentShape(x emit.Tensor) []int64 {
 	if source := x.Source().Dims; x.InOrder() && len(source) > 0 {
 		return source
 	}
-	return emit.Padded(x.Dims, 1)
+	return dims.Padded(x.Dims, 1)
 }
 
 // around groups the axes of x for a node that works along one, and returns that one's group.
 // With blocks set, the group may take in the axes that follow; a position along the axis is then a block of elements.
 func around(x emit.Tensor, axis int, blocks bool) (g grouping, group int) {
-	dims := emit.With(x.Dims, axis, max(x.Dims[axis], 2)) // the axis needs a group even if its length is 1
+	shape := dims.With(x.Dims, axis, max(x.Dims[axis], 2)) // the axis needs a group even if its length is 1
 	present := presentShape(x)
 	if x.Dims[axis] == 1 {
-		present = dims
+		present = shape
 	}
-	kinds := make([]int, len(dims))
-	for i := axis; i < len(dims); i++ {
+	kinds := make([]int, len(shape))
+	for i := axis; i < len(shape); i++ {
 		kinds[i] = 1
 		if i > axis && !blocks {
 			kinds[i] = 2
 		}
 	}
-	g, _ = groupAxes(dims, kinds, present, emit.MaxRank) // three kinds always fit
+	g, _ = groupAxes(shape, kinds, present, emit.MaxRank) // three kinds always fit
 	return g, g.find(axis)
 }
 
@@ -109,8 +110,8 @@ func broadcastKinds(result []int64, operands ...[]int64) []int {
 	numbers := map[string]int{}
 	for axis := range result {
 		repeated := make([]byte, len(operands))
-		for i, dims := range operands {
-			if emit.Padded(dims, len(result))[axis] != result[axis] {
+		for i, shape := range operands {
+			if dims.Padded(shape, len(result))[axis] != result[axis] {
 				repeated[i] = 1
 			}
 		}

@@ -59,8 +59,8 @@ func resizesEachFrame(e *rewrite.Editor, n *ir.Node) bool {
 	if len(before) != 5 || !slices.Equal(before[:3], after[:3]) || n.Attribute("axes") != nil {
 		return false
 	}
-	transformation := string(n.Attribute("coordinate_transformation_mode").GetS())
-	policy := string(n.Attribute("keep_aspect_ratio_policy").GetS())
+	transformation := n.Text("coordinate_transformation_mode", "")
+	policy := n.Text("keep_aspect_ratio_policy", "")
 	if strings.HasPrefix(transformation, "tf_") || policy != "" && policy != "stretch" { // these shift even an axis that keeps its length
 		return false
 	}
@@ -69,13 +69,13 @@ func resizesEachFrame(e *rewrite.Editor, n *ir.Node) bool {
 }
 
 func lowerResize(c call) []emit.Tensor {
-	dims := framesAsChannels.apply(c.resultDims())
+	shape := framesAsChannels.apply(c.resultDims())
 	inputs := []string{c.Name(framesAsChannels.reshape(c.operand(0))), c.NameOf(c.node.Input(1))}
 	if emit.HasElements(c.Model, c.node.Input(resizeSizes)) {
-		inputs = append(inputs, c.NameOf(c.node.Input(resizeScales)), c.Editor.AddInts(dims...))
+		inputs = append(inputs, c.NameOf(c.node.Input(resizeScales)), c.Editor.AddInts(shape...))
 	} else {
 		scales, _ := c.Editor.Floats(c.node.Input(resizeScales))
 		inputs = append(inputs, c.Editor.AddWeight("scales", rewrite.FloatTensor(dtype.Float32, []int64{4}, scales[1:])))
 	}
-	return one(emit.Named(c.Repeat(c.node, inputs), dims))
+	return one(emit.Named(c.Repeat(c.node, inputs), shape))
 }

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
@@ -32,13 +33,13 @@ func canListTuples(e *rewrite.Editor, n *ir.Node) bool {
 }
 
 func tupleLength(m *model.Model, n *ir.Node) int {
-	dims := m.Info(n.Input(1)).Dims
-	return int(dims[len(dims)-1])
+	shape := m.Info(n.Input(1)).Dims
+	return int(shape[len(shape)-1])
 }
 
 // tupleOffsets gives each constant tuple as one index into the axes that it names, joined.
 func tupleOffsets(e *rewrite.Editor, n *ir.Node) ([]int64, bool) {
-	dims := e.Model().Info(n.Input(0)).Dims
+	shape := e.Model().Info(n.Input(0)).Dims
 	values, ok := e.Ints(n.Input(1))
 	if !ok {
 		return nil, false
@@ -47,10 +48,10 @@ func tupleOffsets(e *rewrite.Editor, n *ir.Node) ([]int64, bool) {
 	for tuple := range slices.Chunk(values, tupleLength(e.Model(), n)) {
 		var offset int64
 		for axis, index := range tuple {
-			if index < -dims[axis] || index >= dims[axis] {
+			if index < -shape[axis] || index >= shape[axis] {
 				return nil, false
 			}
-			offset = offset*dims[axis] + (index+dims[axis])%dims[axis]
+			offset = offset*shape[axis] + (index+shape[axis])%shape[axis]
 		}
 		offsets = append(offsets, offset)
 	}
@@ -61,7 +62,7 @@ func tupleOffsets(e *rewrite.Editor, n *ir.Node) ([]int64, bool) {
 func listTuples(c call) (data emit.Tensor, tuples string, named []int64) {
 	data = c.operand(0)
 	length := tupleLength(c.Model, c.node)
-	count := emit.Count(c.operand(1).Dims) / int64(length)
+	count := dims.Count(c.operand(1).Dims) / int64(length)
 	if len(data.Dims) <= emit.MaxRank {
 		tuples = c.Name(c.operand(1).Reshape(count, int64(length)))
 		return data, tuples, slices.Concat([]int64{count}, data.Dims[length:])
@@ -86,11 +87,11 @@ func lowerScatterND(c call) []emit.Tensor {
 // indexesEveryRow accepts indices that are as long as the data on all axes but the one that they index.
 func indexesEveryRow(e *rewrite.Editor, n *ir.Node) bool {
 	data, indices := e.Model().Info(n.Input(0)).Dims, e.Model().Info(n.Input(1)).Dims
-	axis := emit.Axis(n.Int("axis", 0), len(data))
+	axis := dims.Axis(n.Int("axis", 0), len(data))
 	if n.IsOp("ScatterElements") && !slices.Equal(e.Model().Info(n.Input(2)).Dims, indices) {
 		return false
 	}
-	return len(data) > 0 && len(data) == len(indices) && slices.Equal(emit.With(data, axis, 1), emit.With(indices, axis, 1))
+	return len(data) > 0 && len(data) == len(indices) && slices.Equal(dims.With(data, axis, 1), dims.With(indices, axis, 1))
 }
 
 // lowerByElement is the rule of GatherElements and ScatterElements.

@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
@@ -17,7 +19,7 @@ var pixelShuffle = []int64{0, 1, 4, 2, 5, 3}
 func lowerTranspose(c call) []emit.Tensor {
 	x := c.operand(0)
 	d := x.Dims
-	perm := emit.Perm(c.node, len(d))
+	perm := attr.Perm(c.node, len(d))
 	elementType := c.Model.Info(c.node.Input(0)).DType
 	if slices.Equal(perm, pixelShuffle) && d[2] == d[3] && d[2] > 1 && !x.IsWeight() && c.Model.Opset() >= 11 &&
 		(elementType == dtype.Float32 || elementType == dtype.Float16) {
@@ -44,7 +46,7 @@ func takeParts(x emit.Tensor, axis int, blocks bool, take func(x emit.Tensor, ax
 	block := grouped.Dims[group] / x.Dims[axis]
 	parts := take(grouped, group, block)
 	for i, part := range parts {
-		parts[i] = reorder(part.Reshape(emit.With(x.Dims, axis, part.Dims[group]/block)...))
+		parts[i] = reorder(part.Reshape(dims.With(x.Dims, axis, part.Dims[group]/block)...))
 	}
 	return parts
 }
@@ -83,14 +85,14 @@ func lowerGather(c call) []emit.Tensor {
 	x := c.operand(0)
 	oldAxis := c.axis(0)
 	indices := c.operand(1)
-	count := emit.Count(indices.Dims)
+	count := dims.Count(indices.Dims)
 	if values, known := c.Model.Shapes.Ints(c.node.Input(1)); known && count == 1 {
-		if start := int64(emit.Axis(values[0], int(x.Dims[oldAxis]))); start >= 0 && start < x.Dims[oldAxis] {
+		if start := int64(dims.Axis(values[0], int(x.Dims[oldAxis]))); start >= 0 && start < x.Dims[oldAxis] {
 			return one(slice(c.Writer, x, emit.Range{Axis: oldAxis, Start: start, Step: 1, Count: 1}))
 		}
 	}
 	return takeParts(x, oldAxis, false, func(x emit.Tensor, axis int, _ int64) []emit.Tensor {
-		return one(c.Op("Gather", c.Names(x, indices.Reshape(count)), emit.With(x.Dims, axis, count), rewrite.Attr("axis", axis)))
+		return one(c.Op("Gather", c.Names(x, indices.Reshape(count)), dims.With(x.Dims, axis, count), rewrite.Attr("axis", axis)))
 	})
 }
 
@@ -106,13 +108,13 @@ func lowerConcat(c call) []emit.Tensor {
 func lowerExpand(c call) []emit.Tensor { return one(expand(c.Writer, c.operand(0), c.resultDims())) }
 
 // expand broadcasts x in one node if it can, and else axis by axis.
-func expand(w *emit.Writer, x emit.Tensor, dims []int64) emit.Tensor {
-	x = x.Reshape(emit.Padded(x.Dims, len(dims))...)
-	for axis := 0; !slices.Equal(x.Dims, dims); axis++ {
-		step := dims
+func expand(w *emit.Writer, x emit.Tensor, shape []int64) emit.Tensor {
+	x = x.Reshape(dims.Padded(x.Dims, len(shape))...)
+	for axis := 0; !slices.Equal(x.Dims, shape); axis++ {
+		step := shape
 		g, fits := groupAxes(step, broadcastKinds(step, x.Dims), step, emit.MaxRank)
 		if !fits {
-			step = emit.With(x.Dims, axis, dims[axis])
+			step = dims.With(x.Dims, axis, shape[axis])
 			g, _ = groupAxes(step, broadcastKinds(step, x.Dims), step, emit.MaxRank)
 		}
 		x = w.Expand(g.reshape(x), g.apply(step)).Reshape(step...)
@@ -134,16 +136,11 @@ func lowerTile(c call) []emit.Tensor {
 // lowerPad pads one axis at a time.
 func lowerPad(c call) []emit.Tensor {
 	x := c.operand(0)
-	pads, _ := emit.Ints(c.Editor, c.node, 1, "pads")
-	axes, _ := emit.Ints(c.Editor, c.node, 3, "axes")
-	for i := range len(pads) / 2 {
-		before, after := pads[i], pads[len(pads)/2+i]
+	starts, ends, _ := attr.Pads(attr.With(c.node, c.Editor.Ints), len(x.Dims))
+	for axis, before := range starts {
+		after := ends[axis]
 		if before == 0 && after == 0 {
 			continue
-		}
-		axis := i
-		if axes != nil {
-			axis = emit.Axis(axes[i], len(x.Dims))
 		}
 		g, group := around(x, axis, false)
 		groupPads := make([]int64, 2*len(g))
@@ -160,8 +157,8 @@ func lowerPad(c call) []emit.Tensor {
 		if fill := c.node.Input(2); fill != ir.None {
 			inputs = append(inputs, c.NameOf(fill))
 		}
-		dims := emit.With(x.Dims, axis, x.Dims[axis]+before+after)
-		x = c.Op("Pad", inputs, g.apply(dims), attributes...).Reshape(dims...)
+		shape := dims.With(x.Dims, axis, x.Dims[axis]+before+after)
+		x = c.Op("Pad", inputs, g.apply(shape), attributes...).Reshape(shape...)
 	}
 	return one(x)
 }
@@ -169,6 +166,6 @@ func lowerPad(c call) []emit.Tensor {
 func lowerTrilu(c call) []emit.Tensor {
 	x := c.operand(0)
 	rank := len(x.Dims)
-	x = x.Reshape(x.Dims[0], emit.Count(x.Dims[1:rank-2]), x.Dims[rank-2], x.Dims[rank-1])
+	x = x.Reshape(x.Dims[0], dims.Count(x.Dims[1:rank-2]), x.Dims[rank-2], x.Dims[rank-1])
 	return one(emit.Named(c.Repeat(c.node, c.Operands(c.node, x)), x.Dims))
 }

@@ -4,6 +4,8 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onnxcut/onnxcut/internal/graph/attr/einsum"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
@@ -15,14 +17,14 @@ func lowerMatMul(c call) []emit.Tensor {
 	if len(right.Dims) == 1 {
 		right = right.Reshape(right.Dims[0], 1)
 	}
-	return one(matMul(c.Writer, left.Reshape(emit.Padded(left.Dims, 2)...), right))
+	return one(matMul(c.Writer, left.Reshape(dims.Padded(left.Dims, 2)...), right))
 }
 
 // matMul multiplies stacks of matrices, with their batch axes joined into two.
 func matMul(w *emit.Writer, left, right emit.Tensor) emit.Tensor {
 	batchRank := max(len(left.Dims), len(right.Dims)) - 2
-	leftDims := emit.Padded(left.Dims, batchRank+2)
-	rightDims := emit.Padded(right.Dims, batchRank+2)
+	leftDims := dims.Padded(left.Dims, batchRank+2)
+	rightDims := dims.Padded(right.Dims, batchRank+2)
 	batch := make([]int64, batchRank)
 	for axis := range batch {
 		batch[axis] = max(leftDims[axis], rightDims[axis])
@@ -32,64 +34,53 @@ func matMul(w *emit.Writer, left, right emit.Tensor) emit.Tensor {
 	if !fits {
 		g, _ = groupAxes(batch, broadcastKinds(batch), present, 2)
 	}
-	grouped := func(x emit.Tensor, dims []int64) emit.Tensor {
-		matrix := dims[batchRank:]
+	grouped := func(x emit.Tensor, shape []int64) emit.Tensor {
+		matrix := shape[batchRank:]
 		switch {
 		case len(x.Dims) == 2:
 			return x
 		case fits:
-			return x.Reshape(slices.Concat(g.apply(dims[:batchRank]), matrix)...)
+			return x.Reshape(slices.Concat(g.apply(shape[:batchRank]), matrix)...)
 		}
 		return expand(w, x, slices.Concat(batch, matrix)).Reshape(slices.Concat(g.apply(batch), matrix)...)
 	}
-	dims := []int64{leftDims[batchRank], rightDims[batchRank+1]}
+	shape := []int64{leftDims[batchRank], rightDims[batchRank+1]}
 	if batchRank > 0 {
-		dims = slices.Concat(g.apply(batch), dims)
+		shape = slices.Concat(g.apply(batch), shape)
 	}
-	return w.Op("MatMul", w.Names(grouped(left, leftDims), grouped(right, rightDims)), dims)
+	return w.Op("MatMul", w.Names(grouped(left, leftDims), grouped(right, rightDims)), shape)
 }
 
-// equation has the letters of an Einsum with two operands.
-type equation struct{ left, right, result string }
-
-// readEquation spells out an ellipsis with digits. It accepts only equations that name their result.
-func readEquation(m *model.Model, n *ir.Node) (equation, bool) {
-	text := strings.ReplaceAll(string(n.Attribute("equation").GetS()), " ", "")
-	operands, result, named := strings.Cut(text, "->")
-	left, right, _ := strings.Cut(operands, ",")
-	if !named || len(n.Inputs) != 2 {
-		return equation{}, false
+// readEquation accepts an Einsum of two operands.
+func readEquation(m *model.Model, n *ir.Node) (left, right, result string, ok bool) {
+	q, err := einsum.Parse(n.Text("equation", ""), len(n.Inputs), func(i int) int { return len(m.Info(n.Input(i)).Dims) })
+	if err != nil || len(q.Operands) != 2 || !q.Explicit {
+		return "", "", "", false
 	}
-	const digits = "0123456789"
-	spell := func(term string, v ir.ValueID) string {
-		hidden := len(m.Info(v).Dims) - len(strings.Replace(term, "...", "", 1))
-		hidden = min(max(hidden, 0), len(digits))
-		return strings.Replace(term, "...", digits[len(digits)-hidden:], 1)
-	}
-	return equation{spell(left, n.Input(0)), spell(right, n.Input(1)), spell(result, n.Output(0))}, true
+	return q.Operands[0], q.Operands[1], q.Result, true
 }
 
 // isPlainProduct accepts an Einsum that is a MatMul after transposing: it has no diagonal, no broadcasting, and no sum
 // over one operand alone.
 func isPlainProduct(e *rewrite.Editor, n *ir.Node) bool {
 	m := e.Model()
-	q, ok := readEquation(m, n)
+	left, right, result, ok := readEquation(m, n)
 	if !ok || !m.Info(n.Output(0)).DType.IsFloat() {
 		return false
 	}
 	lengths := map[rune]int64{}
 	for i, v := range []ir.ValueID{n.Input(0), n.Input(1), n.Output(0)} {
-		term := []string{q.left, q.right, q.result}[i]
-		dims := m.Info(v).Dims
-		if len(term) != len(dims) {
+		term := []string{left, right, result}[i]
+		shape := m.Info(v).Dims
+		if len(term) != len(shape) {
 			return false
 		}
 		for axis, letter := range term {
-			if length, seen := lengths[letter]; seen && length != dims[axis] {
+			if length, seen := lengths[letter]; seen && length != shape[axis] {
 				return false
 			}
-			lengths[letter] = dims[axis]
-			if strings.Count(term, string(letter)) > 1 || strings.Count(q.left+q.right+q.result, string(letter)) < 2 {
+			lengths[letter] = shape[axis]
+			if strings.Count(term, string(letter)) > 1 || strings.Count(left+right+result, string(letter)) < 2 {
 				return false
 			}
 		}
@@ -98,20 +89,20 @@ func isPlainProduct(e *rewrite.Editor, n *ir.Node) bool {
 }
 
 func lowerEinsum(c call) []emit.Tensor {
-	q, _ := readEquation(c.Model, c.node)
+	left, right, result, _ := readEquation(c.Model, c.node)
 	var batch, rows, inner, columns string
-	for _, letter := range q.left {
+	for _, letter := range left {
 		switch {
-		case !strings.ContainsRune(q.result, letter):
+		case !strings.ContainsRune(result, letter):
 			inner += string(letter)
-		case strings.ContainsRune(q.right, letter):
+		case strings.ContainsRune(right, letter):
 			batch += string(letter)
 		default:
 			rows += string(letter)
 		}
 	}
-	for _, letter := range q.right {
-		if !strings.ContainsRune(q.left, letter) {
+	for _, letter := range right {
+		if !strings.ContainsRune(left, letter) {
 			columns += string(letter)
 		}
 	}
@@ -120,10 +111,10 @@ func lowerEinsum(c call) []emit.Tensor {
 		g := grouping{0, 0, len(batch), len(batch + down)}
 		return g.reshape(x)
 	}
-	product := matMul(c.Writer, matrices(c.operand(0), q.left, rows, inner), matrices(c.operand(1), q.right, inner, columns))
+	product := matMul(c.Writer, matrices(c.operand(0), left, rows, inner), matrices(c.operand(1), right, inner, columns))
 	letters := batch + rows + columns
-	product = product.Reshape(emit.Permute(c.resultDims(), positions(q.result, letters))...)
-	return one(c.Transpose(product, positions(letters, q.result)...))
+	product = product.Reshape(dims.Permute(c.resultDims(), positions(result, letters))...)
+	return one(c.Transpose(product, positions(letters, result)...))
 }
 
 // positions finds each of the letters in term.

@@ -9,6 +9,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -82,5 +83,5 @@ func (c call) resultDims() []int64 { return c.Dims(c.node.Output(0)) }
 
 // axis reads the attribute of that name, for the first operand.
 func (c call) axis(fallback int64) int {
-	return emit.Axis(c.node.Int("axis", fallback), len(c.operand(0).Dims))
+	return dims.Axis(c.node.Int("axis", fallback), len(c.operand(0).Dims))
 }

@@ -3,6 +3,7 @@ package rank4
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -21,7 +22,7 @@ var rules = op.Rules[rule]{}.Add(op.Standard, map[string]rule{
 	"Flatten Identity Reshape Squeeze Unsqueeze": {lower: lowerView},
 
 	"Transpose": {lower: lowerTranspose},
-	"Slice":     {lower: lowerSlice, constants: []int{1, 3, 4}},
+	"Slice":     {lower: lowerSlice, constants: []int{1, 2, 3, 4}},
 	"Split":     {lower: lowerSplit, accepts: namesEveryResult},
 	"Concat":    {lower: lowerConcat},
 	"Gather":    {lower: lowerGather},
@@ -44,11 +45,11 @@ var rules = op.Rules[rule]{}.Add(op.Standard, map[string]rule{
 	"Einsum": {lower: lowerEinsum, accepts: isPlainProduct},
 
 	`ReduceL1 ReduceL2 ReduceLogSum ReduceLogSumExp ReduceMax ReduceMean ReduceMin ReduceProd ReduceSum
-	 ReduceSumSquare`: {lower: lowerReduction, constants: []int{1}, accepts: reducesSomething},
+	 ReduceSumSquare`: {lower: lowerReduction, accepts: reducesSomething},
 	"ArgMax ArgMin":                       {lower: alongAxis(0)},
 	"LpNormalization TopK":                {lower: alongAxis(-1)},
 	"Softmax LogSoftmax Hardmax":          {lower: lowerSoftmax},
-	"CumSum":                              {lower: lowerCumSum, constants: []int{1}, accepts: namesOneAxis},
+	"CumSum":                              {lower: lowerCumSum, accepts: namesOneAxis},
 	"LayerNormalization RMSNormalization": {lower: lowerLayerNorm, accepts: scalesWholeRows},
 
 	`BatchNormalization GlobalAveragePool GlobalLpPool GlobalMaxPool GroupNormalization
@@ -74,7 +75,7 @@ func canLower(e *rewrite.Editor, n *ir.Node) bool {
 	}
 	r := ruleFor(m, n)
 	unknown := slices.ContainsFunc(r.constants, func(position int) bool {
-		_, ok := emit.Ints(e, n, position, "")
+		_, ok := attr.List(attr.With(n, e.Ints), "", position)
 		return !ok
 	})
 	return r.lower != nil && !unknown && (r.accepts == nil || r.accepts(e, n))

@@ -3,6 +3,8 @@ package rotary
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/format/strided"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -23,22 +25,22 @@ type tracer struct {
 	formulas map[ir.ValueID]formula
 }
 
-func newTracer(e *rewrite.Editor, root ir.ValueID, dims []int64) *tracer {
-	width := dims[len(dims)-1]
+func newTracer(e *rewrite.Editor, root ir.ValueID, shape []int64) *tracer {
+	width := shape[len(shape)-1]
 	return &tracer{
-		e: e, m: e.Model(), root: root, leading: dims[:len(dims)-1], width: width,
+		e: e, m: e.Model(), root: root, leading: shape[:len(shape)-1], width: width,
 		formulas: map[ir.ValueID]formula{root: identity(width)},
 	}
 }
 
-func (t *tracer) dims(v ir.ValueID) []int64 { return t.m.Info(v).Dims }
+func (t *tracer) shape(v ir.ValueID) []int64 { return t.m.Info(v).Dims }
 
 // rowAxes is how many leading axes of v number the root's rows. The others lie within a row.
 func (t *tracer) rowAxes(v ir.ValueID) (int, bool) {
-	dims := t.dims(v)
-	for axes := range len(dims) + 1 {
-		if emit.Count(dims[:axes]) == emit.Count(t.leading) {
-			return axes, emit.Count(dims[axes:]) <= maxGrowth*t.width
+	shape := t.shape(v)
+	for axes := range len(shape) + 1 {
+		if dims.Count(shape[:axes]) == dims.Count(t.leading) {
+			return axes, dims.Count(shape[axes:]) <= maxGrowth*t.width
 		}
 	}
 	return 0, false
@@ -46,17 +48,17 @@ func (t *tracer) rowAxes(v ir.ValueID) (int, bool) {
 
 // isWholeRow reports whether v holds a row as the root does: in its last axis, or in pairs.
 func (t *tracer) isWholeRow(v ir.ValueID) bool {
-	dims := t.dims(v)
+	shape := t.shape(v)
 	if int64(len(t.formulas[v])) != t.width {
 		return false
 	}
-	return dims[len(dims)-1] == t.width || dims[len(dims)-1] == 2 && t.readsPairs()
+	return shape[len(shape)-1] == t.width || shape[len(shape)-1] == 2 && t.readsPairs()
 }
 
 // readsPairs reports whether the root's last axis is only a pair within its row.
 func (t *tracer) readsPairs() bool {
-	dims := t.dims(t.root)
-	return dims[len(dims)-1] != t.width
+	shape := t.shape(t.root)
+	return shape[len(shape)-1] != t.width
 }
 
 // follow works out the formulas of n's results, and returns those results. It returns none if n does anything else than
@@ -99,12 +101,12 @@ func (t *tracer) canMove(n *ir.Node) bool {
 
 // broadcast gives the formula of an operand at the shape of a result. It fails if the operand's rows are repeated.
 func (t *tracer) broadcast(v, result ir.ValueID, rowAxes int) formula {
-	to := t.dims(result)
-	from := emit.Padded(t.dims(v), len(to))
+	to := t.shape(result)
+	from := dims.Padded(t.shape(v), len(to))
 	if t.formulas[v] == nil || !slices.Equal(from[:rowAxes], to[:rowAxes]) {
 		return nil
 	}
-	return t.formulas[v].pick(broadcastPlaces(from[rowAxes:], to[rowAxes:]))
+	return strided.Pick(t.formulas[v], strided.Dense(from[rowAxes:]).Broadcast(to[rowAxes:]))
 }
 
 func (t *tracer) add(n *ir.Node, rowAxes int) []formula {
@@ -135,20 +137,21 @@ func (t *tracer) multiply(n *ir.Node, rowAxes int) []formula {
 	if scaled == nil || t.formulas[factor] != nil {
 		return nil
 	}
-	to := t.dims(n.Output(0))
-	from := emit.Padded(t.dims(factor), len(to))
+	to := t.shape(n.Output(0))
+	from := dims.Padded(t.shape(factor), len(to))
 	leading, ok := t.againstRoot(from[:rowAxes], to[:rowAxes])
 	if !ok {
 		return nil
 	}
-	factors := &table{value: factor, dims: append(leading, emit.Count(from[rowAxes:]))}
-	for i, column := range broadcastPlaces(from[rowAxes:], to[rowAxes:]) {
+	factors := &table{value: factor, shape: append(leading, dims.Count(from[rowAxes:]))}
+	columns := strided.Dense(from[rowAxes:]).Broadcast(to[rowAxes:])
+	for i, at := range strided.Positions(columns.Dims) {
 		only := &scaled[i].terms[0]
 		if scaled[i].count > 1 || only.table != nil {
 			return nil
 		}
 		only.table = factors
-		only.column = column
+		only.column = int32(columns.At(at))
 	}
 	return []formula{scaled}
 }
@@ -156,7 +159,7 @@ func (t *tracer) multiply(n *ir.Node, rowAxes int) []formula {
 // againstRoot carries a table's leading axes from a tensor's row axes over to the root's. It fails if the two number
 // their rows by other axes.
 func (t *tracer) againstRoot(tableDims, rowDims []int64) ([]int64, bool) {
-	leading := emit.Padded(nil, len(t.leading))
+	leading := dims.Padded(nil, len(t.leading))
 	next := 0
 	for axis, length := range t.leading {
 		if length == 1 {

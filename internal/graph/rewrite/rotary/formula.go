@@ -26,7 +26,7 @@ type term struct {
 // table is any tensor that multiplies the rows, such as the cosines. It may be a constant or an activation.
 type table struct {
 	value ir.ValueID
-	dims  []int64 // how it lies against the root: an entry for each leading axis, then the number of its columns
+	shape []int64 // how it lies against the root: an entry for each leading axis, then the number of its columns
 }
 
 // width is the number of columns. No table counts as one column of ones.
@@ -34,14 +34,14 @@ func (t *table) width() int64 {
 	if t == nil {
 		return 1
 	}
-	return t.dims[len(t.dims)-1]
+	return t.shape[len(t.shape)-1]
 }
 
 func (t *table) equals(other *table) bool {
 	if t == nil || other == nil {
 		return t == other
 	}
-	return t.value == other.value && slices.Equal(t.dims, other.dims)
+	return t.value == other.value && slices.Equal(t.shape, other.shape)
 }
 
 func identity(width int64) formula {
@@ -61,15 +61,6 @@ func (f formula) negated() formula {
 		}
 	}
 	return f
-}
-
-// pick lists the elements at the given places.
-func (f formula) pick(places []int32) formula {
-	picked := make(formula, len(places))
-	for i, place := range places {
-		picked[i] = f[place]
-	}
-	return picked
 }
 
 // keepsPlaces reports whether each element comes from the root's at the same position, and no other.

@@ -9,6 +9,7 @@ import (
 	"cmp"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -55,7 +56,7 @@ func Run(e *rewrite.Editor) Counts {
 // region is the nodes between a root and an exit, which nothing else reads into.
 type region struct {
 	root, exit ir.ValueID
-	dims       []int64 // in which the root is read
+	shape      []int64 // in which the root is read
 	formula    formula
 	nodes      []ir.NodeID
 	working    int // how many of the nodes do more than reshape
@@ -130,29 +131,29 @@ func canBeRoot(m *model.Model, v ir.ValueID) bool {
 // rootDims is the shape of a root. But where a Reshape has split features into pairs, it joins them again: the Reshape
 // may come straight from all heads, and then no tensor has one head as its last axis.
 func rootDims(m *model.Model, v ir.ValueID) []int64 {
-	dims := m.Info(v).Dims
-	last := len(dims) - 1
+	shape := m.Info(v).Dims
+	last := len(shape) - 1
 	maker := m.Graph.Producer(v)
-	if dims[last] != 2 || maker == nil || !maker.Is(op.View) || !emit.IsPlain(m, maker) {
-		return dims
+	if shape[last] != 2 || maker == nil || !maker.Is(op.View) || !emit.IsPlain(m, maker) {
+		return shape
 	}
-	before := emit.Padded(m.Info(maker.Input(0)).Dims, 1)
+	before := dims.Padded(m.Info(maker.Input(0)).Dims, 1)
 	for axis := last - 1; axis >= 0; axis-- {
-		width := emit.Count(dims[axis:])
+		width := dims.Count(shape[axis:])
 		if width > MaxWidth || before[len(before)-1]%width != 0 {
 			break
 		}
 		if width > 2 {
-			return append(slices.Clone(dims[:axis]), width)
+			return append(slices.Clone(shape[:axis]), width)
 		}
 	}
-	return dims
+	return shape
 }
 
 // regionsFrom follows a root, and returns a region for each tensor that can be an exit.
-func regionsFrom(e *rewrite.Editor, root ir.ValueID, dims []int64) []region {
+func regionsFrom(e *rewrite.Editor, root ir.ValueID, shape []int64) []region {
 	m := e.Model()
-	t := newTracer(e, root, dims)
+	t := newTracer(e, root, shape)
 	var regions []region
 	waiting := slices.Clone(m.Value(root).Readers) // ascending, so that a node comes after those that it reads
 	for visits := 0; len(waiting) > 0 && visits < maxRegionNodes; visits++ {
@@ -178,7 +179,7 @@ func (t *tracer) regionEndingAt(exit ir.ValueID) (region, bool) {
 	if !t.isWholeRow(exit) || !f.permutes() && !f.rotates() {
 		return region{}, false
 	}
-	r := region{root: t.root, exit: exit, dims: append(slices.Clone(t.leading), t.width), formula: f, nodes: []ir.NodeID{t.m.Value(exit).Producer}}
+	r := region{root: t.root, exit: exit, shape: append(slices.Clone(t.leading), t.width), formula: f, nodes: []ir.NodeID{t.m.Value(exit).Producer}}
 	for next := 0; next < len(r.nodes); next++ {
 		n := t.m.Node(r.nodes[next])
 		if !n.Is(op.View) {

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
 )
@@ -24,7 +25,7 @@ func newWriter(e *rewrite.Editor) *writer {
 func (w *writer) replace(r region) {
 	w.At(w.Model.Value(r.exit).Producer)
 	w.elementType = w.Model.Info(r.root).DType
-	x := w.Tensor(r.root).Reshape(r.dims...)
+	x := w.Tensor(r.root).Reshape(r.shape...)
 	first, second := r.formula.products()
 	if !r.formula.rotates() {
 		w.Define(r.exit, w.shuffle(x, first))
@@ -61,7 +62,7 @@ func (w *writer) shuffle(x emit.Tensor, p product) emit.Tensor {
 func (w *writer) times(x emit.Tensor, hint string, matrix []float64, columns int64) emit.Tensor {
 	last := len(x.Dims) - 1
 	weight := w.Editor.AddWeight(hint, rewrite.FloatTensor(w.elementType, []int64{x.Dims[last], columns}, matrix))
-	return w.Op("MatMul", []string{w.Name(x), weight}, emit.With(x.Dims, last, columns))
+	return w.Op("MatMul", []string{w.Name(x), weight}, dims.With(x.Dims, last, columns))
 }
 
 // factors builds the tensor that multiplies a product's columns: a table's column, or 1 where there is no table.
@@ -69,7 +70,7 @@ func (w *writer) factors(p product) emit.Tensor {
 	var key strings.Builder
 	for _, t := range p {
 		if t != nil && t.table != nil {
-			fmt.Fprint(&key, t.table.value, t.table.dims, t.column)
+			fmt.Fprint(&key, t.table.value, t.table.shape, t.column)
 		}
 		key.WriteByte(';')
 	}
@@ -131,7 +132,7 @@ func wholeParts(tables []*table, starts, columns []int64) ([]part, bool) {
 			return nil, false
 		}
 		t := tables[place]
-		if int64(len(columns)) < t.width() || !slices.Equal(columns[:t.width()], counting(columns[0], 1, t.width())) {
+		if int64(len(columns)) < t.width() || !slices.Equal(columns[:t.width()], counting(columns[0], t.width())) {
 			return nil, false
 		}
 		columns = columns[t.width():]
@@ -150,16 +151,16 @@ func commonLeading(tables []*table) []int64 {
 		if t == nil {
 			continue
 		}
-		leading = emit.Padded(leading, len(t.dims)-1)
+		leading = dims.Padded(leading, len(t.shape)-1)
 		for axis := range leading {
-			leading[axis] = max(leading[axis], t.dims[axis])
+			leading[axis] = max(leading[axis], t.shape[axis])
 		}
 	}
 	return leading
 }
 
 func (w *writer) join(parts []part, leading []int64) emit.Tensor {
-	if only := parts[0].table; len(parts) == 1 && slices.Equal(emit.Padded(w.Dims(only.value), len(only.dims)), only.dims) {
+	if only := parts[0].table; len(parts) == 1 && slices.Equal(dims.Padded(w.Dims(only.value), len(only.shape)), only.shape) {
 		return w.Tensor(only.value)
 	}
 	var tensors []emit.Tensor
@@ -168,7 +169,7 @@ func (w *writer) join(parts []part, leading []int64) emit.Tensor {
 		if p.table == nil {
 			x = emit.Named(w.Editor.AddWeight("one", rewrite.FloatTensor(w.elementType, []int64{1}, []float64{1})), []int64{1})
 		} else {
-			x = w.Tensor(p.table.value).Reshape(p.table.dims...)
+			x = w.Tensor(p.table.value).Reshape(p.table.shape...)
 		}
 		tensors = append(tensors, w.Expand(x, append(slices.Clone(leading), p.width)))
 	}
@@ -181,7 +182,7 @@ func (w *writer) pickColumns(x emit.Tensor, columns []int64, isConstant bool) em
 	width := int64(len(columns))
 	if isConstant {
 		inputs := []string{w.Name(x), w.Editor.AddInts(columns...)}
-		return w.Op("Gather", inputs, emit.With(x.Dims, last, width), rewrite.Attr("axis", last))
+		return w.Op("Gather", inputs, dims.With(x.Dims, last, width), rewrite.Attr("axis", last))
 	}
 	matrix := make([]float64, x.Dims[last]*width)
 	for to, from := range columns {
