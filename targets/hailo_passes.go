@@ -22,6 +22,7 @@ func hailoPasses(release int) []onnxio.Pass {
 	opset.Preview, ir.Preview = nil, nil
 	return append(passes.Cleanup(),
 		builtin("unsequence"),
+		builtin("unfuse"),
 		passes.Rotary(),
 		builtin("constant-indices"),
 		hailoConv2D(),

@@ -4,7 +4,7 @@ import "github.com/onnxcut/onnxcut/onnxio"
 
 // rknnRewrites are what RKNN's build needs.
 func rknnRewrites() []onnxio.Pass {
-	return named("unsequence", "constant-indices", "idle-taps", "conv2d", "rank4", "nan-guard")
+	return named("unsequence", "unfuse", "constant-indices", "idle-taps", "conv2d", "rank4", "nan-guard")
 }
 
 // rknnRefusals leaves out the operators that RKNN's own runtime runs on the CPU, which need no segment of their own.

@@ -40,3 +40,7 @@ func idleTaps() onnxio.Pass {
 func unsequence() onnxio.Pass {
 	return respelling("unsequence", "Take tensors out of sequences, as of chunk and unbind", "sequence reader", respell.Sequence)
 }
+
+func unfuse() onnxio.Pass {
+	return respelling("unfuse", "Spell out ONNX Runtime's common fused operators", "fused operator", respell.Fused)
+}

@@ -29,6 +29,9 @@ var respellings = []trial{
 	{byName("nan-guard"), (*graph).guardedSoftmax, 60},
 	{byName("idle-taps"), (*graph).overhangingConv, 60},
 	{byName("unsequence"), (*graph).sequence, 60},
+	{byName("unfuse"), (*graph).fusedLayer, 80},
+	{byName("unfuse"), (*graph).fusedNorm, 50},
+	{byName("unfuse"), (*graph).fusedAttention, 100},
 }
 
 func init() { trials = append(trials, respellings...) }

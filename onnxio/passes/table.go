@@ -13,6 +13,7 @@ func All() []onnxio.Pass {
 		Simplify(),
 		unlistWeights(),
 		unsequence(),
+		unfuse(),
 		rmsNorm(),
 		Rotary(),
 		constantIndices(),

@@ -1,0 +1,162 @@
+package respell
+
+import (
+	"math"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+)
+
+// fusion spells out an operator. It gives the results by position, or nil for a form that it does not know.
+type fusion struct {
+	spell    func(w Writer, n *ir.Node) []emit.Tensor
+	required []int // the operands that it cannot do without
+}
+
+var fusions = op.Rules[fusion]{}.Add(op.Microsoft, map[string]fusion{
+	"Gelu BiasGelu FastGelu": {gelu, []int{0}},
+	"QuickGelu":              {quickGelu, []int{0}},
+	"FusedConv":              {fusedConv, []int{0, 1}},
+	"FusedGemm":              {fusedGemm, []int{0, 1}},
+	"FusedMatMul":            {fusedMatMul, []int{0, 1}},
+
+	"SkipLayerNormalization SkipSimplifiedLayerNormalization": {skipNorm, []int{0, 1, 2}},
+
+	"EmbedLayerNormalization": {embedNorm, []int{0, 2, 3, 5}},
+	"Attention":               {projectingAttention, []int{0, 1}},
+	"MultiHeadAttention":      {multiHeadAttention, []int{0, 1, 2}},
+}).Add(op.Standard, map[string]fusion{
+	"LayerNormalization SimplifiedLayerNormalization": {plainNorm, []int{0, 1}},
+})
+
+// Fused spells out the common operators that ONNX Runtime's optimisers add to the standard.
+func Fused(w Writer, n *ir.Node) bool {
+	f, known := fusions[n.OpName()]
+	isUnproved := func(v ir.ValueID) bool { return v != ir.None && !w.Model.IsProved(v) }
+	isMissing := func(position int) bool { return !w.isSized(n.Input(position)) }
+	if !known || w.Model.Opset() < 9 || !w.isFloat(n.Output(0)) ||
+		slices.ContainsFunc(n.Inputs, isUnproved) || slices.ContainsFunc(f.required, isMissing) {
+		return false
+	}
+	results := f.spell(w, n)
+	var wanted []int
+	for i, v := range n.Outputs {
+		if v == ir.None || i > 0 && len(w.Model.Value(v).Readers) == 0 && !w.Model.Value(v).IsOutput {
+			continue
+		}
+		if i >= len(results) || results[i].Dims == nil || !w.isSized(v) || dims.Count(results[i].Dims) != dims.Count(w.Dims(v)) {
+			return false
+		}
+		wanted = append(wanted, i)
+	}
+	for _, i := range wanted {
+		w.Define(n.Output(i), results[i])
+	}
+	return true
+}
+
+// plus adds an operand that may be omitted.
+func (w Writer) plus(x emit.Tensor, v ir.ValueID) emit.Tensor {
+	if !w.isSized(v) {
+		return x
+	}
+	return w.each("Add", x, w.Tensor(v))
+}
+
+// gelu keeps PyTorch's order of nodes, which compilers recognise.
+func gelu(w Writer, n *ir.Node) []emit.Tensor {
+	x, t := w.plus(w.Tensor(n.Input(0)), n.Input(1)), w.typeOf(n.Output(0))
+	var curve emit.Tensor
+	if n.Op == "FastGelu" {
+		cube := w.each("Mul", x, w.each("Mul", x, x))
+		curve = w.each("Tanh", w.times(w.each("Add", x, w.times(cube, t, 0.044715)), t, math.Sqrt(2/math.Pi)))
+	} else {
+		curve = w.each("Erf", w.each("Div", x, w.scalar(t, math.Sqrt2)))
+	}
+	return []emit.Tensor{w.times(w.each("Mul", x, w.each("Add", curve, w.scalar(t, 1))), t, 0.5)}
+}
+
+func quickGelu(w Writer, n *ir.Node) []emit.Tensor {
+	x := w.Tensor(n.Input(0))
+	return []emit.Tensor{w.each("Mul", x, w.each("Sigmoid", w.times(x, w.typeOf(n.Output(0)), floatAttribute(n, "alpha", 1.702))))}
+}
+
+func fusedConv(w Writer, n *ir.Node) []emit.Tensor {
+	result := w.layer("Conv", n, "activation", "activation_params")
+	return w.activate(n, w.plus(result, n.Input(3)), n.Attribute("activation_params").GetFloats())
+}
+
+func fusedGemm(w Writer, n *ir.Node) []emit.Tensor {
+	var parameters []float32
+	for _, name := range []string{"activation_alpha", "activation_beta"} {
+		if n.Attribute(name) == nil {
+			break
+		}
+		parameters = append(parameters, n.Attribute(name).GetF())
+	}
+	return w.activate(n, w.layer("Gemm", n, "activation", "activation_alpha", "activation_beta", "activation_gamma"), parameters)
+}
+
+// layer adds the Conv or Gemm with which n begins, and leaves out the named attributes.
+func (w Writer) layer(operator string, n *ir.Node, without ...string) emit.Tensor {
+	operands := w.Operands(n, w.Tensor(n.Input(0)))
+	return w.Op(operator, operands[:min(len(operands), 3)], w.Dims(n.Output(0)), emit.Without(n, without...)...)
+}
+
+// activationParameters names the attributes of the activations that can end a fused layer.
+var activationParameters = map[string][]string{
+	"Relu": nil, "Sigmoid": nil, "Tanh": nil, "LeakyRelu": {"alpha"}, "HardSigmoid": {"alpha", "beta"}, "Clip": {"min", "max"},
+}
+
+func (w Writer) activate(n *ir.Node, x emit.Tensor, parameters []float32) []emit.Tensor {
+	activation := n.Text("activation", "")
+	if activation == "" {
+		return []emit.Tensor{x}
+	}
+	names, known := activationParameters[activation]
+	if !known || len(parameters) != len(names) {
+		return nil
+	}
+	operands := w.Names(x)
+	var attributes []*onnxpb.Attribute
+	for i, parameter := range parameters {
+		if activation == "Clip" && w.Model.Opset() >= 11 {
+			operands = append(operands, w.Name(w.scalar(w.typeOf(n.Output(0)), float64(parameter))))
+		} else {
+			attributes = append(attributes, rewrite.Attr(names[i], parameter))
+		}
+	}
+	return []emit.Tensor{w.Op(activation, operands, x.Dims, attributes...)}
+}
+
+func fusedMatMul(w Writer, n *ir.Node) []emit.Tensor {
+	operands := []emit.Tensor{w.Tensor(n.Input(0)), w.Tensor(n.Input(1))}
+	for i, side := range []string{"A", "B"} {
+		rank := len(operands[i].Dims)
+		perm := make([]int64, rank)
+		for axis := range perm {
+			perm[axis] = int64(axis)
+		}
+		if rank > 2 && n.Int("transBatch"+side, 0) != 0 { // the rows come first, and the batch after them
+			perm = dims.Inserted(perm[1:], rank-2, 0)
+		}
+		if rank > 1 && n.Int("trans"+side, 0) != 0 {
+			slices.Reverse(perm[rank-2:])
+		}
+		operands[i] = w.Transpose(operands[i], perm...)
+	}
+	product := w.Op("MatMul", w.Names(operands...), w.Dims(n.Output(0)))
+	return []emit.Tensor{w.times(product, w.typeOf(n.Output(0)), floatAttribute(n, "alpha", 1))}
+}
+
+func floatAttribute(n *ir.Node, name string, fallback float64) float64 {
+	if a := n.Attribute(name); a != nil {
+		return float64(a.GetF())
+	}
+	return fallback
+}
