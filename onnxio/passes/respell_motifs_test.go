@@ -145,7 +145,7 @@ func (g *graph) guardedSoftmax() value {
 	mask := value{g.Op("Where", isOpen.name, g.Float(0), g.Float(closed)), isOpen.dims}
 	switch g.dice.IntN(5) {
 	case 0:
-		return g.guarded(value{g.Op("Where", isOpen.name, scores.name, g.Float(closed)), scores.dims}, 0)
+		return g.guarded(value{g.Op("Where", isOpen.name, g.Float(closed), scores.name), scores.dims}, 0)
 	case 1:
 		mask = g.floats([]int64{2, 1, 2}, 0, closed, choose(g, 0, closed), closed)
 	case 2:

@@ -123,6 +123,10 @@ func TestRespellingsLeaveTheseOperators(t *testing.T) {
 				layer := func() value { return g.guarded(g.combine("Add", g.scores(), mask), 0) }
 				return g.combine("Add", layer(), layer())
 			}},
+		"a mask that is computed": {"nan-guard", "MatMul Cast Where ReduceMax Add Softmax Mul", func(g *graph) value {
+			mask := g.Op("Where", g.typedInput(dtype.Bool, 1, 6, 2).name, g.Float(0), g.Float(minusInfinity))
+			return g.guarded(g.apply("Add", g.scores(), mask), 0)
+		}},
 		"a chunk": {"unsequence", "Slice", func(g *graph) value {
 			return value{name: g.Op("SequenceAt", g.Op("SplitToSequence", g.input(4).name, g.Int(2)), g.Int(1))}
 		}},

@@ -113,10 +113,7 @@ func (w Writer) masked(n *ir.Node, scores emit.Tensor, mask ir.ValueID) (emit.Te
 	if keys > mostKeys || queries > keys && isCausal {
 		return scores, false
 	}
-	t, lowest := w.typeOf(n.Output(0)), -math.MaxFloat32
-	if t == dtype.Float16 {
-		lowest = -largestFloat16
-	}
+	t := w.typeOf(n.Output(0))
 	key, added := w.int32s([]int64{keys}, 0), w.scalar(t, 0)
 	if mask != ir.None {
 		var isOpen emit.Tensor
@@ -128,11 +125,11 @@ func (w Writer) masked(n *ir.Node, scores emit.Tensor, mask ir.ValueID) (emit.Te
 		default:
 			return scores, false
 		}
-		added = w.each("Where", isOpen, added, w.scalar(t, max(floatAttribute(n, "mask_filter_value", -10000), lowest)))
+		added = w.each("Where", isOpen, added, w.scalar(t, max(floatAttribute(n, "mask_filter_value", -10000), lowest(t))))
 	}
 	if isCausal {
 		isAhead := w.each("Greater", key, w.int32s([]int64{queries, 1}, keys-queries))
-		added = w.each("Where", isAhead, w.scalar(t, lowest), added)
+		added = w.each("Where", isAhead, w.scalar(t, lowest(t)), added)
 	}
 	return w.each("Add", scores, added), true
 }

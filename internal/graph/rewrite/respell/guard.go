@@ -36,24 +36,42 @@ func NaNGuard(w Writer, n *ir.Node) bool {
 		w.Define(n.Output(0), w.Tensor(weights))
 		return true
 	}
-	t := w.typeOf(logits)
-	rows := w.Tensor(mask).Reshape(dims.Padded(w.Dims(mask), len(w.Dims(logits)))...)
-	isOpen := w.each("Greater", w.reduce("ReduceMax", rows, axes), w.scalar(t, math.Inf(-1)))
-	safe := w.each("Where", isOpen, rows, w.scalar(t, 0))
+	safe, isOpen := w.openRows(mask, axes, len(w.Dims(logits)))
 	if scores != ir.None {
 		safe = w.each("Add", w.Tensor(scores), safe)
 	}
 	result := emit.Named(w.Repeat(softmax, w.Names(safe)), safe.Dims)
-	result = w.each("Mul", result, w.cast(isOpen, dtype.Bool, t))
-	w.Define(n.Output(0), w.cast(result, t, w.typeOf(weights)))
+	w.Define(n.Output(0), w.cast(w.each("Mul", result, isOpen), w.typeOf(logits), w.typeOf(weights)))
 	return true
+}
+
+// openRows gives a mask that acts alike but has no row of minus infinity, and for each row 0 if it was such a row, or 1.
+func (w Writer) openRows(mask ir.ValueID, axes []int, rank int) (safe, isOpen emit.Tensor) {
+	t, n := w.typeOf(mask), w.maker(mask)
+	padded := func(v ir.ValueID) emit.Tensor { return w.Tensor(v).Reshape(dims.Padded(w.Dims(v), rank)...) }
+	// Chips have no true infinity to compare with, so the condition of a Where is the better witness.
+	for closed := 1; closed <= 2 && n.IsOp("Where"); closed++ {
+		number, _ := w.number(n.Input(closed))
+		if !math.IsInf(number, -1) || !w.isSmall(n.Input(3-closed)) {
+			continue
+		}
+		operands := []emit.Tensor{padded(n.Input(0)), w.Tensor(n.Input(1)), w.Tensor(n.Input(2))}
+		operands[closed] = w.scalar(t, lowest(t))
+		isOpen = w.cast(operands[0], dtype.Bool, t)
+		if closed == 1 {
+			isOpen = w.each("Sub", w.scalar(t, 1), isOpen)
+		}
+		return w.each("Where", operands...), w.reduce("ReduceMax", isOpen, axes)
+	}
+	isOpen = w.each("Greater", w.reduce("ReduceMax", padded(mask), axes), w.scalar(t, math.Inf(-1)))
+	return w.each("Where", isOpen, padded(mask), w.scalar(t, 0)), w.cast(isOpen, dtype.Bool, t)
 }
 
 // scoresAndMask takes a sum apart into a finite term and the other. Failing that, all of it counts as the mask.
 func (w Writer) scoresAndMask(logits ir.ValueID) (scores, mask ir.ValueID) {
 	if sum := w.maker(logits); sum.IsOp("Add") {
 		for scores, mask := range eitherWay(sum) {
-			if w.peak(scores, deepestMask) < largestFloat16 {
+			if w.isSmall(scores) {
 				return scores, mask
 			}
 		}
@@ -76,6 +94,16 @@ func (w Writer) opensEveryRow(mask ir.ValueID, axes []int, rank int) bool {
 }
 
 const largestFloat16 = 65504
+
+// lowest is the finite number that masks most.
+func lowest(t dtype.Type) float64 {
+	if t == dtype.Float16 {
+		return -largestFloat16
+	}
+	return -math.MaxFloat32
+}
+
+func (w Writer) isSmall(v ir.ValueID) bool { return w.peak(v, deepestMask) < largestFloat16/2 }
 
 func (w Writer) isFinite(v ir.ValueID) bool { return w.peak(v, deepestMask) < math.Inf(1) }
 
