@@ -12,7 +12,7 @@ import (
 
 // qnnRewrites are what Qualcomm's compiler needs. docs/guides/npu.md has the evidence for each.
 func qnnRewrites() []onnxio.Pass {
-	return named("unlist-weights", "unsequence", "unfuse", "rms-norm", "rotary", "constant-indices", "conv2d", "rank4", "constant-last")
+	return named("unlist-weights", "unsequence", "unfuse", "rms-norm", "rotary", "constant-indices", "conv2d", "rank4", "constant-last", "nan-guard")
 }
 
 // qnnHTPRefusals are the nodes that were seen left on the CPU, where each parts one NPU context from the next.

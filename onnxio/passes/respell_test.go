@@ -118,7 +118,7 @@ func TestRespellingsLeaveTheseOperators(t *testing.T) {
 			return g.guarded(g.combine("Add", g.scores(), g.floats([]int64{2}, 0, minusInfinity)), 0)
 		}},
 		"a mask that is fed, for two layers": {"nan-guard",
-			"MatMul ReduceMax Greater Where Add Softmax Cast Mul MatMul Add Softmax Mul Add", func(g *graph) value {
+			"MatMul ReduceMax Greater Where Cast Add Softmax Mul MatMul Add Softmax Mul Add", func(g *graph) value {
 				mask := g.input(1, 6, 2)
 				layer := func() value { return g.guarded(g.combine("Add", g.scores(), mask), 0) }
 				return g.combine("Add", layer(), layer())
