@@ -2,6 +2,7 @@ package onnxio
 
 import (
 	"errors"
+	"fmt"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
@@ -20,54 +21,41 @@ func (e *FormatError) Error() string { return e.message }
 type UnboundError struct {
 	Dims    []string // symbolic dimensions, for Options.Dims
 	Inputs  []string // inputs with a dimension that has no name, for Options.Shapes
-	message string
+	message error
 }
 
-func (e *UnboundError) Error() string { return e.message }
+func (e *UnboundError) Error() string { return fmt.Sprint(e.message) }
+
+// Unwrap leads to the message, which holds the options that it names.
+func (e *UnboundError) Unwrap() error { return e.message }
 
 // UnknownSizeError names the first place where a size is unknown: it depends on data, or the operator is a custom one.
-type UnknownSizeError struct {
-	Node    string // empty if the tensor is an input or a weight
-	Tensor  string // empty if the tensor lies inside a body of the node
-	message string
-}
+// Its field Node is empty if the tensor is an input or a weight, and Tensor is empty if it lies inside a body of the node.
+type UnknownSizeError = model.UnknownSizeError
 
-func (e *UnknownSizeError) Error() string { return e.message }
-
-// NameError reports a node or tensor name that the model lacks.
-type NameError struct {
-	Name    string
-	Nearest []string // what may have been meant
-	message string
-}
-
-func (e *NameError) Error() string { return e.message }
+// NameError reports a node or tensor name that the model lacks. Its fields are that Name, and the Nearest ones.
+type NameError = model.NameError
 
 // OpenCutError reports tensors that cross a cut but were not named in it.
 type OpenCutError struct {
 	Missing []string
-	message string
+	message error
 }
 
-func (e *OpenCutError) Error() string { return e.message }
+func (e *OpenCutError) Error() string { return fmt.Sprint(e.message) }
 
-func init() { model.Publish = publicError }
+// Unwrap leads to the message, which holds the options that it names.
+func (e *OpenCutError) Unwrap() error { return e.message }
 
 func publicError(err error) error {
 	if e, ok := errors.AsType[*onnxfile.FormatError](err); ok {
 		return &FormatError{e.Offset, err.Error()}
 	}
 	if e, ok := errors.AsType[*shape.UnboundError](err); ok {
-		return &UnboundError{e.Dims, e.Inputs, err.Error()}
-	}
-	if e, ok := errors.AsType[*model.UnknownSizeError](err); ok {
-		return &UnknownSizeError{e.Node, e.Tensor, err.Error()}
-	}
-	if e, ok := errors.AsType[*model.NameError](err); ok {
-		return &NameError{e.Name, e.Nearest, err.Error()}
+		return &UnboundError{e.Dims, e.Inputs, err}
 	}
 	if e, ok := errors.AsType[*model.OpenCutError](err); ok {
-		return &OpenCutError{e.Missing, err.Error()}
+		return &OpenCutError{e.Missing, err}
 	}
 	return err
 }

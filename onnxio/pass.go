@@ -26,6 +26,9 @@ type Pass struct {
 	// Preview, which may be nil, takes a quick look at a model that no pass has run on. It returns a clause that says
 	// what the pass would do, such as "make 1 3-D Conv 2-D", or "" if that is nothing worth a warning.
 	Preview func(*Model) string
+	// MaxRank, unless 0, is the most axes that the pass means to leave a tensor. When a model is adapted, the nodes that
+	// still have more go to the host.
+	MaxRank int
 }
 
 // AppliedPass records one pass, so that it can be run again on the original.

@@ -2,13 +2,15 @@ package partition
 
 import (
 	"context"
-	"fmt"
 	"maps"
+	"math"
 	"slices"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
 )
@@ -87,54 +89,50 @@ func withPass(list []onnxio.Pass, extra onnxio.Pass) []onnxio.Pass {
 	return slices.Insert(list, before, extra)
 }
 
-// notePasses records in a plan the passes that led to m. Without Options.Adapt it warns of those that the target needs.
-func notePasses(plan *Plan, m *onnxio.Model, opts Options) {
-	plan.Passes = m.Passes()
-	if opts.Adapt || opts.Target == nil {
-		return
-	}
-	if _, adapts := opts.Target.(Adapter); !adapts {
-		return
+// adaptWarnings says, without Options.Adapt, what the passes that the target needs would do.
+func adaptWarnings(m *onnxio.Model, opts Options) []*text.Message {
+	if _, adapts := opts.Target.(Adapter); opts.Adapt || !adapts {
+		return nil
 	}
 	var would []string
 	for _, pass := range opts.adaptingPasses() {
-		ran := slices.ContainsFunc(plan.Passes, func(done AppliedPass) bool { return done.Name == pass.Name })
-		if ran || pass.Preview == nil {
+		if hasBeenThrough(m, pass) || pass.Preview == nil {
 			continue
 		}
 		if clause := pass.Preview(m); clause != "" && !slices.Contains(would, clause) {
 			would = append(would, clause)
 		}
 	}
-	if len(would) > 0 {
-		plan.Warnings = append(plan.Warnings, fmt.Sprintf(
-			"the graph is not in the form that suits this target's tool; --adapt would %s", strings.Join(would, "; ")))
+	if len(would) == 0 {
+		return nil
 	}
+	return []*text.Message{text.Messagef("the graph is not in the form that suits this target's tool; %s would %s", option.Adapt, strings.Join(would, "; "))}
 }
 
-// highestChipRank is the rank that the pass rank4 keeps the chip's tensors to.
-const highestChipRank = 4
+func hasBeenThrough(m *onnxio.Model, pass onnxio.Pass) bool {
+	return slices.ContainsFunc(model.Of(m).Passes, func(done model.AppliedPass) bool { return done.Name == pass.Name })
+}
 
-// refusedNodes lists the nodes that Options.Adapt sends to the host: those that the target refuses, and those that
-// rank4 could not rid of a higher rank.
+// refusedNodes lists the nodes that Options.Adapt sends to the host: those that the target refuses, and those that a
+// pass could not bring down to its MaxRank.
 func refusedNodes(m *onnxio.Model, opts Options) (refused []ir.NodeID) {
 	if !opts.Adapt {
 		return nil
 	}
+	maxRank := math.MaxInt
+	for _, pass := range slices.Concat(opts.passes(), passes.All()) {
+		if pass.MaxRank > 0 && hasBeenThrough(m, pass) {
+			maxRank = min(maxRank, pass.MaxRank)
+		}
+	}
 	core := model.Of(m)
-	limitsRank := slices.ContainsFunc(core.Passes, func(done model.AppliedPass) bool { return done.Name == passes.Rank4().Name })
+	hasTooManyAxes := func(v ir.ValueID) bool { return v != ir.None && len(core.Info(v).Dims) > maxRank }
 	adapter, adapts := opts.Target.(Adapter)
 	for id, node := range m.Nodes() {
-		if limitsRank && exceedsChipRank(core, ir.NodeID(id)) || adapts && adapter.Refuses(m, node) != "" {
+		n := core.Node(ir.NodeID(id))
+		if slices.ContainsFunc(slices.Concat(n.Reads, n.Outputs), hasTooManyAxes) || adapts && adapter.Refuses(m, node) != "" {
 			refused = append(refused, ir.NodeID(id))
 		}
 	}
 	return refused
-}
-
-func exceedsChipRank(m *model.Model, id ir.NodeID) bool {
-	n := m.Node(id)
-	return slices.ContainsFunc(slices.Concat(n.Reads, n.Outputs), func(v ir.ValueID) bool {
-		return v != ir.None && len(m.Info(v).Dims) > highestChipRank
-	})
 }

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/divide"
+	"github.com/onnxcut/onnxcut/internal/plan/solve"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
 )
@@ -36,29 +37,28 @@ func adapt(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, e
 	if weight := largestLayer(m); !opts.blocksDevice(weight) && (memory == 0 || !opts.blocksMemory(weight, memory)) {
 		return m, nil
 	}
-	return divideUntil(ctx, m, opts, func(p *planner) bool { return p.isFeasible(p.request) })
-}
-
-// adaptForSmallest is the first step of SmallestCap. It divides weights for as long as that helps.
-func adaptForSmallest(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, error) {
-	m, err := Rewrite(ctx, m, opts)
-	if err != nil || !opts.mayDivide() {
-		return m, err
-	}
-	return divideUntil(ctx, m, opts, func(*planner) bool { return false })
+	return divideUntil(ctx, m, opts, func(s *solve.Solver) bool { return s.IsFeasible(opts.goal()) })
 }
 
 // mayDivide spares the model that kept segments were cut from.
 func (o Options) mayDivide() bool { return o.Adapt && len(o.Keep) == 0 }
 
 // divideUntil returns the coarsest division of whole that fits, or else the one with the smallest cap.
-func divideUntil(ctx context.Context, whole *onnxio.Model, opts Options, fits func(*planner) bool) (*onnxio.Model, error) {
+func divideUntil(ctx context.Context, whole *onnxio.Model, opts Options, fits func(*solve.Solver) bool) (*onnxio.Model, error) {
 	best, bestCap := whole, int64(search.NoCap)
 	m, weight := whole, largestLayer(whole)
+	uncapped := opts.goal()
+	uncapped.Caps[solve.Memory] = search.NoCap
+	uncapped.SegmentCaps = nil
 	for range maxDivisions {
-		smallest, feasible := tryDivision(ctx, m, opts, fits)
-		if feasible {
-			return m, nil
+		smallest := int64(search.NoCap)
+		if _, solver, err := prepare(ctx, m, opts); err == nil { // else Split reports it
+			if fits(solver) {
+				return m, nil
+			}
+			if found, ok := solver.SmallestCap(uncapped, solve.Memory); ok {
+				smallest = found
+			}
 		}
 		if smallest < bestCap {
 			best, bestCap = m, smallest
@@ -82,23 +82,6 @@ func divideUntil(ctx context.Context, whole *onnxio.Model, opts Options, fits fu
 	return best, ctx.Err()
 }
 
-// tryDivision reports whether m fits and, if not, gives its smallest cap. That is search.NoCap if no cap would do.
-func tryDivision(ctx context.Context, m *onnxio.Model, opts Options, fits func(*planner) bool) (smallest int64, feasible bool) {
-	p, err := newPlanner(ctx, m, opts)
-	if err != nil {
-		return search.NoCap, false // planning itself reports it
-	}
-	if fits(p) {
-		return 0, true
-	}
-	uncapped := p.request
-	uncapped.memory, uncapped.caps = search.NoCap, nil
-	if smallest, ok := p.smallestCap(uncapped); ok {
-		return smallest, false
-	}
-	return search.NoCap, false
-}
-
 // largestLayer is the size of the largest weight that can be divided, or 0.
 func largestLayer(m *onnxio.Model) (largest int64) {
 	divide.Count(rewrite.Reader(model.Of(m)), func(layer divide.Size) int64 {
@@ -110,10 +93,7 @@ func largestLayer(m *onnxio.Model) (largest int64) {
 
 // blocksMemory reports whether a weight counts for much in a segment of the given memory, beyond a tool's own overhead.
 func (o Options) blocksMemory(weight, memory int64) bool {
-	estimate := o.Estimate
-	if estimate == nil {
-		estimate = o.Measure.Bytes
-	}
+	estimate := o.estimate()
 	overhead := estimate(cost.Usage{})
 	return estimate(cost.Usage{Weights: weight, LargestWeight: weight})-overhead >= (memory-overhead)/blockingShare
 }

@@ -54,12 +54,12 @@ func TestATargetsPassesRunOnlyWhenAsked(t *testing.T) {
 	plain := mustSplit(t, m, Options{Target: adaptingTarget{}})
 	assert.Empty(t, plain.Passes)
 	assert.Len(t, plain.Segments, 1)
-	assert.Contains(t, fmt.Sprint(plain.Warnings), "--adapt would lower the IR version from 8 to 7")
+	assert.Contains(t, fmt.Sprint(plain.Warnings), "Options.Adapt would lower the IR version from 8 to 7")
 
 	own := onnxio.Pass{Name: "own", Run: func(*onnxio.Editor) error { return nil }}
 	adapted := mustSplit(t, m, Options{Target: adaptingTarget{}, Adapt: true, Passes: []onnxio.Pass{own, passes.FoldConstants()}})
 	assert.Equal(t, []string{"fold-constants", "simplify", "lower-ir", "own"}, recordedPasses(adapted))
-	assert.NotContains(t, fmt.Sprint(adapted.Warnings), "--adapt")
+	assert.NotContains(t, fmt.Sprint(adapted.Warnings), "Options.Adapt")
 	require.Len(t, adapted.Segments, 3)
 	assert.True(t, adapted.Segments[1].Host)
 

@@ -115,6 +115,8 @@ const (
 	Any Level = "any"
 )
 
+// levels gives the finest cuts that each Level can come to.
 var levels = map[Level]structure.Level{
+	"": structure.SafeLevel, Auto: structure.SafeLevel,
 	Block: structure.BlockLevel, Sublayer: structure.SublayerLevel, Safe: structure.SafeLevel, Any: structure.AnyLevel,
 }

@@ -3,24 +3,21 @@ package partition
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"math"
 	"regexp"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // ErrOptions is matched by the errors for options that make no sense for any model.
 var ErrOptions = errors.New("invalid options")
 
-type optionsError string
-
-func (e optionsError) Error() string        { return string(e) }
-func (e optionsError) Is(target error) bool { return target == ErrOptions }
-
-func invalid(format string, args ...any) error { return optionsError(fmt.Sprintf(format, args...)) }
+func invalid(format string, args ...any) error {
+	return text.Messagef(format, args...).Matching(ErrOptions)
+}
 
 // Check fails, with an error that matches ErrOptions, if Split would refuse the options whatever the model.
 func (o Options) Check() error {
@@ -28,25 +25,17 @@ func (o Options) Check() error {
 		return err
 	}
 	hasCap := o.MaxMemory > 0 || o.MaxDeviceMemory > 0 || len(o.SegmentCaps) > 0
-	if !hasCap && o.Segments == 0 && o.Target == nil && !o.namesCuts() && !o.namesHostWork() {
-		return invalid("nothing says where to cut; give Options.MaxMemory, Options.Segments, Options.CutAt or Options.Target")
+	namesCuts := len(o.CutAt)+len(o.CutThrough)+len(o.StartNodes)+len(o.EndNodes)+len(o.CutsFrom) > 0
+	namesHostWork := o.HostTail || len(o.HostOps)+len(o.HostNodes)+len(o.DeviceOps) > 0
+	if !hasCap && o.Segments == 0 && o.Target == nil && !namesCuts && !namesHostWork {
+		return invalid("nothing says where to cut; give %s, %s, %s or %s", option.MaxMemory, option.Segments, option.CutAt, option.Target)
 	}
 	return nil
 }
 
-func (o Options) namesCuts() bool {
-	return len(o.CutAt)+len(o.CutThrough)+len(o.StartNodes)+len(o.EndNodes)+len(o.CutsFrom) > 0
-}
-
-func (o Options) namesHostWork() bool {
-	return o.HostTail || len(o.HostOps)+len(o.HostNodes)+len(o.DeviceOps) > 0
-}
-
-func (o Options) isAuto() bool { return o.Cuts == "" || o.Cuts == Auto }
-
 func (o Options) checkValues() error {
 	return cmp.Or(o.checkSizes(), o.checkCuts(), o.checkBalance(),
-		checkPatterns("Options.KeepTogether", o.KeepTogether), checkPatterns("Options.HostNodes", o.HostNodes))
+		checkPatterns(option.KeepTogether, o.KeepTogether), checkPatterns(option.HostNodes, o.HostNodes))
 }
 
 func (o Options) checkSizes() error {
@@ -59,9 +48,9 @@ func (o Options) checkSizes() error {
 	case o.Segments < 0:
 		return invalid("the number of segments must be at least 1")
 	case o.DeviceBits < 0 || o.DeviceBits > 64:
-		return invalid("Options.DeviceBits must be between 1 and 64")
+		return invalid("%s must be between 1 and 64", option.DeviceBits)
 	case len(o.SegmentCaps) > 0 && o.Segments > len(o.SegmentCaps):
-		return invalid("%d segments need as many caps, but Options.SegmentCaps has %d", o.Segments, len(o.SegmentCaps))
+		return invalid("%d segments need as many caps, but %s has %d", o.Segments, option.SegmentCaps, len(o.SegmentCaps))
 	}
 	return nil
 }
@@ -69,14 +58,14 @@ func (o Options) checkSizes() error {
 func (o Options) checkCuts() error {
 	_, known := levels[o.Cuts]
 	switch {
-	case !known && !o.isAuto():
+	case !known:
 		return invalid("there is no cut level %s; use auto, block, sublayer, safe or any", text.Quote(string(o.Cuts)))
 	case len(o.CutsFrom) == 0:
 		return nil
 	case len(o.CutThrough)+len(o.StartNodes)+len(o.EndNodes) > 0:
-		return invalid("Options.CutsFrom brings its own cuts; leave out Options.CutThrough, Options.StartNodes and Options.EndNodes")
+		return invalid("%s brings its own cuts; leave out %s, %s and %s", option.CutsFrom, option.CutThrough, option.StartNodes, option.EndNodes)
 	case o.Segments > 0 && o.Segments < len(o.CutsFrom):
-		return invalid("Options.CutsFrom has %d segments; leave out Options.Segments", len(o.CutsFrom))
+		return invalid("%s has %d segments; leave out %s", option.CutsFrom, len(o.CutsFrom), option.Segments)
 	}
 	return nil
 }
@@ -87,19 +76,19 @@ func (o Options) checkBalance() error {
 	case o.Balance != "" && o.Balance != BalanceMemory && o.Balance != BalanceCompute:
 		return invalid("there is no balance %s; use memory or compute", text.Quote(string(o.Balance)))
 	case o.LinkSpeed < 0 || slices.ContainsFunc(o.DeviceTOPS, isNoSpeed):
-		return invalid("Options.DeviceTOPS and Options.LinkSpeed must be positive")
+		return invalid("%s and %s must be positive", option.DeviceTOPS, option.LinkSpeed)
 	case o.Balance != BalanceCompute && (len(o.DeviceTOPS) > 0 || o.LinkSpeed > 0):
-		return invalid("Options.DeviceTOPS and Options.LinkSpeed count only with Options.Balance compute; add that")
+		return invalid("%s and %s count only with %s compute; add that", option.DeviceTOPS, option.LinkSpeed, option.Balance)
 	case o.LinkSpeed > 0 && len(o.DeviceTOPS) == 0:
-		return invalid("Options.LinkSpeed needs Options.DeviceTOPS, to weigh traffic against compute; add that")
+		return invalid("%s needs %s, to weigh traffic against compute; add that", option.LinkSpeed, option.DeviceTOPS)
 	}
 	return nil
 }
 
-func checkPatterns(option string, patterns []string) error {
+func checkPatterns(from option.Option, patterns []string) error {
 	for _, pattern := range patterns {
 		if _, err := regexp.Compile(pattern); err != nil {
-			return invalid("%s takes a regular expression: %s", option, text.Safe(err.Error()))
+			return invalid("%s takes a regular expression: %s", from, text.Safe(err.Error()))
 		}
 	}
 	return nil

@@ -110,7 +110,10 @@ type Segment struct {
 	Results []string `json:"results,omitempty"`
 }
 
-// Span is a run of nodes in one of the model's orders.
+// work is the multiply-adds of all the segment's runs.
+func (s *Segment) work() float64 { return float64(s.MACs) * float64(max(s.Runs, 1)) }
+
+// Span is some consecutive nodes in one of the model's orders.
 type Span struct {
 	// Order is "file", or "branches" if nodes were reordered to keep parallel branches together.
 	Order     string `json:"order"`
@@ -180,4 +183,36 @@ func (p *Plan) Part(index int) *onnxio.Part {
 		return nil
 	}
 	return (*onnxio.Part)(model.NewPartHandle(p.source.model, p.source.parts[p.Segments[index].Name]))
+}
+
+// Outline is what it takes to find one segment of a plan again, in the same model at other sizes or in its sibling.
+type Outline struct {
+	Host    bool     `json:"host,omitempty"`
+	Outputs []string `json:"outputs"`
+	// EndsBlock is the number of the repeated block that the segment ends with, or nil if it ends elsewhere.
+	EndsBlock *int `json:"ends_block,omitempty"`
+}
+
+// Outlines describes the plan's segments for Options.CutsFrom.
+func (p *Plan) Outlines() []Outline {
+	var outlines []Outline
+	for _, s := range p.Segments {
+		if s.Span == nil {
+			continue
+		}
+		outline := Outline{Host: s.Host, Outputs: tensorNames(s.Outputs)}
+		if len(s.Blocks) > 0 && s.Cut != nil && s.Cut.Level == Block {
+			outline.EndsBlock = new(s.Blocks[len(s.Blocks)-1])
+		}
+		outlines = append(outlines, outline)
+	}
+	return outlines
+}
+
+func tensorNames(tensors []Tensor) []string {
+	names := make([]string, len(tensors))
+	for i, t := range tensors {
+		names[i] = t.Name
+	}
+	return names
 }

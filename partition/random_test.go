@@ -13,6 +13,8 @@ import (
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/internal/plan/row"
+	"github.com/onnxcut/onnxcut/internal/plan/solve"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
@@ -25,19 +27,19 @@ func (a grade) compare(b grade) int {
 	return cmp.Or(cmp.Compare(a.segments, b.segments), cmp.Compare(a.largest, b.largest), cmp.Compare(a.crossing, b.crossing))
 }
 
-// everyPlan grades each way to cut an ordering. It measures whole parts, where the search grows them a step at a time.
-func everyPlan(o *ordering) (grades []grade) {
+// everyPlan grades each way to cut a row. It measures whole parts, where the search grows them a step at a time.
+func everyPlan(o *row.Row, meters solve.Meters) (grades []grade) {
 	need := map[[2]int]int64{}
 	for from := range o.Len() {
 		for to := from + 1; to <= o.Len(); to++ {
-			need[[2]int{from, to}] = o.memoryBytes(o.memory.Part(o.Part(timeline.Span{From: from, To: to})))
+			need[[2]int{from, to}] = meters.Bytes(solve.Memory, o.Timeline.Part(timeline.Span{From: from, To: to}))
 		}
 	}
 	for choice := range 1 << (o.Len() - 1) {
 		var g grade
 		for from, to := 0, 1; to <= o.Len(); to++ {
 			if to == o.Len() || choice>>(to-1)&1 == 1 {
-				g, from = grade{g.segments + 1, max(g.largest, need[[2]int{from, to}]), g.crossing + o.crossing[to]}, to
+				g, from = grade{g.segments + 1, max(g.largest, need[[2]int{from, to}]), g.crossing + o.Cuts[to].Bytes}, to
 			}
 		}
 		grades = append(grades, g)
@@ -52,28 +54,30 @@ func TestSearchMatchesBruteForce(t *testing.T) {
 		m, err := onnxio.Open(onnxtest.Save(t, onnxtest.Random(seed, 2+dice.IntN(6)).Model, path), nil)
 		require.NoError(t, err)
 		for _, measure := range []cost.Measure{cost.Weights, cost.Peak, cost.Total} {
-			p, err := newPlanner(t.Context(), m, Options{Measure: measure, Cuts: Any})
+			_, p, err := prepare(t.Context(), m, Options{Measure: measure, Cuts: Any})
 			require.NoError(t, err)
-			for _, o := range p.orderings {
-				checkAgainstBruteForce(t, o, dice, fmt.Sprint("seed ", seed, ", ", measure, ", order ", o.order))
+			for _, o := range p.Rows {
+				checkAgainstBruteForce(t, solve.New(t.Context(), []*row.Row{o}, p.Meters), dice, fmt.Sprint("seed ", seed, ", ", measure, ", order ", o.Order))
 			}
 		}
 		require.NoError(t, m.Close())
 	}
 }
 
-func checkAgainstBruteForce(t *testing.T, o *ordering, dice *rand.Rand, label string) {
-	grades := everyPlan(o)
+func checkAgainstBruteForce(t *testing.T, solver *solve.Solver, dice *rand.Rand, label string) {
+	grades := everyPlan(solver.Rows[0], solver.Meters)
 	slices.SortFunc(grades, grade.compare)
-	r := o.request
-	r.memory = max(1, grades[dice.IntN(len(grades))].largest-dice.Int64N(2))
-	for _, r.count = range []int{0, 1 + dice.IntN(4)} {
-		best := slices.IndexFunc(grades, func(g grade) bool { return g.largest <= r.memory && (r.count == 0 || g.segments == r.count) })
-		got := o.solve(r)
+	r := Options{Cuts: Any}.goal()
+	r.Caps[solve.Memory] = max(1, grades[dice.IntN(len(grades))].largest-dice.Int64N(2))
+	for _, r.Count = range []int{0, 1 + dice.IntN(4)} {
+		best := slices.IndexFunc(grades, func(g grade) bool {
+			return g.largest <= r.Caps[solve.Memory] && (r.Count == 0 || g.segments == r.Count)
+		})
+		got := solver.Choose(r)
 		require.Equal(t, best >= 0, got != nil, label)
-		require.Equal(t, best >= 0, o.isFeasible(r), label)
+		require.Equal(t, best >= 0, solver.IsFeasible(r), label)
 		if got != nil {
-			require.Equal(t, grades[best], grade{len(got.spans), got.largest, got.penalty.Bytes}, label)
+			require.Equal(t, grades[best], grade{len(got.Spans), got.Largest, got.Penalty.Bytes}, label)
 		}
 	}
 }
@@ -87,16 +91,19 @@ func TestRandomCutsGiveClosedSegmentsAndCompleteWiring(t *testing.T) {
 				dice.Shuffle(len(b.Graph.Node), func(i, j int) { b.Graph.Node[i], b.Graph.Node[j] = b.Graph.Node[j], b.Graph.Node[i] })
 			}
 			m := open(t, b.Save(t), nil)
-			p, err := newPlanner(t.Context(), m, Options{})
+			opts := Options{Measure: cost.Peak}
+			demands, p, err := prepare(t.Context(), m, opts)
 			require.NoError(t, err)
-			o := p.orderings[dice.IntN(len(p.orderings))]
-			c := &choice{ordering: o}
+			o := p.Rows[dice.IntN(len(p.Rows))]
+			c := &solve.Choice{Row: o}
 			for from, to := 0, 1; to <= o.Len(); to++ {
 				if to == o.Len() || dice.IntN(4) == 0 {
-					c.spans, from = append(c.spans, timeline.Span{From: from, To: to}), to
+					c.Spans, from = append(c.Spans, timeline.Span{From: from, To: to}), to
 				}
 			}
-			writeAndCheck(t, c.plan())
+			plan, err := describe(c, demands, p.Meters, opts)
+			require.NoError(t, err)
+			writeAndCheck(t, plan)
 		})
 	}
 }

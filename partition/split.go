@@ -8,13 +8,11 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/analysis/meter"
-	naming "github.com/onnxcut/onnxcut/internal/analysis/names"
-	"github.com/onnxcut/onnxcut/internal/analysis/search"
-	"github.com/onnxcut/onnxcut/internal/analysis/structure"
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
-	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/plan/demand"
+	"github.com/onnxcut/onnxcut/internal/plan/explain"
+	"github.com/onnxcut/onnxcut/internal/plan/row"
+	"github.com/onnxcut/onnxcut/internal/plan/solve"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
@@ -27,50 +25,35 @@ func Split(ctx context.Context, m *onnxio.Model, opts Options) (*Plan, error) {
 	if err := opts.Check(); err != nil {
 		return nil, err
 	}
-	adapted, err := adapt(ctx, m, opts)
+	opts.Measure = cmp.Or(opts.Measure, cost.Peak)
+	m, err := adapt(ctx, m, opts)
 	if err != nil {
 		return nil, err
 	}
-	p, err := newPlanner(ctx, adapted, opts)
+	demands, solver, err := prepare(ctx, m, opts)
 	if err != nil {
 		return nil, err
 	}
-	best := p.choose(p.request)
-	if best == nil {
-		err = p.explain()
+	choice := solver.Choose(opts.goal())
+	if choice == nil {
+		return nil, refuse(ctx, demands, solver, opts)
 	}
-	if err := cmp.Or(ctx.Err(), err); err != nil {
+	if err := ctx.Err(); err != nil {
 		return nil, err
 	}
-	plan := best.plan()
-	if err := p.finish(plan); err != nil {
+	plan, err := describe(choice, demands, solver.Meters, opts)
+	if err != nil {
 		return nil, err
 	}
-	return plan, nil
-}
-
-// finish checks a plan, and adds what follows from its segments.
-func (p *planner) finish(plan *Plan) error {
-	for _, s := range plan.Segments {
-		if part := plan.source.parts[s.Name]; part != nil {
-			if err := p.model.CheckEndNames(part); err != nil {
-				return err
-			}
-		}
-	}
-	pipeline, err := describePipeline(plan)
-	if err != nil && !p.isCuttingAgain() { // a revised plan may have more segments than there are chips
-		return err
-	}
-	plan.Pipeline = pipeline
-	notePasses(plan, p.public, p.opts)
-	if target := p.opts.Target; target != nil {
-		for _, file := range target.Equip(plan) {
+	plan.Passes = m.Passes()
+	plan.Warnings = text.Worded(ctx, slices.Concat(warnings(plan, demands, solver.Meters), adaptWarnings(m, opts))...)
+	if opts.Target != nil {
+		for _, file := range opts.Target.Equip(plan) {
 			plan.Files = append(plan.Files, file.Name)
 		}
-		plan.Warnings = append(plan.Warnings, target.Warnings(p.public, plan)...)
+		plan.Warnings = append(plan.Warnings, opts.Target.Warnings(m, plan)...)
 	}
-	return nil
+	return plan, nil
 }
 
 // SmallestCap is the MaxMemory with which Split succeeds, and with one byte less fails, given the other options.
@@ -80,119 +63,74 @@ func SmallestCap(ctx context.Context, m *onnxio.Model, opts Options) (int64, err
 	if err := opts.checkValues(); err != nil {
 		return 0, err
 	}
-	adapted, err := adaptForSmallest(ctx, m, opts)
-	if err != nil {
-		return 0, err
-	}
-	p, err := newPlanner(ctx, adapted, opts)
-	if err != nil {
-		return 0, err
-	}
-	smallest, ok := p.smallestCap(p.request)
-	if !ok {
-		err = p.explain()
-	}
-	return smallest, cmp.Or(ctx.Err(), err)
-}
-
-// planner holds what every trial of one call to Split shares.
-type planner struct {
-	ctx     context.Context // once it is done every trial fails, and Split returns its error
-	public  *onnxio.Model
-	model   *model.Model
-	opts    Options
-	request request
-
-	steps     []ir.NodeID // as the graph lists them
-	units     []structure.Unit
-	numbering *structure.Numbering
-	names     *naming.Finder
-	demands   demands
-	orderings []*ordering
-
-	memory   *meter.Meter
-	device   *meter.Meter // nil without a device cap
-	estimate func(cost.Usage) int64
-	effort   *effort // nil unless a hint is being worked out
-}
-
-// request is the part of the options that trials vary, to learn what would help.
-type request struct {
-	memory, device int64 // search.NoCap if there is none
-	count          int
-	caps           []int64
-	most           int // with neither count nor caps: the most segments allowed, or 0
-	level          Level
-	tile, grid     bool // grid implies tile
-	isTrial        bool // it only matters whether there is a plan
-}
-
-func newPlanner(ctx context.Context, m *onnxio.Model, opts Options) (*planner, error) {
 	opts.Measure = cmp.Or(opts.Measure, cost.Peak)
-	p := &planner{ctx: ctx, public: m, model: model.Of(m), opts: opts, request: requestOf(opts)}
-	for id, role := range p.model.Roles {
-		if role == model.Step {
-			p.steps = append(p.steps, ir.NodeID(id))
-		}
+	m, err := Rewrite(ctx, m, opts)
+	if err == nil && opts.mayDivide() {
+		m, err = divideUntil(ctx, m, opts, func(*solve.Solver) bool { return false })
 	}
-	isMapOrStrings := func(_ ir.NodeID, gap *shape.Gap) bool { return gap.Cause == shape.Unsized }
-	if err := p.model.CheckSizedExcept(isMapOrStrings); err != nil {
-		return nil, model.Publish(err)
+	if err != nil {
+		return 0, err
 	}
-	if len(p.steps) == 0 {
-		return nil, errors.New("no node of the model contributes to an output, so there is nothing to cut; check the export")
+	demands, solver, err := prepare(ctx, m, opts)
+	if err != nil {
+		return 0, err
 	}
-	p.units = structure.Units(p.model)
-	p.numbering = structure.Number(p.model, p.units)
-	p.makeMeters()
-	if err := p.readDemands(); err != nil {
-		return nil, err
+	smallest, ok := solver.SmallestCap(opts.goal(), solve.Memory)
+	if !ok {
+		return 0, refuse(ctx, demands, solver, opts)
 	}
-	if err := p.layOutOrderings(); err != nil {
-		return nil, err
-	}
-	return p, p.checkUnsizedIsOnHost()
+	return smallest, ctx.Err()
 }
 
-func requestOf(opts Options) request {
-	return request{
-		memory: cmp.Or(opts.MaxMemory, search.NoCap), device: cmp.Or(opts.MaxDeviceMemory, search.NoCap),
-		count: opts.Segments, caps: opts.SegmentCaps, level: cmp.Or(opts.Cuts, Auto),
-		tile: opts.Tile || opts.TileGrid, grid: opts.TileGrid,
+// prepare runs the stages before the search: the options become demands, and the demands rows.
+func prepare(ctx context.Context, public *onnxio.Model, opts Options) (*demand.Demands, *solve.Solver, error) {
+	m := model.Of(public)
+	demands, err := demand.Read(m, opts.request(refusedNodes(public, opts)))
+	if err != nil {
+		return nil, nil, published(m, err)
 	}
+	rows, err := row.Build(demands, opts.rules(m))
+	if err != nil {
+		return nil, nil, published(m, err)
+	}
+	return demands, solve.New(ctx, rows, opts.meters(m)), nil
 }
 
-func (p *planner) makeMeters() {
-	if p.opts.Estimate == nil {
-		p.estimate = p.opts.Measure.Bytes
-		p.memory = meter.New(p.model, 0)
-	} else {
-		p.estimate = p.opts.Estimate
-		p.memory = meter.NewDetailed(p.model)
-	}
-	if p.opts.MaxDeviceMemory > 0 {
-		p.device = meter.New(p.model, p.opts.DeviceBits)
-	}
+// refuse explains why the solver found nothing.
+func refuse(ctx context.Context, demands *demand.Demands, solver *solve.Solver, opts Options) error {
+	failure := explain.Failure{Demands: demands, Solver: solver, Goal: opts.goal(), Measure: opts.Measure, Adapted: opts.Adapt}
+	refusal := failure.Explain(ctx)
+	return cmp.Or(ctx.Err(), published(demands.Model, refusal))
 }
 
-func (p *planner) isStep(id ir.NodeID) bool { return id != ir.None && p.model.Roles[id] == model.Step }
+// InfeasibleError says why no plan meets the options. Its message also says what would help.
+type InfeasibleError struct {
+	// Nodes names the costliest stretch of nodes that cannot be divided, and Tensors its largest tensors.
+	Nodes   []string
+	Tensors []Tensor
+	// SmallestCap is exact: the same call succeeds with this cap and fails with one byte less. It is 0 if no cap would
+	// help. With Options.SegmentCaps, it is the smallest cap that would do for every segment.
+	SmallestCap int64
+	// Device means that SmallestCap is a value for MaxDeviceMemory, not for MaxMemory.
+	Device bool
 
-func (p *planner) stepsWhere(holds func(ir.NodeID) bool) []ir.NodeID {
-	return slices.DeleteFunc(slices.Clone(p.steps), func(id ir.NodeID) bool { return !holds(id) })
+	message error
 }
 
-// checkUnsizedIsOnHost fails unless the host has all the maps and strings, whose size no bound could give.
-func (p *planner) checkUnsizedIsOnHost() error {
-	o := p.orderings[0]
-	err := p.model.CheckSizedExcept(func(id ir.NodeID, _ *shape.Gap) bool { return id != ir.None && o.isHost(id) })
-	if err == nil {
-		return nil
+func (e *InfeasibleError) Error() string { return fmt.Sprint(e.message) }
+
+// Unwrap leads to the message, which holds the options that it names.
+func (e *InfeasibleError) Unwrap() error { return e.message }
+
+// published turns a stage's refusal into an *InfeasibleError, and leaves other errors as they are.
+func published(m *model.Model, err error) error {
+	r, ok := errors.AsType[*demand.Refusal](err)
+	if !ok {
+		return err
 	}
-	err = model.Publish(err)
-	for _, id := range p.steps {
-		if p.model.GapAt(id) != nil && !o.isHost(id) {
-			return fmt.Errorf("%w, or leave that node to the host with Options.HostOps %s", err, text.ShellWord(p.model.Node(id).Op))
-		}
+	public := &InfeasibleError{Nodes: m.NodeNames(r.Nodes), SmallestCap: r.SmallestCap, Device: r.Device, message: r.Message}
+	for _, v := range r.Tensors {
+		public.Tensors = append(public.Tensors, describeTensor(m, v, nil))
 	}
-	return err
+	return public
 }

@@ -3,6 +3,9 @@ package partition
 import (
 	"context"
 	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
 	"reflect"
 	"slices"
 	"strings"
@@ -104,11 +107,43 @@ func (r *replacement) sameLayout(old, now *Segment) bool {
 		return r.plan.ChannelsLast == r.earlier.ChannelsLast &&
 			slices.EqualFunc(old.Inputs, now.Inputs, func(a, b Tensor) bool { return a.Layout == b.Layout })
 	}
-	// The first release recorded no layout. For Hailo it read the axes by their number alone.
-	if !strings.HasPrefix(r.earlier.Target, "hailo") {
+	// The first release recorded no layout. Where the tool's commands read the set, it put the channels last, and told
+	// the axes by their number alone.
+	if !slices.Contains(slices.Concat(old.Commands...), old.Calibration) {
 		return r.plan.ChannelsLast == r.earlier.ChannelsLast
 	}
 	return r.plan.ChannelsLast && !slices.ContainsFunc(now.Inputs, func(t Tensor) bool {
 		return !slices.Contains([]string{"NC", "NWC", "NCHW"}, t.Layout) || t.Shape[0] != 1
+	})
+}
+
+// checkNotRead fails if the outdated files and subfolders of dir hold a file of the model, or one of reading.
+func (p *Plan) checkNotRead(dir string, outdated, reading []string) error {
+	check := func(path string, entry fs.DirEntry, err error) error {
+		switch {
+		case err != nil || entry.IsDir():
+			return nil //nolint:nilerr // what cannot be listed is not being read
+		case p.source.model.File.Uses(path):
+			return fmt.Errorf("%s is the model that is being split, or its data, and would be removed with the earlier result; "+
+				"move it out of %s, or choose another folder", text.Safe(path), text.Safe(dir))
+		case stage.IsAmong(path, reading):
+			return fmt.Errorf("%s is being read, and would be removed with the earlier result; "+
+				"move it out of %s, or choose another folder", text.Safe(path), text.Safe(dir))
+		}
+		return nil
+	}
+	for _, name := range outdated {
+		if err := filepath.WalkDir(filepath.Join(dir, name), check); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+// existing keeps the names that dir has.
+func existing(dir string, names []string) []string {
+	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
+		_, err := os.Lstat(filepath.Join(dir, name))
+		return err != nil
 	})
 }

@@ -162,9 +162,9 @@ func TestTheSmallestCapOnGridsIsExact(t *testing.T) {
 
 // isFeasible spares a test the explanation of a refusal.
 func isFeasible(t *testing.T, m *onnxio.Model, opts Options) bool {
-	p, err := newPlanner(t.Context(), m, opts)
+	_, solver, err := prepare(t.Context(), m, opts)
 	require.NoError(t, err)
-	return p.choose(p.request) != nil
+	return solver.Choose(opts.goal()) != nil
 }
 
 func TestGridsKeepToTheOtherOptions(t *testing.T) {

@@ -16,6 +16,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // WriteOptions adjust Write.
@@ -144,17 +145,9 @@ func (p *Plan) earlierResult(dir string, force bool) (*Plan, error) {
 		return nil, fmt.Errorf("cannot tell which files in %s are an earlier result: %w", text.Safe(dir), err)
 	}
 	if !force {
-		return nil, existsError(dir)
+		return nil, text.Messagef("%s already holds a split; replace it with %s, or choose another folder", text.Safe(dir), option.Force).Matching(fs.ErrExist)
 	}
 	return earlier, nil
-}
-
-type existsError string
-
-func (e existsError) Is(target error) bool { return target == fs.ErrExist }
-
-func (e existsError) Error() string {
-	return text.Safe(string(e)) + " already holds a split; replace it with WriteOptions.Force, or choose another folder"
 }
 
 // arrange readies each new segment for writing, so that a missing weight or a file in the way is found first.
@@ -248,4 +241,25 @@ func (p *Plan) stageIndex(staged *stage.Stage, more func(*Plan) ([]File, error))
 		return err
 	}
 	return staged.Add(stage.Index, index, false)
+}
+
+// relativePath leads from dir, which may not exist yet, to file. It follows links in folders, as the system will.
+func relativePath(dir, file string) string {
+	parent, name := filepath.Split(file)
+	target := filepath.Join(resolve(parent), name)
+	if relative, err := filepath.Rel(resolve(dir), target); err == nil {
+		return filepath.ToSlash(relative)
+	}
+	return target
+}
+
+func resolve(dir string) string {
+	dir, _ = filepath.Abs(dir)
+	if resolved, err := filepath.EvalSymlinks(dir); err == nil {
+		return resolved
+	}
+	if parent := filepath.Dir(dir); parent != dir {
+		return filepath.Join(resolve(parent), filepath.Base(dir))
+	}
+	return dir
 }

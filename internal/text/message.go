@@ -14,6 +14,7 @@ import (
 type Message struct {
 	inGo    error
 	inFlags string
+	kind    error
 }
 
 // Messagef is like fmt.Errorf. An argument that is an option.Option, or that holds a Message, is worded both ways.
@@ -45,6 +46,14 @@ func (m *Message) Error() string { return m.inGo.Error() }
 
 // Unwrap leads to the errors that were given for %w.
 func (m *Message) Unwrap() error { return m.inGo }
+
+// Matching makes errors.Is match m with kind, whose own words are not shown.
+func (m *Message) Matching(kind error) *Message {
+	return &Message{inGo: m.inGo, inFlags: m.inFlags, kind: kind}
+}
+
+// Is serves errors.Is.
+func (m *Message) Is(target error) bool { return target == m.kind }
 
 // InFlags words an error for the shell. Only the messages that it wraps change, so a name in it stays as it is.
 func InFlags(err error) string {
@@ -82,4 +91,12 @@ func Worded(ctx context.Context, messages ...*Message) []string {
 		}
 	}
 	return lines
+}
+
+// Remedies lists what would help, for the end of a message.
+func Remedies(help []*Message) *Message {
+	if len(help) == 0 {
+		return Messagef("")
+	}
+	return Messagef("\nWhat would help:\n  - %s", JoinMessages(help, "\n  - "))
 }

@@ -11,7 +11,9 @@ import (
 // Rank4 rewrites the nodes on tensors of five or more axes, so that they work on at most four. A model input or output
 // keeps its shape, and one Reshape. Operators that need their axes, such as a true 3-D Conv, stay.
 func Rank4() onnxio.Pass {
-	return lowering("rank4", "Join axes, so that no tensor has more than four", func(*model.Model) []bool { return nil })
+	pass := lowering("rank4", "Join axes, so that no tensor has more than four", func(*model.Model) []bool { return nil })
+	pass.MaxRank = 4
+	return pass
 }
 
 // Rank4Unusual is Rank4, but leaves alone what stock vision transformers and 3-D networks do above rank 4.

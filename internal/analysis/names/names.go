@@ -59,7 +59,7 @@ func (f *Finder) FindNodes(name string) (Named, error) {
 		return Named{Tensor: ir.None, Nodes: f.inModule(modules[0])}, nil
 	default:
 		message := fmt.Sprintf("%s could be any of the modules %s; give the whole path", text.Quote(name), text.List(modules, 3))
-		return Named{}, &model.NameError{Name: name, Nearest: modules[:min(len(modules), 3)], Message: message}
+		return Named{}, model.NewNameError(name, modules[:min(len(modules), 3)], message)
 	}
 }
 
@@ -111,7 +111,7 @@ func (f *Finder) notFound(name string) error {
 	isUnknown := func(item string) bool { return !slices.Contains(nodes, item) && !slices.Contains(tensors, item) }
 	if len(items) > 1 && !slices.ContainsFunc(items, isUnknown) {
 		message := fmt.Sprintf("%s is a list of %d names; give each on its own, since a name may hold a comma", text.Quote(name), len(items))
-		return &model.NameError{Name: name, Nearest: items, Message: message}
+		return model.NewNameError(name, items, message)
 	}
 	for _, b := range f.allBlocks() {
 		labels = append(labels, b.labels[0])
@@ -119,19 +119,20 @@ func (f *Finder) notFound(name string) error {
 	modules := f.allModules()
 	labels = slices.DeleteFunc(labels, func(label string) bool { return modules[label] })
 
-	err := &model.NameError{Name: name, Message: "the model has no tensor, node, module or block named " + text.Quote(name)}
+	message := "the model has no tensor, node, module or block named " + text.Quote(name)
+	var suggested []string
 	suggest := func(kind string, candidates []string) {
 		if nearest := text.Nearest(name, candidates, 3); len(nearest) > 0 {
-			err.Nearest = append(err.Nearest, nearest...)
-			err.Message += fmt.Sprintf("; the nearest %s are %s", kind, text.List(nearest, 3))
+			suggested = append(suggested, nearest...)
+			message += fmt.Sprintf("; the nearest %s are %s", kind, text.List(nearest, 3))
 		}
 	}
 	suggest("tensor names", tensors)
 	suggest("node names", nodes)
 	suggest("modules", slices.Sorted(maps.Keys(modules)))
 	suggest("blocks", labels)
-	if len(err.Nearest) == 0 {
-		err.Message += "; `onnxcut inspect --json` lists the tensors and blocks"
+	if len(suggested) == 0 {
+		message += "; `onnxcut inspect --json` lists the tensors and blocks"
 	}
-	return err
+	return model.NewNameError(name, suggested, message)
 }

@@ -18,20 +18,24 @@ type Timing struct {
 	// Traffic yields the time to move the inputs and outputs of the segment from a place to each later one in turn.
 	// Unlike costs and work, it can fall as a segment grows.
 	Traffic func(from int) iter.Seq[int64]
+	// Floor, if set, is at most the traffic of any segment that does work, at such a place in the pipeline.
+	Floor func(isFirst, isLast bool) int64
 }
 
 // Quickest finds the solution with the quickest slowest segment, then the least penalty, then the evenest times, among
 // those with one segment for each cap. Its Largest is the time of that segment. It returns nil if there is none.
 //
 // Since traffic can fall, no greedy pass will do: every segment that could be part of the solution is tried. A limit on
-// time keeps those few, so the limit starts at an equal share of the work and rises until it can be met.
+// time keeps those few, so the limit starts at an equal share of the work, with the least traffic, and rises until it
+// can be met.
 func (p *Problem) Quickest(caps []int64, timing Timing) *Solution {
 	s := pipelineSearch{Problem: p, Timing: timing, caps: caps}
 	share := timing.Work[p.end()] / int64(len(caps))
+	start := saturatingSum(share, max(s.floor(0), s.floor(len(caps)/2), s.floor(len(caps)-1)))
 	var quickest *pipeline
 	for slack := share/256 + 1; quickest == nil; slack = saturatingSum(slack, saturatingSum(slack, slack)) {
 		s.overLimit = false
-		quickest = s.bestWithin(saturatingSum(share, slack), func(a, b *pipeline) int { return cmp.Compare(a.slowest, b.slowest) })
+		quickest = s.bestWithin(saturatingSum(start, slack), func(a, b *pipeline) int { return cmp.Compare(a.slowest, b.slowest) })
 		if quickest == nil && !s.overLimit {
 			return nil
 		}
@@ -66,14 +70,25 @@ type pipelineSearch struct {
 	overLimit bool // the limit on time ruled something out
 }
 
+func (s *pipelineSearch) floor(segment int) int64 {
+	if s.Floor == nil {
+		return 0
+	}
+	return s.Floor(segment == 0, segment == len(s.caps)-1)
+}
+
 // bestWithin finds the best whole pipeline in which no segment takes longer than limit, or returns nil.
 func (s *pipelineSearch) bestWithin(limit int64, compare func(a, b *pipeline) int) *pipeline {
 	byEnd := map[int]*pipeline{0: {}}
+	room := make([]int64, len(s.caps)+1) // the most work that the segments from each one on can do
+	for segment := range slices.Backward(s.caps) {
+		room[segment] = saturatingSum(room[segment+1], max(limit-s.floor(segment), 0))
+	}
 	for segment := range s.caps {
 		longer := map[int]*pipeline{}
 		for _, from := range slices.Sorted(maps.Keys(byEnd)) {
 			before := byEnd[from]
-			for to, time := range s.segmentsFrom(segment, from, limit) {
+			for to, time := range s.segmentsFrom(segment, from, limit, room[segment+1]) {
 				candidate := pipeline{
 					end: to, before: before, slowest: max(before.slowest, time), penalty: before.penalty.Plus(s.Penalties[to]),
 					squaredTimes: before.squaredTimes + float64(float64(time)*float64(time)),
@@ -90,13 +105,13 @@ func (s *pipelineSearch) bestWithin(limit int64, compare func(a, b *pipeline) in
 
 // segmentsFrom yields the end and the time of each segment from a place that keeps to its cap and to limit, and that
 // leaves no more work than the later segments can do.
-func (s *pipelineSearch) segmentsFrom(segment, from int, limit int64) iter.Seq2[int, int64] {
+func (s *pipelineSearch) segmentsFrom(segment, from int, limit, laterRoom int64) iter.Seq2[int, int64] {
 	return func(yield func(int, int64) bool) {
 		later := len(s.caps) - 1 - segment
 		if from >= s.end()-later {
 			return
 		}
-		computeTimes := s.computeTimes(segment, from, s.end()-later, limit)
+		computeTimes := s.computeTimes(segment, from, s.end()-later, max(limit-s.floor(segment), 0))
 		to := from
 		for traffic := range s.Traffic(from) {
 			if to-from == len(computeTimes) {
@@ -107,7 +122,7 @@ func (s *pipelineSearch) segmentsFrom(segment, from int, limit int64) iter.Seq2[
 			if later == 0 && to < s.end() {
 				continue
 			}
-			if time > limit || later > 0 && (s.Work[s.end()]-s.Work[to])/int64(later) > limit {
+			if time > limit || s.Work[s.end()]-s.Work[to] > laterRoom {
 				s.overLimit = true
 			} else if !yield(to, time) {
 				return

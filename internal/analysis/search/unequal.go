@@ -7,8 +7,8 @@ func (p *Problem) Each(caps []int64) *Solution {
 		return nil
 	}
 	// No solution has a smaller largest segment than this bound, and as a rule one meets it.
-	bound := s.bisect(NoCap, func(trial int64) bool { return s.fewestPossible(lowered(caps, trial)) > 0 })
-	if solution := s.cheapest(lowered(caps, bound)); solution != nil {
+	bound := s.bisect(NoCap, func(trial int64) bool { return s.fewestPossible(Lowered(caps, trial)) > 0 })
+	if solution := s.cheapest(Lowered(caps, bound)); solution != nil {
 		return solution
 	}
 	solution := s.cheapest(caps)
@@ -16,7 +16,7 @@ func (p *Problem) Each(caps []int64) *Solution {
 		return nil
 	}
 	s.bisect(solution.Largest, func(trial int64) bool {
-		better := s.cheapest(lowered(caps, trial))
+		better := s.cheapest(Lowered(caps, trial))
 		if better != nil {
 			solution = better
 		}
@@ -53,8 +53,8 @@ func (s *solver) fewestPossible(caps []int64) int {
 	return 0
 }
 
-// lowered is caps, with none above most.
-func lowered(caps []int64, most int64) []int64 {
+// Lowered is caps, with none above most.
+func Lowered(caps []int64, most int64) []int64 {
 	result := make([]int64, len(caps))
 	for i, limit := range caps {
 		result[i] = min(limit, most)

@@ -11,10 +11,6 @@ import (
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
-// Publish turns an error of this package, or of those below it, into the type that package onnxio exports for it.
-// onnxio sets it, so that the packages above can return such errors although only onnxio can make them.
-var Publish = func(err error) error { return err }
-
 // checkRepeats fails unless the initializers that share a name hold the same elements. Merging models leaves such
 // repeats behind, and runtimes accept them.
 func checkRepeats(file *onnxfile.File, built *ir.Model) error {

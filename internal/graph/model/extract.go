@@ -232,7 +232,7 @@ func (m *Model) sketchEnds(part *Part) error {
 		if info.Gap != nil {
 			cause = info.Gap.Detail
 		}
-		err := &UnknownSizeError{Tensor: value.Name, Message: fmt.Sprintf(
+		err := &UnknownSizeError{Tensor: value.Name, message: text.Messagef(
 			"a part cannot start or end at %s, whose type or rank is unknown (%s); give its shape with %s, or choose another tensor",
 			text.Quote(value.Name), cause, shapeOption(value.Name, ""))}
 		if producer := m.Graph.Producer(v); producer != nil {

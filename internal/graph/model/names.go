@@ -4,7 +4,12 @@ package model
 type NameError struct {
 	Name    string
 	Nearest []string
-	Message string
+	message string
 }
 
-func (e *NameError) Error() string { return e.Message }
+// NewNameError makes a NameError, whose message is not part of the public API.
+func NewNameError(name string, nearest []string, message string) *NameError {
+	return &NameError{name, nearest, message}
+}
+
+func (e *NameError) Error() string { return e.message }

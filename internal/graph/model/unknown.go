@@ -3,21 +3,23 @@ package model
 import (
 	"cmp"
 	"fmt"
-	"slices"
-	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // UnknownSizeError names the place where sizes stop being known.
 type UnknownSizeError struct {
 	Node, Tensor string
-	Message      string
+	message      error
 }
 
-func (e *UnknownSizeError) Error() string { return e.Message }
+func (e *UnknownSizeError) Error() string { return fmt.Sprint(e.message) }
+
+// Unwrap leads to the message, which holds the options that it names.
+func (e *UnknownSizeError) Unwrap() error { return e.message }
 
 // GapAt is the reason why something that a node reads, makes or holds has no known size, or nil.
 func (m *Model) GapAt(id ir.NodeID) *shape.Gap { return m.gapAt(id, nil) }
@@ -67,44 +69,38 @@ func (m *Model) CheckSizedExcept(spared func(id ir.NodeID, gap *shape.Gap) bool)
 	if first == nil {
 		return nil
 	}
-	err := m.Explain(first)
-	err.Message += askFor(slices.DeleteFunc(slices.Clone(m.Shapes.Missing), func(missing shape.Missing) bool {
-		return !unsized[missing.Node] || missing.Name == err.Tensor
-	}))
+	err := m.explain(first)
+	// The other shapes are asked for at once, so that the user need not meet them one by one.
+	const mostListed = 200
+	var others []*text.Message
+	for _, missing := range m.Shapes.Missing {
+		if unsized[missing.Node] && missing.Name != err.Tensor {
+			others = append(others, shapeOption(missing.Name, missing.Pattern))
+		}
+	}
+	if len(others) > mostListed {
+		others = append(others[:mostListed], text.Messagef("and %d more", len(others)-mostListed))
+	}
+	if len(others) > 0 {
+		err.message = text.Messagef("%s; these need a shape or a bound too: %s", err.message, text.JoinMessages(others, " "))
+	}
 	return err
 }
 
-// askFor words the shapes that are missing besides the first, so that the user need not meet them one by one.
-func askFor(others []shape.Missing) string {
-	const mostListed = 200
-	if len(others) == 0 {
-		return ""
-	}
-	var options []string
-	for _, missing := range others[:min(len(others), mostListed)] {
-		options = append(options, shapeOption(missing.Name, missing.Pattern))
-	}
-	if len(others) > mostListed {
-		options = append(options, fmt.Sprintf("and %d more", len(others)-mostListed))
-	}
-	return "; these need a shape or a bound too: " + strings.Join(options, " ")
+func shapeOption(name, pattern string) *text.Message {
+	return text.Messagef("%s %s", option.Shapes, text.ShellWord(text.Shorten(name, 200)+"="+cmp.Or(pattern, "NxNx...")))
 }
 
-func shapeOption(name, pattern string) string {
-	return "Options.Shapes " + text.ShellWord(text.Shorten(name, 200)+"="+cmp.Or(pattern, "NxNx..."))
-}
-
-// Explain words a gap with its remedies.
-func (m *Model) Explain(gap *shape.Gap) *UnknownSizeError {
+// explain words a gap with its remedies.
+func (m *Model) explain(gap *shape.Gap) *UnknownSizeError {
 	err := &UnknownSizeError{}
-	subject, option := "a tensor", ""
+	subject := "a tensor"
 	if gap.Value != ir.None {
 		err.Tensor = m.Value(gap.Value).Name
 		subject = text.Quote(err.Tensor)
-		option = shapeOption(err.Tensor, gap.Pattern)
 	}
 	if gap.Cause == shape.Unbound {
-		err.Message = m.Shapes.Unbound.Error()
+		err.message = text.Messagef("%s", m.Shapes.Unbound)
 		return err
 	}
 	extract := "take out the static part of the model with `onnxcut extract`"
@@ -118,15 +114,14 @@ func (m *Model) Explain(gap *shape.Gap) *UnknownSizeError {
 		}
 		extract = "take out the static part before it with `onnxcut extract" + m.endsBefore(n) + "`"
 	}
-	remedy := extract
+	remedy := text.Messagef("give its shape with %s, or %s", shapeOption(err.Tensor, gap.Pattern), extract)
 	switch {
-	case option == "" || gap.Cause == shape.Unsized:
+	case gap.Value == ir.None || gap.Cause == shape.Unsized:
+		remedy = text.Messagef("%s", extract)
 	case gap.Cause == shape.DependsOnData:
-		remedy = "bound it with " + option + " (the largest shape that you expect), or " + extract
-	default:
-		remedy = "give its shape with " + option + ", or " + extract
+		remedy = text.Messagef("bound it with %s (the largest shape that you expect), or %s", shapeOption(err.Tensor, gap.Pattern), extract)
 	}
-	err.Message = fmt.Sprintf("the size of %s is unknown: %s; %s", subject, gap.Detail, remedy)
+	err.message = text.Messagef("the size of %s is unknown: %s; %s", subject, gap.Detail, remedy)
 	return err
 }
 

@@ -1,10 +1,9 @@
-package partition
+package row
 
 import (
 	"fmt"
 	"maps"
 	"slices"
-	"strconv"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
@@ -14,18 +13,18 @@ import (
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
-// extractRemedy is for a cut that only a size which depends on data prevents, as in a vocoder. Taken out as a model of
+// ExtractRemedy is for a cut that only a size which depends on data prevents, as in a vocoder. Taken out as a model of
 // its own, the part after the node that decides the size has inputs whose shape can be fixed.
-func (o *ordering) extractRemedy(cut int) []string {
-	if o.levels[cut] != structure.Uncuttable || o.whyUncuttable(cut) != unfixedWouldCross {
+func (r *Row) ExtractRemedy(cut int) []*text.Message {
+	if r.Cuts[cut].Level != structure.Uncuttable || r.Cuts[cut].why != nil {
 		return nil
 	}
-	from, ok := o.bestPlaceToExtract(cut)
+	from, ok := r.bestPlaceToExtract(cut)
 	if !ok {
 		return nil
 	}
-	m := o.model
-	part := o.Part(timeline.Span{From: from, To: o.Len()})
+	m := r.Model
+	part := r.Timeline.Part(timeline.Span{From: from, To: r.Len()})
 	extract := []string{"onnxcut", "extract", m.File.Path, "-o", "rest.onnx"}
 	split := []string{"onnxcut", "split", "rest.onnx", "-o", "rest"}
 	for _, name := range slices.Sorted(maps.Keys(m.Dims)) {
@@ -43,30 +42,26 @@ func (o *ordering) extractRemedy(cut int) []string {
 	for _, v := range part.Outputs {
 		extract = append(extract, "--outputs", m.Value(v).Name)
 	}
-	return []string{"take out the part after the size is decided, and split it at a fixed size, to which the host pads its inputs:" +
-		"\n      " + text.ShellLine(extract) + "\n      " + text.ShellLine(split) + " ..."}
+	return []*text.Message{text.Messagef("take out the part after the size is decided, and split it at a fixed size, "+
+		"to which the host pads its inputs:\n      %s\n      %s ...", text.ShellLine(extract), text.ShellLine(split))}
 }
 
 func shapeFlag(dims []int64) string {
 	if len(dims) == 0 {
 		return "[]"
 	}
-	words := make([]string, len(dims))
-	for i, d := range dims {
-		words[i] = strconv.FormatInt(d, 10)
-	}
-	return strings.Join(words, "x")
+	return strings.ReplaceAll(strings.Trim(fmt.Sprint(dims), "[]"), " ", "x")
 }
 
 // bestPlaceToExtract looks at the steps around a cut that no other cut parts from it. It picks the place that the fewest
 // tensors cross, after the last step that decides a size and before half of the work that follows is done.
-func (o *ordering) bestPlaceToExtract(cut int) (int, bool) {
+func (r *Row) bestPlaceToExtract(cut int) (int, bool) {
 	end := cut
-	for o.levels[end] == structure.Uncuttable {
+	for r.Cuts[end].Level == structure.Uncuttable {
 		end++
 	}
 	start := end
-	for start > 0 && !o.decidesSize(start-1) {
+	for start > 0 && !r.decidesSize(start-1) {
 		start--
 	}
 	if start == 0 || start == end {
@@ -74,10 +69,10 @@ func (o *ordering) bestPlaceToExtract(cut int) (int, bool) {
 	}
 	workBefore := make([]int64, end-start+1)
 	for p := start; p < end; p++ {
-		workBefore[p-start+1] = op.Plus(workBefore[p-start], o.model.MACs(o.Steps[p], nil))
+		workBefore[p-start+1] = op.Plus(workBefore[p-start], r.Model.MACs(r.Timeline.Steps[p], nil))
 	}
-	tensors := o.Across(func(ir.ValueID) int64 { return 1 })
-	containers := o.countAcross(func(v ir.ValueID) bool { return o.model.Info(v).Container })
+	tensors := r.Timeline.Across(func(ir.ValueID) int64 { return 1 })
+	containers := r.countAcross(func(v ir.ValueID) bool { return r.Model.Info(v).Container })
 	best := 0
 	for p := start; p < end && workBefore[p-start] <= workBefore[end-start]/2; p++ {
 		// Of equal places, a later one leaves more arithmetic on indices behind.
@@ -90,10 +85,10 @@ func (o *ordering) bestPlaceToExtract(cut int) (int, bool) {
 }
 
 // decidesSize reports whether the size of a step's result depends on the values that it reads.
-func (o *ordering) decidesSize(position int) bool {
-	n := o.Step(position)
-	isBounded := func(v ir.ValueID) bool { return v != ir.None && o.model.Info(v).Bounded }
-	isGiven := func(v ir.ValueID) bool { return isBounded(v) && o.model.GivenShapes[o.model.Value(v).Name] != nil }
+func (r *Row) decidesSize(position int) bool {
+	n := r.Timeline.Step(position)
+	isBounded := func(v ir.ValueID) bool { return v != ir.None && r.Model.Info(v).Bounded }
+	isGiven := func(v ir.ValueID) bool { return isBounded(v) && r.Model.GivenShapes[r.Model.Value(v).Name] != nil }
 	return slices.ContainsFunc(n.Outputs, isGiven) ||
 		slices.ContainsFunc(n.Outputs, isBounded) && (n.Is(op.SizeFromData) || !slices.ContainsFunc(n.Reads, isBounded))
 }

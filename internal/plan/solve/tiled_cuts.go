@@ -1,4 +1,4 @@
-package partition
+package solve
 
 import (
 	"math"
@@ -11,10 +11,10 @@ import (
 // near-linear in a large graph. In a small one, every segment is.
 
 // narrowCuts drops the cuts that are least likely to be of use, and ranks the rest.
-func (s *gridSearch) narrowCuts() {
+func (s *tiledSearch) narrowCuts() {
 	const fewCuts = 200
 	if len(s.cuts) > fewCuts {
-		if thinned := s.thinnedCuts(); len(thinned) > s.exactCount {
+		if thinned := s.thinnedCuts(); len(thinned) > s.goal.Count {
 			s.cuts = thinned
 		}
 	}
@@ -23,11 +23,11 @@ func (s *gridSearch) narrowCuts() {
 
 // thinnedCuts keeps three of the cuts that only cheap steps separate, such as those inside a rotary embedding: the
 // first, the last and the best. The others stay only where the stretch would not fit without them.
-func (s *gridSearch) thinnedCuts() []int {
+func (s *tiledSearch) thinnedCuts() []int {
 	kept := make([]bool, len(s.cuts))
 	first := 0
 	for i, cut := range s.cuts {
-		if i+1 < len(s.cuts) && !s.forced[cut] && !s.forced[s.cuts[i+1]] && s.isCheap(s.between(i, i+1)) {
+		if i+1 < len(s.cuts) && !s.row.Cuts[cut].Forced && !s.row.Cuts[s.cuts[i+1]].Forced && s.isCheap(s.between(i, i+1)) {
 			continue
 		}
 		kept[first] = true
@@ -50,9 +50,9 @@ func (s *gridSearch) thinnedCuts() []int {
 	return thinned
 }
 
-func (s *gridSearch) isCheap(span timeline.Span) bool {
-	for _, id := range s.Steps[span.From:span.To] {
-		if !s.tilerFor(true).IsCheap(id) {
+func (s *tiledSearch) isCheap(span timeline.Span) bool {
+	for _, id := range s.row.Steps(span) {
+		if !s.solver.Tiler(s.row, Windows).IsCheap(id) {
 			return false
 		}
 	}
@@ -60,7 +60,7 @@ func (s *gridSearch) isCheap(span timeline.Span) bool {
 }
 
 // bestOfCuts is the index, from first to last, of the cut with the least penalty.
-func (s *gridSearch) bestOfCuts(first, last int) int {
+func (s *tiledSearch) bestOfCuts(first, last int) int {
 	best := first
 	for i := first + 1; i <= last; i++ {
 		if s.isBetterCut(i, best) {
@@ -70,8 +70,8 @@ func (s *gridSearch) bestOfCuts(first, last int) int {
 	return best
 }
 
-func (s *gridSearch) isBetterCut(i, other int) bool {
-	return s.penalty(s.cuts[i]).Compare(s.penalty(s.cuts[other])) < 0
+func (s *tiledSearch) isBetterCut(i, other int) bool {
+	return s.row.Penalty(s.cuts[i]).Compare(s.row.Penalty(s.cuts[other])) < 0
 }
 
 // topRank is that of a forced cut, and beyond what any number of cuts can give.
@@ -79,11 +79,11 @@ const topRank = 30
 
 // rankCuts holds a knock-out tournament among neighbouring cuts. A cut's rank is the number of rounds that it wins, so
 // about one cut in 2^n has a rank of n or more.
-func (s *gridSearch) rankCuts() {
+func (s *tiledSearch) rankCuts() {
 	s.ranks = make([]int, len(s.cuts))
 	var left []int
 	for i, cut := range s.cuts {
-		if s.forced[cut] {
+		if s.row.Cuts[cut].Forced {
 			s.ranks[i] = topRank
 		} else {
 			left = append(left, i)
@@ -105,15 +105,15 @@ func (s *gridSearch) rankCuts() {
 
 // startsFor lists the cuts, nearest first, at which a segment that ends at the cut with the index to may start.
 // A short segment may lie between any two cuts. Each time its length doubles, both its ends need one more rank.
-func (s *gridSearch) startsFor(to int) []int {
+func (s *tiledSearch) startsFor(to int) []int {
 	const effort = 1 << 19 // about how many steps the short segments have in all
-	short := max(int64(math.Sqrt(effort/float64(s.Len()))), 24)
+	short := max(int64(math.Sqrt(effort/float64(s.row.Len()))), 24)
 	var starts []int
 	for from := to - 1; from >= 0 && int64(to-from) <= short<<s.ranks[to]; from-- {
 		if int64(to-from) <= short<<s.ranks[from] {
 			starts = append(starts, from)
 		}
-		if s.forced[s.cuts[from]] {
+		if s.row.Cuts[s.cuts[from]].Forced {
 			break
 		}
 	}

@@ -1,38 +1,38 @@
-package partition
+package solve
 
 import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/plan/row"
 )
 
 // supplyConstants has each constant that a tiled segment takes in slices made by an earlier segment: the nearest that
 // has room, or else a new one without steps. It returns nil if a constant does not fit even so.
-func (o *ordering) supplyConstants(spans []timeline.Span, caps limits) []timeline.Span {
+func (s *Solver) supplyConstants(r *row.Row, spans []timeline.Span, caps Limits) []timeline.Span {
 	var supplied []timeline.Span
 	var untiled []int // indexes into supplied
 	made := map[ir.ValueID]bool{}
-	for _, v := range o.constantsMadeFirst() {
+	for _, v := range r.Rules.Supplied {
 		made[v] = true
 	}
 	for _, span := range spans {
-		takes := span.Fed
-		makes := span.Exports
-		if o.isKept(span) {
-			takes, makes = o.keptConstants(span)
+		takes, makes := span.Fed, span.Exports
+		if kept := r.Kept(span); kept != nil {
+			takes, makes = kept.Inputs, kept.Outputs
 		}
 		for _, v := range takes {
-			if made[v] {
+			if made[v] || !r.Model.Static[v] {
 				continue
 			}
 			made[v] = true
-			exported := o.export(supplied, untiled, v, caps)
+			exported := s.export(r, supplied, untiled, v, caps)
 			if exported {
 				continue
 			}
 			own := constantSpan(span.From, v)
-			if !o.fits(own, caps) {
+			if !s.fits(r, own, caps) {
 				return nil
 			}
 			untiled = append(untiled, len(supplied))
@@ -41,7 +41,7 @@ func (o *ordering) supplyConstants(spans []timeline.Span, caps limits) []timelin
 		for _, v := range makes {
 			made[v] = true
 		}
-		if span.Tiling == nil && !o.isKept(span) {
+		if span.Tiling == nil && r.Kept(span) == nil {
 			untiled = append(untiled, len(supplied))
 		}
 		supplied = append(supplied, span)
@@ -54,15 +54,13 @@ func constantSpan(position int, v ir.ValueID) timeline.Span {
 	return timeline.Span{From: position, To: position, Exports: []ir.ValueID{v}}
 }
 
-// mostExportersTried keeps the work linear where each of many segments needs a constant and none has room to spare.
-const mostExportersTried = 4
-
 // export adds v to the outputs of the last untiled span that then still fits, and reports whether there is one.
-func (o *ordering) export(spans []timeline.Span, untiled []int, v ir.ValueID, caps limits) bool {
-	for _, i := range slices.Backward(untiled[max(len(untiled)-mostExportersTried, 0):]) {
+func (s *Solver) export(r *row.Row, spans []timeline.Span, untiled []int, v ir.ValueID, caps Limits) bool {
+	const mostTried = 4 // keeps the work linear where each of many segments needs a constant and none has room
+	for _, i := range slices.Backward(untiled[max(len(untiled)-mostTried, 0):]) {
 		span := spans[i]
 		span.Exports = append(slices.Clip(span.Exports), v)
-		if o.fits(span, caps) {
+		if s.fits(r, span, caps) {
 			spans[i] = span
 			return true
 		}
