@@ -87,20 +87,20 @@ func namer(path string, count int, kept []Segment) func(index int) string {
 
 func describeSegment(name string, r *row.Row, span timeline.Span, part *model.Part, meters solve.Meters) Segment {
 	m := r.Model
-	usage := meters.Memory.Part(part)
+	usage := meters.ByCap[solve.Memory].Part(part)
 	s := Segment{
 		Name: name, File: name + ".onnx", Host: r.OnHost(span), Nodes: len(part.Nodes), Commands: [][]string{},
 		Inputs: describeTensors(m, part.Inputs, part.Tiling), Outputs: describeTensors(m, part.Outputs, part.Tiling),
 		StartNodes: m.StartNodeNames(part), EndNodes: m.EndNodeNames(part),
 		WeightBytes: usage.Weights, PeakActivationBytes: usage.Peak, TotalActivationBytes: usage.Total,
-		MemoryBytes: meters.MemoryBytes(usage), Unsized: !m.IsSized(part), MACs: m.PartMACs(part),
+		MemoryBytes: meters.Count(solve.Memory, usage), Unsized: !m.IsSized(part), MACs: m.PartMACs(part),
 		InputBytes: bytesOf(m, part.Inputs, part.Tiling), OutputBytes: bytesOf(m, part.Outputs, part.Tiling),
 	}
 	describeTiling(m, part, &s)
 	if usage.Weights > onnxfile.InlineLimit {
 		s.DataFile = s.File + model.DataSuffix // Write settles the cases near the limit
 	}
-	if meters.Device != nil {
+	if meters.ByCap[solve.Device] != nil {
 		s.DeviceBytes = meters.Bytes(solve.Device, part)
 	}
 	if span.To < r.Len() {

@@ -52,12 +52,12 @@ func (o Options) rules(m *model.Model) row.Rules {
 func (o Options) meters(m *model.Model) solve.Meters {
 	meters := solve.Meters{Estimate: o.estimate()}
 	if o.Estimate == nil {
-		meters.Memory = meter.New(m, 0)
+		meters.ByCap[solve.Memory] = meter.New(m, 0)
 	} else {
-		meters.Memory = meter.NewDetailed(m)
+		meters.ByCap[solve.Memory] = meter.NewDetailed(m)
 	}
 	if o.MaxDeviceMemory > 0 {
-		meters.Device = meter.New(m, o.DeviceBits)
+		meters.ByCap[solve.Device] = meter.New(m, o.DeviceBits)
 	}
 	return meters
 }

@@ -27,14 +27,14 @@ func (t *Timeline) FloorIsExact() bool { return !t.hasShared }
 
 func (t *Timeline) sweep(from int, floor bool, meters []*meter.Meter) iter.Seq[int] {
 	return func(yield func(int) bool) {
-		run := t.startRun(from, floor, meters)
+		segment := t.startMetering(from, floor, meters)
 		for p := from; p < t.Len(); p++ {
-			run.step(p)
+			segment.step(p)
 			for _, m := range meters {
 				t.pinWhatLaterStepsNeed(p, m)
 			}
 			if p+1 == t.Len() {
-				run.returnStaticOutputs()
+				segment.returnStaticOutputs()
 			}
 			if !yield(p + 1) {
 				return
@@ -48,12 +48,12 @@ func (t *Timeline) Measure(s Span, m *meter.Meter) meter.Usage {
 	if s.Tiling != nil || len(s.Fed)+len(s.Exports) > 0 {
 		return m.Part(t.Part(s))
 	}
-	run := t.startRun(s.From, false, []*meter.Meter{m})
+	segment := t.startMetering(s.From, false, []*meter.Meter{m})
 	for p := s.From; p < s.To; p++ {
-		run.step(p)
+		segment.step(p)
 	}
 	if s.To == t.Len() {
-		run.returnStaticOutputs()
+		segment.returnStaticOutputs()
 	}
 	for p := s.From; p < s.To; p++ {
 		for _, v := range t.Step(p).Outputs {
@@ -65,15 +65,15 @@ func (t *Timeline) Measure(s Span, m *meter.Meter) meter.Usage {
 	return m.Usage()
 }
 
-// meteredRun passes the nodes of an untiled segment to some meters.
-type meteredRun struct {
+// metering passes the nodes of an untiled segment to some meters.
+type metering struct {
 	*Timeline
 	from   int
 	floor  bool // nodes that several steps share are only assumed to have run
 	meters []*meter.Meter
 }
 
-func (t *Timeline) startRun(from int, floor bool, meters []*meter.Meter) *meteredRun {
+func (t *Timeline) startMetering(from int, floor bool, meters []*meter.Meter) *metering {
 	if t.trees == nil {
 		t.trees = findTrees(t)
 	}
@@ -81,15 +81,15 @@ func (t *Timeline) startRun(from int, floor bool, meters []*meter.Meter) *metere
 	for _, m := range meters {
 		m.Reset(nil)
 	}
-	return &meteredRun{Timeline: t, from: from, floor: floor, meters: meters}
+	return &metering{Timeline: t, from: from, floor: floor, meters: meters}
 }
 
-func (r *meteredRun) step(p int) {
+func (r *metering) step(p int) {
 	r.attachOrSkip(r.Step(p).Reads, nil, r.node, r.wholeTree)
 	r.node(r.Steps[p])
 }
 
-func (r *meteredRun) returnStaticOutputs() {
+func (r *metering) returnStaticOutputs() {
 	r.attachOrSkip(r.StaticOutputs, nil, r.node, r.wholeTree)
 	for _, m := range r.meters {
 		for _, v := range r.StaticOutputs {
@@ -98,7 +98,7 @@ func (r *meteredRun) returnStaticOutputs() {
 	}
 }
 
-func (r *meteredRun) node(id ir.NodeID) {
+func (r *metering) node(id ir.NodeID) {
 	for _, m := range r.meters {
 		if r.floor && r.shared[id] {
 			m.Assume(id)
@@ -109,7 +109,7 @@ func (r *meteredRun) node(id ir.NodeID) {
 }
 
 // wholeTree counts root and the nodes behind it at once, if that gives the same figures as counting each.
-func (r *meteredRun) wholeTree(root ir.NodeID) bool {
+func (r *metering) wholeTree(root ir.NodeID) bool {
 	tree, isAssumed := r.trees[root], r.floor && r.shared[root]
 	if tree.nodes < smallestTree || int(tree.lastLeak) >= r.from || r.floor && tree.hasShared && !isAssumed {
 		return false

@@ -25,41 +25,42 @@ type Limits [2]int64
 
 // Meters measure what the caps count.
 type Meters struct {
-	Memory   *meter.Meter
-	Estimate func(cost.Usage) int64 // turns what Memory measures into bytes
-	Device   *meter.Meter           // nil without a device cap
+	ByCap    [2]*meter.Meter        // the second is nil without a device cap
+	Estimate func(cost.Usage) int64 // turns a usage into the bytes that the memory cap counts
 }
 
 // Bytes is what a cap counts of a part.
 func (m Meters) Bytes(kind Cap, part *model.Part) int64 {
-	if kind == Device {
-		return cost.Peak.Bytes(cost.Usage(m.Device.Part(part)))
-	}
-	return m.MemoryBytes(m.Memory.Part(part))
+	return m.Count(kind, m.ByCap[kind].Part(part))
 }
 
-// MemoryBytes is what the memory cap counts of a usage.
-func (m Meters) MemoryBytes(usage meter.Usage) int64 {
+// spanBytes is Bytes for the part of a span, but quicker.
+func (m Meters) spanBytes(kind Cap, r *row.Row, span timeline.Span) int64 {
+	return m.Count(kind, r.Timeline.Measure(span, m.ByCap[kind]))
+}
+
+// Count is what a cap counts of the usage that its meter has found.
+func (m Meters) Count(kind Cap, usage meter.Usage) int64 {
+	if kind == Device {
+		return cost.Peak.Bytes(cost.Usage(usage))
+	}
 	return min(max(m.Estimate(cost.Usage(usage)), 0), search.NoCap-1)
 }
 
 // fits reports whether a span keeps to the caps that apply to it.
 func (s *Solver) fits(r *row.Row, span timeline.Span, caps Limits) bool {
-	return r.IsExempt(span) || s.partFits(r, span, r.Timeline.Part(span), caps)
+	return r.IsExempt(span) || s.isWithin(r, span, caps, func(kind Cap) int64 { return s.Meters.spanBytes(kind, r, span) })
 }
 
-// partFits is fits for a span that is not exempt, and whose part is at hand.
-func (s *Solver) partFits(r *row.Row, span timeline.Span, part *model.Part, caps Limits) bool {
+// isWithin is fits for a span that is not exempt, with a way to measure it.
+func (s *Solver) isWithin(r *row.Row, span timeline.Span, caps Limits, bytes func(Cap) int64) bool {
 	s.stepsLeft -= 1 + span.To - span.From + len(span.Fed) + len(span.Exports)
-	if s.Meters.Bytes(Memory, part) > caps[Memory] {
-		return false
-	}
-	return caps[Device] == search.NoCap || r.IsHostWork(span) || s.Meters.Bytes(Device, part) <= caps[Device]
+	return bytes(Memory) <= caps[Memory] && (caps[Device] == search.NoCap || r.IsHostWork(span) || bytes(Device) <= caps[Device])
 }
 
 // SmallestCap finds the cap of one kind with which g is feasible and with a byte less is not, if any will do.
 func (s *Solver) SmallestCap(g Goal, kind Cap) (int64, bool) {
-	if kind == Device && s.Meters.Device == nil {
+	if s.Meters.ByCap[kind] == nil {
 		return 0, false
 	}
 	guess := s.Costliest(g, kind).Need
@@ -129,7 +130,7 @@ func (s *Solver) Costliest(g Goal, kind Cap) Stretch {
 			if r.IsExempt(span) || kind == Device && r.IsHostWork(span) {
 				continue
 			}
-			stretch := Stretch{Row: r, Span: span, Need: s.Meters.Bytes(kind, r.Timeline.Part(span)), Constant: ir.None}
+			stretch := Stretch{Row: r, Span: span, Need: s.Meters.spanBytes(kind, r, span), Constant: ir.None}
 			if g.Tiles != Untiled && stretch.Need > worst.Need {
 				stretch = s.thinnest(stretch, g.Tiles, kind)
 			}
@@ -154,7 +155,7 @@ func (s *Solver) thinnest(best Stretch, tiles Tiles, kind Cap) Stretch {
 		}
 		found := Stretch{Row: r, Span: span, Need: s.Meters.Bytes(kind, part), Tiled: tiled, Constant: ir.None}
 		for _, v := range tiled.Fed {
-			if need := s.Meters.Bytes(Memory, r.Timeline.Part(constantSpan(span.From, v))); kind == Memory && need > found.Need {
+			if need := s.Meters.spanBytes(Memory, r, constantSpan(span.From, v)); kind == Memory && need > found.Need {
 				found.Need = need
 				found.Constant = v
 			}

@@ -9,7 +9,8 @@ import (
 )
 
 func (s *tiledSearch) candidateFits(candidate tile.Candidate) bool {
-	return s.solver.partFits(s.row, candidate.Span, candidate.Part, s.goal.Caps) && (candidate.Span.Tiling == nil || HasSlicedInput(candidate.Part))
+	bytes := func(kind Cap) int64 { return s.solver.Meters.Bytes(kind, candidate.Part) }
+	return s.solver.isWithin(s.row, candidate.Span, s.goal.Caps, bytes) && (candidate.Span.Tiling == nil || HasSlicedInput(candidate.Part))
 }
 
 // fittingGrids lists those grids of a proved span whose smallest windows fit.

@@ -4,7 +4,6 @@ import (
 	"iter"
 	"slices"
 
-	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/analysis/meter"
 	"github.com/onnxcut/onnxcut/internal/analysis/search"
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
@@ -152,20 +151,20 @@ func (s *Solver) costs(r *row.Row, cuts []int, device int64, sweep func(int, ...
 				yield(0)
 				return
 			}
-			meters := []*meter.Meter{s.Meters.Memory}
+			meters := s.Meters.ByCap[:1]
 			onDevice := device != search.NoCap && !r.IsHostWork(first)
 			if onDevice {
-				meters = append(meters, s.Meters.Device)
+				meters = s.Meters.ByCap[:]
 			}
 			next := from + 1
 			for end := range sweep(cuts[from], meters...) {
 				if end < cuts[next] {
 					continue
 				}
-				if onDevice && cost.Peak.Bytes(cost.Usage(s.Meters.Device.Usage())) > device {
+				if onDevice && s.Meters.Count(Device, meters[Device].Usage()) > device {
 					return
 				}
-				wantsMore := yield(s.Meters.MemoryBytes(s.Meters.Memory.Usage()))
+				wantsMore := yield(s.Meters.Count(Memory, meters[Memory].Usage()))
 				if !wantsMore || r.Cuts[end].Forced {
 					return
 				}
