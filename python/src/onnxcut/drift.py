@@ -3,29 +3,30 @@
 from __future__ import annotations
 
 import contextlib
-import math
-from collections.abc import Iterable, Mapping
+import functools
+from collections.abc import Container, Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import numpy as np
 
+from ._distance import Distance, error_at, measure
 from ._inputs import Sample, check_sample
 from ._segment import LoadedSegment
 from .backends import Backend, choose, resolve
 from .chain import spent_after
-from .errors import InputError, SegmentError
-from .folder import Array, Arrays, Folder, PathLike, Segment, read_folder
+from .errors import InputError, SegmentError, UsageError
+from .folder import Arrays, Folder, PathLike, Segment, read_folder
 
-# The relative error that a width of float explains. At 8 bits, 0.15 is a cosine of 0.99.
-_TOLERANCES = {32: 1e-4, 16: 2e-2, 8: 0.15}
+_DEFAULT_MIN_COSINE = 0.99
 
 
 @dataclass(frozen=True)
 class CutError:
     """How far one output of a segment is from the float chain's, at the worst of the samples.
 
-    An error is the length of the difference, as a share of the float tensor's length.
+    An error is the length of the difference, as a share of the float tensor's length. Channels whose range is far
+    smaller than the others' are also measured apart, and the worse figure counts.
     """
 
     segment: str
@@ -33,6 +34,7 @@ class CutError:
     error: float  # in the converted chain, with what earlier segments have added
     own_error: float  # of this segment alone, given the float chain's inputs
     cosine: float  # in the converted chain
+    own_cosine: float = 1.0  # of this segment alone
 
 
 @dataclass
@@ -44,7 +46,7 @@ class Comparison:
 
     @property
     def first_drift(self) -> CutError | None:
-        """The first tensor with an error above the tolerance."""
+        """The first tensor with an error above the tolerance. Later segments may damp it."""
         return next((cut for cut in self.cuts if max(cut.error, cut.own_error) > self.tolerance), None)
 
     def __str__(self) -> str:
@@ -57,7 +59,7 @@ class Comparison:
 
 
 class DriftError(SegmentError):
-    """The converted chain leaves the float one at `segment`. `comparison` has the figures of every cut."""
+    """The converted chain leaves the float one, and `segment` is to blame. `comparison` has every cut's figures."""
 
     kind = "drift"
     comparison: Comparison
@@ -71,100 +73,123 @@ def compare(
     host: str | Backend | None = None,
     reference: str | Backend = "onnxruntime",
     tolerance: float | None = None,
+    min_cosine: float | None = None,
     **options: Any,
 ) -> Comparison:
-    """Run the converted segments beside the .onnx ones, and raise DriftError for the first that drifts.
+    """Run the converted segments beside the .onnx ones, and raise DriftError if an output is below `min_cosine`.
+
+    That is 0.99 by default, and the verdict is that of `onnxcut verify --converted`. With a `tolerance` instead, the
+    first tensor at any cut whose error is larger fails.
 
     `backend`, `host` and `options` are as for Chain, and `reference` runs the .onnx files. Without `samples`, one is
-    generated, which will not do for a quantised chain. The default `tolerance` follows the narrowest float in use.
-    One segment is loaded at a time.
+    generated, which will not do for a quantised chain. One segment is loaded at a time.
     """
+    if min_cosine is not None and (tolerance is not None or not 0 < min_cosine <= 1):
+        raise UsageError("give either a tolerance, or a min_cosine above 0 and at most 1")
     read = read_folder(folder)
-    for_chip = resolve(backend, options)
-    converted = choose(for_chip, host, {})
+    converted = choose(backend, host, options)
     original = resolve(reference, {})
-    comparison = Comparison(_default_tolerance(read, for_chip) if tolerance is None else tolerance)
+    judge = _Judge(read, tolerance, min_cosine or _DEFAULT_MIN_COSINE)
     wanted = [check_sample(read, sample) for sample in _listed(read, samples)]
     got = [dict(tensors) for tensors in wanted]
     for segment, spent in zip(read.segments, spent_after(read), strict=True):
         with contextlib.closing(LoadedSegment(segment, original)) as loaded:
             for tensors in wanted:
                 tensors.update(loaded.run(tensors))
-        comparison.cuts += _run_converted(segment, converted, got, wanted, comparison)
+        try:
+            alone = _run_converted(segment, converted, got, wanted)
+        except SegmentError:  # an earlier segment's wrong values may be what made this one fail
+            judge.raise_on_drift(judge.chained)
+            raise
+        judge.add(segment, got, alone, wanted)
         for tensors in (*got, *wanted):
             for name in spent:
                 del tensors[name]
-    _raise_on_drift(comparison)
-    return comparison
+    judge.raise_on_drift(read.outputs)
+    return judge.comparison
 
 
-def _run_converted(
-    segment: Segment, backend: Backend, got: list[Arrays], wanted: list[Arrays], so_far: Comparison
-) -> list[CutError]:
-    try:
-        with contextlib.closing(LoadedSegment(segment, backend)) as loaded:
-            alone = [loaded.run(tensors) for tensors in wanted]
-            for tensors in got:
-                tensors.update(loaded.run(tensors))
-    except SegmentError:
-        _raise_on_drift(so_far)  # an earlier segment's wrong values may be what made this one fail
-        raise
-    cuts = []
-    for name in (t.name for t in segment.outputs if t.shape is not None and t.dtype != "string"):
-        chained = [_distance(mine[name], right[name]) for mine, right in zip(got, wanted, strict=True)]
-        own = [_distance(mine[name], right[name]) for mine, right in zip(alone, wanted, strict=True)]
-        cuts.append(
-            CutError(
-                segment=segment.name,
-                tensor=name,
-                error=max(error for error, _ in chained),
-                own_error=max(error for error, _ in own),
-                cosine=min(cosine for _, cosine in chained),
+def _run_converted(segment: Segment, backend: Backend, got: list[Arrays], wanted: list[Arrays]) -> list[Arrays]:
+    """Add the segment's outputs to `got`, and return those that it gives on the float chain's inputs."""
+    with contextlib.closing(LoadedSegment(segment, backend)) as loaded:
+        for tensors in got:  # first, so that a segment draws the random numbers that it drew in the float chain
+            tensors.update(loaded.run(tensors))
+        return wanted if segment.host else [loaded.run(tensors) for tensors in wanted]
+
+
+class _Judge:
+    """Gathers the figures of each cut, and gives the verdict."""
+
+    def __init__(self, folder: Folder, tolerance: float | None, min_cosine: float) -> None:
+        self.folder = folder
+        self.by_tolerance = tolerance is not None
+        self.min_cosine = min_cosine
+        self.comparison = Comparison(error_at(min_cosine) if tolerance is None else tolerance)
+        self.chained: dict[str, Distance] = {}
+
+    def add(self, segment: Segment, got: list[Arrays], alone: list[Arrays], wanted: list[Arrays]) -> None:
+        for name in (t.name for t in segment.outputs if t.shape is not None and t.dtype != "string"):
+            right = [tensors[name] for tensors in wanted]
+            if name in self.folder.outputs and any(array.size and (array != array).all() for array in right):
+                message = f"segment {segment.name} could not be checked: {name!r} is all NaN; give real samples"
+                raise SegmentError(message, {"segment": segment.name})
+            chained, own = (
+                functools.reduce(Distance.worse, map(measure, [tensors[name] for tensors in results], right))
+                for results in (got, alone)
             )
+            self.chained[name] = chained
+            cut = CutError(segment.name, name, chained.error, own.error, chained.cosine, own.cosine)
+            self.comparison.cuts.append(cut)
+
+    def raise_on_drift(self, judged: Container[str]) -> None:
+        verdict = self._first_past_tolerance() if self.by_tolerance else self._most_to_blame(judged)
+        if verdict is not None:
+            cut, message = verdict
+            error = DriftError(f"segment {cut.segment} {message}", asdict(cut))
+            error.comparison = self.comparison
+            raise error
+
+    def _first_past_tolerance(self) -> tuple[CutError, str] | None:
+        cut, tolerance = self.comparison.first_drift, self.comparison.tolerance
+        if cut is None:
+            return None
+        if cut.own_error > tolerance:
+            cause = f"{cut.own_error:.2g} even on the float chain's inputs; convert it again, or give it more bits"
+        else:
+            cause = f"{cut.error:.2g}, but only {cut.own_error:.2g} on the float chain's inputs, so errors add up"
+        return cut, f"is the first to drift past the tolerance of {tolerance:g}: {cut.tensor!r} is off by {cause}"
+
+    def _most_to_blame(self, judged: Container[str]) -> tuple[CutError, str] | None:
+        cuts = [cut for cut in self.comparison.cuts if cut.tensor in judged]
+        failed = next((cut for cut in cuts if not self.chained[cut.tensor].keeps(self.min_cosine)), None)
+        if failed is None:
+            return None
+        culprit = max(self._leading_to(failed), key=lambda cut: cut.own_error)
+        distance = self.chained[failed.tensor]
+        fault = f"has a cosine of {distance.cosine:.4g}, where {self.min_cosine:g} is asked for"
+        if distance.cosine >= self.min_cosine:
+            fault = f"is too long or too short by {distance.stretch:.2g} of its length"
+        remedy = "convert it again, or give it more bits"
+        if distance.cosine < self.min_cosine <= distance.whole_cosine:
+            remedy = (
+                "channels of a small range are lost beside large ones, as a detector's scores are beside its boxes, "
+                "so split again with --host-tail (host_tail=True)"
+            )
+        elif culprit.own_error <= self.comparison.tolerance:
+            remedy = "small errors add up, so give it more bits"
+        first = self.comparison.first_drift
+        role = "is the first to drift, and most" if first and first.segment == culprit.segment else "is most"
+        return culprit, (
+            f"{role} to blame that {failed.tensor!r} {fault}. On the float chain's inputs, "
+            f"its own {culprit.tensor!r} has a cosine of {culprit.own_cosine:.4g}; {remedy}"
         )
-    return cuts
 
-
-def _distance(got: Array, wanted: Array) -> tuple[float, float]:
-    """The relative error and the cosine. NaN and infinity must be where the float chain has them."""
-    if got.shape != wanted.shape:
-        return math.inf, 0.0
-    a, b = got.astype(np.float64).ravel(), wanted.astype(np.float64).ravel()
-    finite = np.isfinite(b)
-    if not np.isfinite(a[finite]).all() or not np.array_equal(a[~finite], b[~finite], equal_nan=True):
-        return math.inf, 0.0
-    a, b = a[finite], b[finite]
-    difference, length_a, length_b = (float(np.linalg.norm(v)) for v in (a - b, a, b))
-    if difference == 0:
-        return 0.0, 1.0
-    if length_a == 0 or length_b == 0:
-        return difference / (length_b or 1), 0.0
-    return difference / length_b, float(a @ b) / (length_a * length_b)
-
-
-def _raise_on_drift(comparison: Comparison) -> None:
-    cut = comparison.first_drift
-    if cut is None:
-        return
-    if cut.own_error > comparison.tolerance:
-        cause = f"{cut.own_error:.2g} even on the float chain's inputs; convert it again, or give it more bits"
-    else:
-        cause = f"{cut.error:.2g}, but only {cut.own_error:.2g} on the float chain's inputs, so errors add up to here"
-    message = (
-        f"segment {cut.segment} is the first to drift past the tolerance of {comparison.tolerance:g}: "
-        f"{cut.tensor!r} is off by {cause}"
-    )
-    error = DriftError(message, asdict(cut))
-    error.comparison = comparison
-    raise error
-
-
-def _default_tolerance(folder: Folder, backend: Backend) -> float:
-    """A back end of the user's own may say `float_bits` too."""
-    halves = any(t.dtype.endswith("float16") for s in folder.segments for t in (*s.inputs, *s.outputs))
-    rounds_weights = folder.segments[0].target == "openvino-npu"
-    bits = min(getattr(backend, "float_bits", 32), 16 if halves or rounds_weights else 32)
-    return _TOLERANCES[32 if bits >= 32 else 16 if bits >= 16 else 8]
+    def _leading_to(self, failed: CutError) -> list[CutError]:
+        names = {failed.tensor}
+        for segment in reversed(self.folder.segments):
+            if any(output.name in names for output in segment.outputs):
+                names.update(tensor.name for tensor in segment.inputs)
+        return [cut for cut in self.comparison.cuts if cut.tensor in names]
 
 
 def _listed(folder: Folder, samples: Sample | Iterable[Sample] | None) -> list[Sample]:
