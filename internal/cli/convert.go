@@ -99,7 +99,7 @@ func (a *app) convert(ctx context.Context, dir string, options convert.Options, 
 	if a.json {
 		return a.printJSON(summary)
 	}
-	_, err = fmt.Fprint(a.stdout, conversionText(dir, summary))
+	_, err = fmt.Fprint(a.stdout, conversionText(dir, summary), convertedHint(folder.Plan(), dir, "Next,"))
 	return err
 }
 

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"context"
+	"io"
 	"maps"
 	"slices"
 
@@ -39,7 +40,11 @@ and, for a target, convert.sh. The folder is built aside and put in place whole.
 				if a.json {
 					return a.printJSON(written)
 				}
-				return report.Split(a.stdout, written, dir, a.width())
+				if err := report.Split(a.stdout, written, dir, a.width()); err != nil {
+					return err
+				}
+				_, err = io.WriteString(a.stdout, convertedHint(written, dir, "Once it is converted,"))
+				return err
 			})
 		},
 	}

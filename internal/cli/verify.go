@@ -26,16 +26,25 @@ func (a *app) verifyCommand() *cobra.Command {
 both in ONNX Runtime, the original a piece at a time, and compare them at every cut and output.
 A mismatch names the first segment that goes wrong. Where an error could hide, the last line
 says what could not be checked. Inputs that are not given are generated.
+For a target that computes in float16, it also names the values that float16 cannot hold.
+
+With --converted, run what the vendor's tool made instead, in Qualcomm's emulator, RKNN's
+simulator or OpenVINO, beside the float segments. An output below --min-cosine names the
+segment most to blame. The inputs are one sample, or samples stacked as for calib-set.
 
 With --cut-bits, also show what rounding each tensor at a cut does to the outputs. The inputs
 are then samples, stacked as for calib-set.`,
 		Example: `  onnxcut verify out
   onnxcut verify out --model vit.onnx --input pixel_values=cat.npy
   onnxcut verify out --chain-only
+  onnxcut verify out --converted --input samples.npz
   onnxcut verify out --cut-bits 8 --input pixel_values=samples.npy`,
 		RunE: func(cmd *cobra.Command, args []string) error {
 			if cmd.Flags().Changed("cut-bits") && options.CutBits == 0 {
 				return usagef("--cut-bits must be at least 1")
+			}
+			if cmd.Flags().Changed("min-cosine") && options.MinCosine == 0 {
+				return usagef("--min-cosine must be above 0 and at most 1")
 			}
 			return a.verify(cmd.Context(), args[0], inputs, options)
 		},
@@ -45,8 +54,10 @@ are then samples, stacked as for calib-set.`,
 	flags.StringVar(&options.Model, "model", "", "the original `MODEL` (default: the one that plan.json names)")
 	flags.Uint64Var(&options.Seed, "seed", 0, "the seed `N` of the generated inputs")
 	flags.BoolVar(&options.ChainOnly, "chain-only", false, "compare nodes and weights, and run the segments, but do not run the original")
-	flags.Var(parsed("SIZE", &options.MaxMemory, parseSize), "max-memory", "what a piece of the original may take (default: the memory available)")
+	flags.Var(parsed("SIZE", &options.MaxMemory, parseSize), "max-memory", "what a piece of the original, or the emulator, may take (default: the memory available)")
 	flags.IntVar(&options.CutBits, "cut-bits", 0, "show what rounding each tensor at a cut to `N` bits does to the outputs")
+	flags.BoolVar(&options.Converted, "converted", false, "run what the vendor's tool made, beside the float segments")
+	flags.Float64Var(&options.MinCosine, "min-cosine", 0, "the cosine `X` that each output must keep, with --converted (default 0.99)")
 	a.addJSONFlag(cmd)
 	return cmd
 }
@@ -71,16 +82,23 @@ func (a *app) verify(ctx context.Context, dir string, inputs chain.Inputs, optio
 		return cmp.Or(ctx.Err(), err)
 	}
 	a.warn(result.Warnings...)
+	table, lastLine := comparisonTable(result, a.width()), verdict(result, len(folder.Plan().Segments))
+	if options.Converted {
+		table, lastLine = convertedTable(result.Converted, a.width()), convertedVerdict(folder.Plan(), options.MinCosine)
+	}
+	if len(result.Overflows) > 0 {
+		lastLine += "\n" + overflowVerdict(result.Overflows, folder.Plan())
+	}
 	if err != nil {
-		if !a.json && len(result.Tensors) > 0 {
-			_, _ = fmt.Fprint(a.stdout, comparisonTable(result, a.width()))
+		if !a.json && len(result.Tensors)+len(result.Converted) > 0 {
+			_, _ = fmt.Fprint(a.stdout, table)
 		}
 		return err
 	}
 	if a.json {
 		return a.printJSON(result)
 	}
-	_, err = fmt.Fprintf(a.stdout, "%s\n%s\n", comparisonTable(result, a.width()), verdict(result, len(folder.Plan().Segments)))
+	_, err = fmt.Fprintf(a.stdout, "%s\n%s\n", table, lastLine)
 	if err != nil || result.Cuts == nil {
 		return err
 	}

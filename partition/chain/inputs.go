@@ -33,6 +33,8 @@ var ErrNoRuntime = ort.ErrNotFound
 // optionError is a mistake in the options, as against one in the folder or the data.
 type optionError struct{ error }
 
+func (e optionError) Unwrap() error { return e.error }
+
 func (e optionError) Is(target error) bool { return target == partition.ErrOptions }
 
 // openRuntime is replaced in tests.

@@ -8,6 +8,7 @@ import (
 	running "github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/verify"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -22,11 +23,17 @@ type VerifyOptions struct {
 	Seed uint64
 	// ChainOnly compares nodes and weights and runs the segments, but does not run the original.
 	ChainOnly bool
-	// MaxMemory is what the original may take, which runs a piece at a time. 0 means what is available.
+	// MaxMemory is what the original may take, which runs a piece at a time, or with Converted the vendor's tool.
+	// 0 means what is available.
 	MaxMemory int64
 	// CutBits, if set, also measures what rounding each tensor at a cut to so many bits does to the outputs.
 	// The inputs are then samples, none is generated, and the first sample serves for the verification itself.
 	CutBits int
+	// Converted runs what the vendor's tool made, in its emulator, beside the segments' own files. The original is not
+	// needed. The inputs are one sample or several.
+	Converted bool
+	// MinCosine is what each output must keep with Converted. 0 means 0.99.
+	MinCosine float64
 
 	// Progress is told how much of the work is done. With CutBits it starts from nothing a second time.
 	Progress func(done, total int64)
@@ -49,9 +56,22 @@ type VerifyResult struct {
 	Unchecked bool `json:"unchecked"`
 	// Tensors lists the outputs of the segments, in running order.
 	Tensors []VerifiedTensor `json:"tensors"`
+	// Overflows is nil unless the target computes in float16. They are no error, since a compiler may fuse them away.
+	Overflows []Overflow `json:"overflows,omitzero"`
+	// Converted lists each float tensor at a cut and each output, in place of Tensors. It needs VerifyOptions.Converted.
+	Converted []ConvertedTensor `json:"converted,omitzero"`
 	// Cuts is nil without VerifyOptions.CutBits.
 	Cuts     []RoundedCut `json:"cuts,omitzero"`
 	Warnings []string     `json:"warnings"`
+}
+
+// Overflow is a tensor in a chip's segment whose values pass 65,504, other than by a mask's filler.
+type Overflow struct {
+	Segment string `json:"segment"`
+	Tensor  string `json:"tensor"`
+	// Node makes the tensor or, if none in the segment does, reads it first.
+	Node    string  `json:"node"`
+	Largest float64 `json:"largest"`
 }
 
 // VerifiedTensor is one output of a segment.
@@ -104,17 +124,22 @@ type RoundedCut struct {
 //
 // A mismatch is a *SegmentError that names the first segment that goes wrong. The result then holds what was found
 // up to there; after any other error it may be nil.
+//
+// With Converted, a *SegmentError names the segment that is most to blame for an output below MinCosine. Where nothing
+// on this machine can run the converted segments, the error matches partition.ErrOptions.
 func Verify(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *VerifyOptions) (*VerifyResult, error) {
 	options := orDefaults(opts)
-	const mostBits = 32
-	if options.CutBits < 0 || options.CutBits > mostBits {
-		return nil, optionError{fmt.Errorf("VerifyOptions.CutBits must be between 1 and %d", mostBits)}
+	if err := options.check(); err != nil {
+		return nil, optionError{err}
 	}
 	c, opened, err := open(folder, inputs)
 	if err != nil {
 		return nil, err
 	}
 	defer opened.Close()
+	if options.Converted {
+		return verifyConverted(ctx, c, opened, options)
+	}
 	values, samples, err := readForVerify(c, opened, options.CutBits > 0)
 	if err != nil {
 		return nil, err
@@ -136,7 +161,7 @@ func Verify(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *
 	if slices.ContainsFunc(result.Tensors, func(t VerifiedTensor) bool { return t.Random }) {
 		result.Warnings = append(result.Warnings, "the model's own random numbers lower the cosines, as well as the rounding")
 	}
-	cuts, err := verify.RoundCuts(ctx, runtime, c, opened, samples, options.CutBits, options.Progress)
+	cuts, err := verify.RoundCuts(ctx, runtime, c, verify.Samples{Count: samples, Read: opened.Sample}, options.CutBits, options.Progress)
 	if err != nil {
 		return result, err
 	}
@@ -152,6 +177,21 @@ func Verify(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *
 			"--pass mask-floor replaces that of a mask", text.List(nonFinite, 3)))
 	}
 	return result, nil
+}
+
+func (o *VerifyOptions) check() error {
+	const mostBits = 32
+	switch {
+	case o.CutBits < 0 || o.CutBits > mostBits:
+		return text.Messagef("%s must be between 1 and %d", option.CutBits, mostBits)
+	case !(o.MinCosine >= 0 && o.MinCosine <= 1):
+		return text.Messagef("%s must be above 0 and at most 1", option.MinCosine)
+	case o.MinCosine > 0 && !o.Converted:
+		return text.Messagef("%s needs %s", option.MinCosine, option.Converted)
+	case o.CutBits > 0 && o.Converted:
+		return text.Messagef("%s and %s are different checks; run one after the other", option.CutBits, option.Converted)
+	}
+	return nil
 }
 
 // readForVerify gives the values to verify on and, if the inputs are samples, their number.
@@ -175,6 +215,12 @@ func describeReport(ctx context.Context, report *verify.Report, version string) 
 	result := &VerifyResult{
 		Runtime: version, RanOriginal: report.RanOriginal, ComparedWeights: report.ComparedWeights,
 		Tensors: []VerifiedTensor{}, Warnings: text.Worded(ctx, report.Warnings...), OutdatedSegments: report.Outdated,
+	}
+	if report.Overflows != nil {
+		result.Overflows = []Overflow{}
+	}
+	for _, o := range report.Overflows {
+		result.Overflows = append(result.Overflows, Overflow(o))
 	}
 	for _, t := range report.Tensors {
 		described := VerifiedTensor{Segment: t.Segment, Name: t.Name, DType: t.DType, Shape: t.Shape, ModelOutput: t.ModelOutput, Random: t.Random}

@@ -38,10 +38,23 @@ func Allocate(t partition.Tensor) (*tensor.Tensor, error) {
 	return tensor.New(Type(t), t.Shape), nil
 }
 
+// Session runs a segment's model once, as ort.Session does.
+type Session interface {
+	Run(ctx context.Context, inputs, outputs []ort.Value) error
+	Close()
+}
+
 // Loaded is a segment that is ready to run.
 type Loaded struct {
+	Simplified bool // as for ort.Session
+
 	segment *partition.Segment
-	session *ort.Session
+	session Session
+}
+
+// NewLoaded runs a segment in something else than its own file in ONNX Runtime.
+func NewLoaded(s *partition.Segment, session Session) *Loaded {
+	return &Loaded{segment: s, session: session}
 }
 
 // Load loads segment number i.
@@ -58,13 +71,13 @@ func (c *Chain) Load(ctx context.Context, runtime *ort.Runtime, i int, options o
 		return nil, changed
 	}
 	if err != nil {
-		return nil, blame(ctx, s, fmt.Errorf("ONNX Runtime %s cannot load it: %w", runtime.Version, err))
+		return nil, Blame(ctx, s, fmt.Errorf("ONNX Runtime %s cannot load it: %w", runtime.Version, err))
 	}
-	return &Loaded{s, session}, nil
+	return &Loaded{session.Simplified, s, session}, nil
 }
 
-// blame puts a failure down to a segment, unless it is only an interruption.
-func blame(ctx context.Context, s *partition.Segment, err error) error {
+// Blame puts a failure down to a segment, unless it is only an interruption.
+func Blame(ctx context.Context, s *partition.Segment, err error) error {
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -76,9 +89,6 @@ func blame(ctx context.Context, s *partition.Segment, err error) error {
 	return &SegmentError{s.Name, err}
 }
 
-// Simplified is as for ort.Session.
-func (l *Loaded) Simplified() bool { return l.session.Simplified }
-
 // Close releases the segment.
 func (l *Loaded) Close() { l.session.Close() }
 
@@ -86,7 +96,7 @@ func (l *Loaded) Close() { l.session.Close() }
 // outputs, and adds the others. It calls ran after each run, of which a tiled segment has several.
 func (l *Loaded) Run(ctx context.Context, inputs, outputs Values, ran func()) error {
 	if err := l.run(ctx, inputs, outputs, ran); err != nil {
-		return blame(ctx, l.segment, err)
+		return Blame(ctx, l.segment, err)
 	}
 	return nil
 }
@@ -104,8 +114,12 @@ func (l *Loaded) run(ctx context.Context, inputs, outputs Values, ran func()) er
 				Window(in[i].Tensor, inputs[t.Name], s, t, run)
 			}
 		}
-		if err := l.session.Run(ctx, in, out); err != nil {
+		err := l.session.Run(ctx, in, out)
+		if _, isFloatChain := l.session.(*ort.Session); err != nil && isFloatChain {
 			return fmt.Errorf("ONNX Runtime cannot run it on these inputs: %w", err)
+		}
+		if err != nil {
+			return err
 		}
 		for i, t := range s.Outputs {
 			if IsTiled(t) {

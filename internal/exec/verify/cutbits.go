@@ -3,7 +3,6 @@ package verify
 import (
 	"bytes"
 	"context"
-	"maps"
 	"math"
 	"slices"
 
@@ -17,21 +16,17 @@ const (
 	HarmedBelow = 0.98
 	// WideBits is the next width that chips offer.
 	WideBits = 16
-	// batchBytes bounds the tensors that are held so that one loading of a segment serves several samples.
-	batchBytes = 1 << 30
 )
 
 // RoundCuts rounds each float tensor at a cut, one at a time, to a number of bits over its range, and follows the
-// change to the outputs. samples is how many the inputs hold.
-func RoundCuts(
-	ctx context.Context, runtime *ort.Runtime, c *chain.Chain, inputs *chain.Inputs, samples int64, bits int, progress func(done, total int64),
-) ([]*Cut, error) {
-	r := &rounder{runtime: runtime, chain: c, inputs: inputs, samples: samples}
+// change to the outputs.
+func RoundCuts(ctx context.Context, runtime *ort.Runtime, c *chain.Chain, samples Samples, bits int, progress func(done, total int64)) ([]*Cut, error) {
+	r := &rounder{runtime: runtime, chain: c, samples: samples}
 	cuts, work := r.listCuts()
 	if len(cuts) == 0 {
 		return nil, nil
 	}
-	r.progress = chain.Progress{Total: work * samples, Report: progress}
+	r.progress = chain.Progress{Total: work * samples.Count, Report: progress}
 	r.progress.Add(0)
 	if err := r.sweep(ctx, nil, 0); err != nil {
 		return nil, err
@@ -66,8 +61,7 @@ func RoundCuts(
 type rounder struct {
 	runtime  *ort.Runtime
 	chain    *chain.Chain
-	inputs   *chain.Inputs
-	samples  int64
+	samples  Samples
 	cuts     map[string]*Cut
 	progress chain.Progress
 }
@@ -90,57 +84,12 @@ func (r *rounder) listCuts() (cuts []*Cut, work int64) {
 	return cuts, work
 }
 
-// trial is one sample on its way through the chain.
-type trial struct {
-	plain chain.Values
-	// rounded has, for each cut that the sample has passed, the tensors that differ because of its rounding.
-	rounded map[*Cut]chain.Values
-}
-
 // sweep takes all samples through the chain. It lowers the Cosine of the given cuts or, with none, finds every range.
 func (r *rounder) sweep(ctx context.Context, cuts []*Cut, bits int) error {
-	batch := max(1, batchBytes/(r.liveBytes()*int64(len(cuts)+1)))
-	for first := int64(0); first < r.samples; first += batch {
-		var trials []trial
-		for sample := first; sample < min(first+batch, r.samples); sample++ {
-			values, err := r.inputs.Sample(sample)
-			if err != nil {
-				return err
-			}
-			trials = append(trials, trial{plain: values, rounded: map[*Cut]chain.Values{}})
-		}
-		for i := range r.chain.Segments {
-			if err := r.advance(ctx, i, trials, cuts, bits); err != nil {
-				return err
-			}
-		}
-	}
-	return nil
+	return sweep(r.chain, r.samples, len(cuts), func(i int, batch []trial) error { return r.advance(ctx, i, batch, cuts, bits) })
 }
 
-// liveBytes is the most that one sample holds between two segments.
-func (r *rounder) liveBytes() int64 {
-	live := map[string]int64{}
-	for _, t := range r.chain.Inputs {
-		live[t.Name] = chain.Bytes(t)
-	}
-	most := int64(1)
-	for i := range r.chain.Segments {
-		s := &r.chain.Segments[i]
-		for _, t := range s.Outputs {
-			live[t.Name] = chain.Bytes(chain.Whole(s, t))
-		}
-		maps.DeleteFunc(live, func(name string, _ int64) bool { return !r.chain.ReadAfter(name, i) })
-		var total int64
-		for _, size := range live {
-			total += size
-		}
-		most = max(most, total)
-	}
-	return most
-}
-
-// advance takes some samples through segment number i.
+// advance takes some samples through segment number i. Each cut is a variant, under its tensor's name.
 func (r *rounder) advance(ctx context.Context, i int, trials []trial, cuts []*Cut, bits int) error {
 	s := &r.chain.Segments[i]
 	segment, err := r.chain.Load(ctx, r.runtime, i, ort.Options{Arena: true})
@@ -148,20 +97,15 @@ func (r *rounder) advance(ctx context.Context, i int, trials []trial, cuts []*Cu
 		return err
 	}
 	defer segment.Close()
-	spent := func(name string, _ *tensor.Tensor) bool { return !r.chain.ReadAfter(name, i) }
 	for _, t := range trials {
 		if err := segment.Run(ctx, t.plain, t.plain, func() { r.progress.Add(chain.Work(s)) }); err != nil {
 			return err
 		}
-		for cut, changed := range t.rounded {
-			if err := r.runRounded(ctx, i, segment, cut, changed, t.plain); err != nil {
-				return err
-			}
-			maps.DeleteFunc(changed, spent)
-		}
 		for _, cut := range cuts {
 			if cut.Segment == s.Name {
-				t.rounded[cut] = r.startRounding(cut, t.plain[cut.Tensor], bits)
+				t.changed[cut.Tensor] = r.startRounding(cut, t.plain[cut.Tensor], bits)
+			} else if err := r.runRounded(ctx, i, segment, cut, t); err != nil {
+				return err
 			}
 		}
 		for _, output := range s.Outputs {
@@ -169,7 +113,6 @@ func (r *rounder) advance(ctx context.Context, i int, trials []trial, cuts []*Cu
 				cut.widen(t.plain[output.Name])
 			}
 		}
-		maps.DeleteFunc(t.plain, spent)
 	}
 	return nil
 }
@@ -186,21 +129,23 @@ func (r *rounder) startRounding(cut *Cut, plain *tensor.Tensor, bits int) chain.
 	return chain.Values{cut.Tensor: rounded}
 }
 
-// runRounded adds a segment's outputs to changed, if the rounding of a cut has reached its inputs.
-func (r *rounder) runRounded(ctx context.Context, i int, segment *chain.Loaded, cut *Cut, changed, plain chain.Values) error {
+// runRounded adds a segment's outputs to a cut's variant, if the rounding has reached its inputs.
+func (r *rounder) runRounded(ctx context.Context, i int, segment *chain.Loaded, cut *Cut, t trial) error {
 	s := &r.chain.Segments[i]
+	changed, isPast := t.changed[cut.Tensor]
+	if !isPast {
+		return nil
+	}
 	defer r.progress.Add(chain.TotalWork(r.chain.Segments[i : i+1]))
 	if !slices.ContainsFunc(chain.Names(s.Inputs), func(name string) bool { return changed[name] != nil }) {
 		return nil
 	}
-	inputs := maps.Clone(plain)
-	maps.Copy(inputs, changed)
-	if err := segment.Run(ctx, inputs, changed, func() {}); err != nil {
+	if err := segment.Run(ctx, t.inputs(cut.Tensor), changed, func() {}); err != nil {
 		return err
 	}
-	for _, t := range s.Outputs {
-		if r.chain.IsOutput(t.Name) {
-			cut.Cosine = min(cut.Cosine, cosineOf(changed[t.Name], plain[t.Name]))
+	for _, name := range chain.Names(s.Outputs) {
+		if r.chain.IsOutput(name) {
+			cut.Cosine = min(cut.Cosine, cosineOf(changed[name], t.plain[name]))
 		}
 	}
 	return nil

@@ -142,11 +142,15 @@ func (v *verifier) checkFinite(s *partition.Segment, got, want chain.Values) err
 			continue
 		}
 		if values.Count(math.IsNaN) == values.Len() {
-			cause := text.Messagef("it could not be checked: %s is all NaN on these inputs, which proves nothing; give real data with %s",
-				text.Quote(t.Name), option.InputFiles)
-			return &chain.SegmentError{Segment: s.Name, Err: cause}
+			return allNaN(s, t.Name)
 		}
 		v.nonFinite = append(v.nonFinite, t.Name)
 	}
 	return nil
+}
+
+func allNaN(s *partition.Segment, name string) error {
+	cause := text.Messagef("it could not be checked: %s is all NaN on these inputs, which proves nothing; give real data with %s",
+		text.Quote(name), option.InputFiles)
+	return &chain.SegmentError{Segment: s.Name, Err: cause}
 }

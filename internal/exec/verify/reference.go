@@ -137,21 +137,11 @@ func (r *reference) run(ctx context.Context, p *piece) error {
 	if len(p.Outputs) == 0 {
 		return nil
 	}
-	dir, err := os.MkdirTemp("", "onnxcut-verify-")
+	session, err := loadCopy(ctx, r.runtime, r.File, r.copyOf(p))
 	if err != nil {
-		return fmt.Errorf("%w; set TMPDIR to a folder with room for a piece of the original", err)
-	}
-	defer os.RemoveAll(dir)
-	path := filepath.Join(dir, "original.onnx")
-	if err := r.write(ctx, p, path); err != nil {
-		return err
-	}
-	session, err := r.runtime.Load(ctx, path, ort.Options{})
-	if err != nil {
-		return text.Messagef("ONNX Runtime %s cannot load the original: %w; %s", r.runtime.Version, err, chainAlone)
+		return text.Messagef("the original cannot be run: %w; %s", err, chainAlone)
 	}
 	defer session.Close()
-	_ = os.RemoveAll(dir) // at once where mapped files allow it, so that nothing stays if the process is killed
 	r.simplified = r.simplified || session.Simplified
 
 	var inputs, outputs []ort.Value
@@ -225,20 +215,31 @@ func (r *reference) copyOf(p *piece) *onnxpb.Model {
 	return copied
 }
 
-func (r *reference) write(ctx context.Context, p *piece, path string) error {
-	layout, err := r.File.Layout(r.copyOf(p), filepath.Base(path)+".data", inlineLimit)
+// loadCopy loads a model whose weights lie in another's file.
+func loadCopy(ctx context.Context, runtime *ort.Runtime, file *onnxfile.File, m *onnxpb.Model) (*ort.Session, error) {
+	const name = "copy.onnx"
+	layout, err := file.Layout(m, name+".data", inlineLimit)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	size := layout.Model.Size() + layout.Data.Size()
 	if size > inlineLimit {
-		debug.FreeOSMemory() // the tensors that only earlier pieces read
+		debug.FreeOSMemory() // the tensors that only earlier models read
 	}
-	err = errors.Join(writeContent(ctx, path, &layout.Model), writeContent(ctx, path+".data", &layout.Data))
+	dir, err := os.MkdirTemp("", "onnxcut-verify-")
+	path := filepath.Join(dir, name)
+	if err == nil {
+		defer os.RemoveAll(dir) // ONNX Runtime has mapped or read the files by then
+		err = errors.Join(writeContent(ctx, path, &layout.Model), writeContent(ctx, path+".data", &layout.Data))
+	}
 	if err != nil {
-		return fmt.Errorf("%w; set TMPDIR to a folder with room for a piece of the original (%s)", err, text.Bytes(size))
+		return nil, fmt.Errorf("%w; set TMPDIR to a folder with room for a copy of %s", err, text.Bytes(size))
 	}
-	return nil
+	session, err := runtime.Load(ctx, path, ort.Options{})
+	if err != nil {
+		return nil, fmt.Errorf("ONNX Runtime %s cannot load it: %w", runtime.Version, err)
+	}
+	return session, nil
 }
 
 func writeContent(ctx context.Context, path string, content *onnxfile.Content) error {

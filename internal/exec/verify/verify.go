@@ -44,7 +44,9 @@ type Report struct {
 	// Outdated names the segments that the plan's passes no longer give, and that only their outputs can vouch for.
 	Outdated []string
 	Tensors  []Result
-	Warnings []*text.Message
+	// Overflows is nil unless the target computes in float16.
+	Overflows []Overflow
+	Warnings  []*text.Message
 }
 
 // Result is one output of a segment.
@@ -68,8 +70,9 @@ type verifier struct {
 
 	reference  *reference // nil if the chain runs alone
 	influences map[string]influence
-	simplified bool     // the runtime has changed a segment, and so its rounding
-	nonFinite  []string // the tensors to warn of
+	simplified bool            // the runtime has changed a segment, and so its rounding
+	nonFinite  []string        // the tensors to warn of
+	fillers    map[string]bool // the tensors that are huge only because they mask
 }
 
 // Run verifies a chain. A segment that goes wrong gives a *chain.SegmentError. The report is never nil.
@@ -100,12 +103,16 @@ func (v *verifier) run(ctx context.Context) error {
 
 // runChain runs and judges every segment. With positive, the floats that it generates are.
 func (v *verifier) runChain(ctx context.Context, positive bool) error {
-	values, err := v.completeInputs(positive)
+	values, err := completeInputs(v.chain, v.Inputs, v.Seed, positive)
 	if err != nil {
 		return err
 	}
 	v.report.Tensors = nil
 	v.nonFinite = nil
+	if computesInFloat16(v.chain.Target) {
+		v.report.Overflows = []Overflow{}
+		v.fillers = map[string]bool{}
+	}
 	if v.reference != nil {
 		v.reference.held = maps.Clone(values)
 	}
@@ -130,11 +137,16 @@ func (v *verifier) runChain(ctx context.Context, positive bool) error {
 		if err := v.judgeSegment(s, got, want); err != nil {
 			return err
 		}
+		if v.report.Overflows != nil && !s.Host {
+			if err := v.findOverflows(ctx, s, values); err != nil {
+				v.warn("%s could not be searched for values that float16 cannot hold: %v", s.Name, err)
+			}
+		}
 		maps.Copy(values, got)
 		maps.Copy(values, want)
 		maps.DeleteFunc(values, func(name string, _ *tensor.Tensor) bool { return !v.chain.ReadAfter(name, i) })
 	}
-	return nil
+	return ctx.Err()
 }
 
 // runSegment returns the outputs of segment number i.
@@ -144,7 +156,7 @@ func (v *verifier) runSegment(ctx context.Context, i int, inputs chain.Values, r
 		return nil, err
 	}
 	defer segment.Close()
-	v.simplified = v.simplified || segment.Simplified()
+	v.simplified = v.simplified || segment.Simplified
 	outputs := chain.Values{}
 	return outputs, segment.Run(ctx, inputs, outputs, ran)
 }
@@ -185,6 +197,7 @@ func (v *verifier) isSimplified() bool {
 }
 
 func (v *verifier) sumUpWarnings() {
+	v.warnOfOverflows()
 	if len(v.report.Outdated) > 0 {
 		v.warn("the plan's passes no longer give the nodes and weights of %s, as when a pass has changed since the split; "+
 			"to have those compared too, %s", text.List(v.report.Outdated, 3), chain.SplitAgain)
@@ -227,16 +240,16 @@ func (v *verifier) isGeneratedFloat(t partition.Tensor) bool {
 }
 
 // completeInputs returns the inputs that were given, and generates the others.
-func (v *verifier) completeInputs(positive bool) (chain.Values, error) {
-	uses, err := findUses(v.chain)
+func completeInputs(c *chain.Chain, given chain.Values, seed uint64, positive bool) (chain.Values, error) {
+	uses, err := findUses(c)
 	if err != nil {
 		return nil, err
 	}
 	values := chain.Values{}
-	for _, t := range v.chain.Inputs {
-		values[t.Name] = v.Inputs[t.Name]
+	for _, t := range c.Inputs {
+		values[t.Name] = given[t.Name]
 		if values[t.Name] == nil {
-			values[t.Name], err = uses.generate(t, v.Seed, positive)
+			values[t.Name], err = uses.generate(t, seed, positive)
 		}
 		if err != nil {
 			return nil, err

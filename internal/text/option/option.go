@@ -61,6 +61,8 @@ var (
 	VerifyModel     = Option{"VerifyOptions.Model", "--model"}
 	ChainOnly       = Option{"VerifyOptions.ChainOnly", "--chain-only"}
 	CutBits         = Option{"VerifyOptions.CutBits", "--cut-bits"}
+	Converted       = Option{"VerifyOptions.Converted", "--converted"}
+	MinCosine       = Option{"VerifyOptions.MinCosine", "--min-cosine"}
 	VerifyMaxMemory = Option{"VerifyOptions.MaxMemory", "--max-memory"}
 )
 

@@ -71,7 +71,8 @@ def verify(
 ) -> results.Verification:
     """Check the .onnx segments against the original, and raise SegmentError for the first that goes wrong.
 
-    Inputs that are not given are generated. For the files that a vendor's tool has made, see `compare`.
+    Inputs that are not given are generated. With `converted=True` it checks what the vendor's tool has made instead,
+    in that vendor's emulator. On a device, use `compare`.
     """
     arguments = to_arguments(options, flags.VerifyFlags)
     with input_flags(input) as inputs:

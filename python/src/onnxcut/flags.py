@@ -98,6 +98,8 @@ class VerifyFlags(TypedDict, total=False):
     chain_only: bool
     max_memory: Size
     cut_bits: int
+    converted: bool
+    min_cosine: float
 
 
 class CalibSetFlags(TypedDict, total=False):

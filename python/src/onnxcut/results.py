@@ -127,8 +127,25 @@ class CutRounding(TypedDict):
     output_cosine: float
 
 
+class Overflow(TypedDict):
+    segment: str
+    tensor: str
+    node: str
+    largest: float
+
+
+class ConvertedTensor(TypedDict):
+    segment: str
+    tensor: str
+    cosine: float
+    own_cosine: float
+
+
 class Verification(TypedDict, total=False):
-    """It has `cuts` if `cut_bits` was given. `unchecked` means that an error could hide in one of the `tensors`."""
+    """It has `cuts` for `cut_bits`, `converted` for `converted`, and `overflows` if the target computes in float16.
+
+    `unchecked` means that an error could hide in one of the `tensors`.
+    """
 
     onnxruntime: str
     ran_original: bool
@@ -136,6 +153,8 @@ class Verification(TypedDict, total=False):
     outdated_segments: list[str]
     unchecked: bool
     tensors: list[dict[str, Any]]
+    overflows: list[Overflow]
+    converted: list[ConvertedTensor]
     cuts: list[CutRounding]
     warnings: list[str]
 

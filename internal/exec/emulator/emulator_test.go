@@ -1,0 +1,94 @@
+//go:build unix
+
+package emulator
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/onnxcut/onnxcut/internal/exec/chain"
+	pt "github.com/onnxcut/onnxcut/internal/exec/chain/chaintest"
+	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/partition"
+)
+
+// converted is a folder of one segment from x to y, and a shell script in the place of python3.
+func converted(t *testing.T, script string) *chain.Chain {
+	onnxtest.NeedShell(t)
+	c := pt.Chain(t, []pt.Part{pt.Unary("Identity", pt.Float("x", 4), pt.Float("y", 4))}, "y")
+	c.Target = "openvino"
+	require.NoError(t, os.WriteFile(c.Path(c.Segments[0].Name+".xml"), nil, 0o600))
+	tools := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(tools, "python3"), []byte("#!/bin/sh\n"+script), 0o700))
+	t.Setenv("PATH", tools+string(os.PathListSeparator)+os.Getenv("PATH"))
+	return c
+}
+
+func runOnce(t *testing.T, e *Emulator) (chain.Values, error) {
+	temporary := t.TempDir()
+	t.Setenv("TMPDIR", temporary)
+	defer func() {
+		left, _ := os.ReadDir(temporary)
+		assert.Empty(t, left)
+	}()
+	segment, err := e.Load(t.Context(), 0)
+	if err != nil {
+		return nil, err
+	}
+	defer segment.Close()
+	outputs := chain.Values{}
+	return outputs, segment.Run(t.Context(), chain.Values{"x": pt.Wave(4)}, outputs, func() {})
+}
+
+func TestTensorsCrossToAToolWhoseTelemetryIsOff(t *testing.T) {
+	t.Setenv("ORT_DISABLE_TELEMETRY", "")
+	require.NoError(t, os.Unsetenv("ORT_DISABLE_TELEMETRY"))
+	e, err := New(converted(t, `[ "$ORT_DISABLE_TELEMETRY" = 1 ] || exit; read job; echo loaded; read run; echo '{"dtype": "float32", "shape": [4]}'; cat`), 0)
+	require.NoError(t, err)
+	outputs, err := runOnce(t, e)
+	require.NoError(t, err)
+	assert.Equal(t, pt.Wave(4).Data, outputs["y"].Data)
+}
+
+func TestAToolThatFailsIsExplained(t *testing.T) {
+	for want, c := range map[string]struct {
+		script    string
+		maxMemory int64
+		timeLimit time.Duration
+	}{
+		"(exit status 3): bad context": {"echo noise >&2; echo bad context >&2; exit 3", 0, time.Minute},
+		"segmentation fault":           {"read job; echo loaded; read run; kill -SEGV $$", 0, time.Minute},
+		"gave no answer":               {"read job; echo loaded; sleep 600", 0, 50 * time.Millisecond},
+		"needs more than 1 B":          {"sleep 600", 1, time.Minute},
+		"activate the environment":     {"echo No module named openvino >&2; exit 69", 0, time.Minute},
+	} {
+		e, err := New(converted(t, c.script), c.maxMemory)
+		require.NoError(t, err)
+		e.timeLimit = func(*partition.Segment) time.Duration { return c.timeLimit }
+		_, err = runOnce(t, e)
+		require.ErrorAs(t, err, new(*chain.SegmentError))
+		require.ErrorContains(t, err, want)
+		if want == "activate the environment" {
+			require.ErrorIs(t, err, partition.ErrOptions)
+		} else {
+			require.NotErrorIs(t, err, partition.ErrOptions)
+		}
+	}
+}
+
+func TestAFolderMustBeConvertedForATargetThatHasAnEmulator(t *testing.T) {
+	c := converted(t, "")
+	for _, target := range []string{"", "hailo8", "qnn", "rknn-of-my-own"} {
+		c.Target = target
+		_, err := New(c, 0)
+		require.ErrorIs(t, err, partition.ErrOptions, target)
+	}
+	c.Target = "qnn-htp-v73"
+	_, err := New(c, 0)
+	require.ErrorContains(t, err, "_ctx.onnx\" is missing; run `onnxcut convert`")
+}

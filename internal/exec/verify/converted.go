@@ -1,0 +1,197 @@
+package verify
+
+import (
+	"bytes"
+	"context"
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/exec/chain"
+	"github.com/onnxcut/onnxcut/internal/exec/ort"
+	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
+	"github.com/onnxcut/onnxcut/partition"
+)
+
+// DefaultMinCosine is what an output of a converted chain must keep, unless the user says otherwise.
+const DefaultMinCosine = 0.99
+
+// Converted holds a variant of a chain, such as the one that a vendor's tool made, against the float chain.
+type Converted struct {
+	Chain   *chain.Chain
+	Runtime *ort.Runtime
+	// Load gives the variant of segment number i. It is not asked for the host's, and only one is loaded at a time.
+	Load      func(ctx context.Context, i int) (*chain.Loaded, error)
+	Samples   Samples
+	MinCosine float64
+	Progress  func(done, total int64) // may be nil
+
+	drifts   []*Drift
+	progress chain.Progress
+}
+
+// Drift is how far one output of a segment is from the float chain's, at the worst sample.
+type Drift struct {
+	Segment *partition.Segment
+	Tensor  string
+	Chained Distance // in the converted chain
+	Own     Distance // of that segment alone, on the float chain's inputs
+}
+
+// theVariant is the key of the converted chain in a trial.
+const theVariant = "converted"
+
+// Judge returns the drift of each float tensor at a cut and of each output. If an output does not keep MinCosine, it
+// also returns a *chain.SegmentError for the segment that is most to blame.
+func (c *Converted) Judge(ctx context.Context) ([]*Drift, error) {
+	const runsOfASegment = 3 // float, converted alone, and converted in the chain
+	c.drifts = nil
+	c.progress = chain.Progress{Total: runsOfASegment * chain.TotalWork(c.Chain.Segments) * c.Samples.Count, Report: c.Progress}
+	c.progress.Add(0)
+	err := sweep(c.Chain, c.Samples, 1, func(i int, batch []trial) error { return c.advance(ctx, i, batch) })
+	// A segment that fails only in the chain has met the wrong values of an earlier one.
+	metWrongValues := errors.Is(err, errOnlyInChain) && ctx.Err() == nil
+	if err != nil && !metWrongValues {
+		return c.drifts, err
+	}
+	for _, d := range c.drifts {
+		if (metWrongValues || c.Chain.IsOutput(d.Tensor)) && !d.Chained.Keeps(c.MinCosine) {
+			return c.drifts, c.blame(d)
+		}
+	}
+	return c.drifts, err
+}
+
+var errOnlyInChain = errors.New("it does run on the float chain's inputs")
+
+// advance takes a batch through segment number i, first in float and then converted. A host's segment is loaded again
+// for that, and so draws the same random numbers.
+func (c *Converted) advance(ctx context.Context, i int, batch []trial) error {
+	s := &c.Chain.Segments[i]
+	loadFloat := func(ctx context.Context, i int) (*chain.Loaded, error) {
+		return c.Chain.Load(ctx, c.Runtime, i, ort.Options{Arena: true})
+	}
+	load := c.Load
+	if s.Host {
+		load = loadFloat
+	}
+	segment, err := loadFloat(ctx, i)
+	if err != nil {
+		return err
+	}
+	err = runBatch(segment, batch, func(t trial) error { return segment.Run(ctx, t.plain, t.plain, c.ran(s)) })
+	if err != nil {
+		return err
+	}
+	segment, err = load(ctx, i)
+	if err != nil {
+		return err
+	}
+	return runBatch(segment, batch, func(t trial) error { return c.runVariant(ctx, s, segment, t) })
+}
+
+// runBatch closes the segment after it.
+func runBatch(segment *chain.Loaded, batch []trial, run func(trial) error) error {
+	defer segment.Close()
+	for _, t := range batch {
+		if err := run(t); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (c *Converted) ran(s *partition.Segment) func() { return func() { c.progress.Add(chain.Work(s)) } }
+
+func (c *Converted) runVariant(ctx context.Context, s *partition.Segment, segment *chain.Loaded, t trial) error {
+	done := c.progress.Done + 2*chain.Work(s)*int64(chain.Runs(s))
+	alone := t.plain
+	if !s.Host {
+		alone = chain.Values{}
+		if err := segment.Run(ctx, t.plain, alone, c.ran(s)); err != nil {
+			return err
+		}
+	}
+	chained := alone
+	if s.Host || slices.ContainsFunc(chain.Names(s.Inputs), func(name string) bool { return t.changed[theVariant][name] != nil }) {
+		chained = chain.Values{}
+		if err := segment.Run(ctx, t.inputs(theVariant), chained, c.ran(s)); err != nil {
+			return fmt.Errorf("%w (%w)", err, errOnlyInChain)
+		}
+	}
+	c.progress.Add(done - c.progress.Done) // for a run that was spared
+	if t.changed[theVariant] == nil {
+		t.changed[theVariant] = chain.Values{}
+	}
+	for _, output := range s.Outputs {
+		name, want := output.Name, t.plain[output.Name]
+		if !bytes.Equal(chained[name].Data, want.Data) {
+			t.changed[theVariant][name] = chained[name]
+		}
+		if c.Chain.IsOutput(name) && want.Len() > 0 && want.Count(math.IsNaN) == want.Len() {
+			return allNaN(s, name)
+		}
+		d := c.driftOf(s, name)
+		d.Own = d.Own.worse(Measure(alone[name], want))
+		d.Chained = d.Chained.worse(Measure(chained[name], want))
+	}
+	return nil
+}
+
+func (c *Converted) driftOf(s *partition.Segment, name string) *Drift {
+	at := slices.IndexFunc(c.drifts, func(d *Drift) bool { return d.Tensor == name })
+	if at < 0 {
+		at = len(c.drifts)
+		c.drifts = append(c.drifts, &Drift{Segment: s, Tensor: name, Chained: same, Own: same})
+	}
+	return c.drifts[at]
+}
+
+// blame finds, among the tensors that lead to one that failed, the first with the largest error of its own.
+func (c *Converted) blame(failed *Drift) error {
+	culprit := failed
+	leadsThere := map[string]bool{failed.Tensor: true}
+	for _, d := range slices.Backward(c.drifts) {
+		if !leadsThere[d.Tensor] {
+			continue
+		}
+		for _, input := range d.Segment.Inputs {
+			leadsThere[input.Name] = true
+		}
+		if d.Own.Error >= culprit.Own.Error {
+			culprit = d
+		}
+	}
+	fault := fmt.Sprintf("has a cosine of %.4g, where %g is asked for", failed.Chained.Cosine, c.MinCosine)
+	if failed.Chained.Cosine >= c.MinCosine {
+		fault = fmt.Sprintf("is too long or too short by %.2g of its length", failed.Chained.Stretch)
+	}
+	cause := text.Messagef("it is most to blame that %s %s. On the float chain's inputs, its own %s has a cosine of %.4g; %s",
+		text.Quote(failed.Tensor), fault, text.Quote(culprit.Tensor), culprit.Own.Cosine, c.remedy(failed, culprit))
+	return &chain.SegmentError{Segment: culprit.Segment.Name, Err: cause}
+}
+
+func (c *Converted) remedy(failed, culprit *Drift) *text.Message {
+	switch {
+	case failed.Chained.WholeCosine >= c.MinCosine && failed.Chained.Cosine < c.MinCosine && !c.Chain.Options.HostTail:
+		return text.Messagef("channels of a small range are lost beside large ones, as a detector's scores are beside its boxes, "+
+			"so split again with %s", option.HostTail)
+	case culprit.Own.Keeps(c.MinCosine):
+		return text.Messagef("small errors add up, so give it more bits, or keep some of its nodes on the host with %s", option.HostNodes)
+	}
+	return text.Messagef("a plain verify on the same input names any values that float16 cannot hold; "+
+		"split again with %s, or keep the nodes at fault on the host with %s", option.Adapt, option.HostNodes)
+}
+
+// WithGenerated fills in the inputs that samples lack, as Run does.
+func WithGenerated(c *chain.Chain, samples Samples, seed uint64) Samples {
+	return Samples{Count: samples.Count, Read: func(sample int64) (chain.Values, error) {
+		given, err := samples.Read(sample)
+		if err != nil {
+			return nil, err
+		}
+		return completeInputs(c, given, seed, false)
+	}}
+}
