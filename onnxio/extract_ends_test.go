@@ -181,3 +181,22 @@ func TestARangeOfLayersKeepsTheCacheOfEach(t *testing.T) {
 	assert.ElementsMatch(t, wantInputs, inputs)
 	assert.ElementsMatch(t, wantOutputs, outputs)
 }
+
+func TestARangeOfLayersKeepsACacheThatLeavesThroughACast(t *testing.T) {
+	b := onnxtest.New(17)
+	x := b.Input("x", dtype.Float32, 4)
+	for layer := range 4 {
+		inLayer := func(op string, args ...any) string {
+			n := b.Node(op, args...)
+			n.Name = new(fmt.Sprintf("/layers.%d/%s", layer, op))
+			return n.GetOutput()[0]
+		}
+		cache := inLayer("Mul", x, b.Input(fmt.Sprint("past", layer), dtype.Float32, 4))
+		b.Output(inLayer("Cast", cache, onnxtest.Attr("to", dtype.Float16), onnxtest.Results{fmt.Sprint("present", layer)}))
+		x = inLayer("Add", x, cache, onnxtest.Results{fmt.Sprint("y", layer)})
+	}
+	b.Output(x)
+	part := extract(t, b.Save(t), onnxio.Options{}, onnxio.Ends{StartNodes: []string{"layers.1"}, EndNodes: []string{"layers.2"}})
+	assert.ElementsMatch(t, []string{"y0", "past1", "past2"}, names(part.Inputs()))
+	assert.ElementsMatch(t, []string{"present1", "present2", "y2"}, names(part.Outputs()))
+}

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
@@ -73,11 +74,26 @@ func (m *Model) withInnerEnds(given []ir.ValueID, ends Ends) (inputs, outputs []
 	}
 	afterStart := m.downstreamOf(inputs)
 	for _, v := range m.Graph.Outputs {
-		if ends.ToModule && needed[v] && afterStart[v] && !slices.Contains(inputs, v) {
+		source := m.beforeViews(v, needed)
+		isEnd := slices.Contains(inputs, source) || slices.Contains(ends.Outputs, source)
+		if ends.ToModule && needed[source] && afterStart[source] && !isEnd {
 			outputs = append(outputs, v)
 		}
 	}
 	return inputs, outputs
+}
+
+// beforeViews goes back from v to the first needed value, through the casts and rearrangements that exporters put
+// before an output.
+func (m *Model) beforeViews(v ir.ValueID, needed []bool) ir.ValueID {
+	for !needed[v] {
+		n := m.Graph.Producer(v)
+		if n == nil || !n.Is(op.View|op.Cast) && !n.IsOp("Transpose") || len(n.Reads) != 1 {
+			break
+		}
+		v = n.Reads[0]
+	}
+	return v
 }
 
 // outputsOrDefault is outputs or, if there are none, those of the model's that follow from inputs.
