@@ -64,6 +64,9 @@ func (in chartInput) counted(p point) int64 {
 	return in.measure.Bytes(cost.Usage{Weights: p.weights, Peak: p.live, Total: p.made})
 }
 
+// farAbove is how many times the memory a cap may be, and still be drawn. A higher one would flatten the chart.
+const farAbove = 16
+
 func newChart(in chartInput) *chart {
 	if len(in.points) == 0 {
 		return nil
@@ -71,8 +74,14 @@ func newChart(in chartInput) *chart {
 	c := &chart{BesideWeights: besideWeights(in.measure, in.estimated)}
 	sampled := downsample(in.points)
 	counted := series(sampled, in.counted)
-	limits := series(sampled, func(p point) int64 { return p.limit })
-	c.ceiling = max(slices.Max(counted), slices.Max(limits))
+	most := slices.Max(counted)
+	limits := series(sampled, func(p point) int64 {
+		if p.limit/farAbove > most {
+			return 0
+		}
+		return p.limit
+	})
+	c.ceiling = max(most, slices.Max(limits))
 	c.scale()
 
 	c.Counted = c.area(counted)

@@ -109,3 +109,9 @@ func TestTheChartLabelsEachCapThatHasRoom(t *testing.T) {
 	}
 	assert.Equal(t, []string{"cap 12 B at 100.00%", "cap 10 B at 50.00%"}, labels)
 }
+
+func TestTheChartLeavesOutACapFarAboveTheMemory(t *testing.T) {
+	drawn := newChart(chartInput{points: []point{{node: &ir.Node{}, live: 1000, limit: 1 << 30}}, measure: cost.Peak})
+	assert.Empty(t, drawn.Cap)
+	assert.Less(t, drawn.ceiling, int64(2000))
+}
