@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
@@ -53,9 +54,9 @@ func (p *Proof) direction(from int) *direction {
 	for i, v := range d.sliced {
 		stride := d.strides.of[i]
 		b := &d.branches[d.strides.branch[i]]
-		b.room = min(b.room, floorDiv(v.length-shortest[i], stride))
+		b.room = min(b.room, dims.FloorDiv(v.length-shortest[i], stride))
 		if v.isOutput {
-			b.places = min(b.places, floorDiv(v.length-d.halos[i].before-d.halos[i].after, stride))
+			b.places = min(b.places, dims.FloorDiv(v.length-d.halos[i].before-d.halos[i].after, stride))
 		}
 		d.most = min(d.most, b.places, b.room+1)
 	}
@@ -90,14 +91,16 @@ func (d *direction) findHalos(links []link) (shortest []int64) {
 }
 
 // lacking is how many places each of count windows lacks, so that what is right in them still covers the outputs.
-func (b branch) lacking(count int64) int64 { return min(b.places-ceilDiv(b.places, count), b.room) }
+func (b branch) lacking(count int64) int64 {
+	return min(b.places-dims.CeilDiv(b.places, count), b.room)
+}
 
 // fewestLike is the least number of windows that are as short as count windows are.
 func (d *direction) fewestLike(count int64) int64 {
 	fewest := int64(1)
 	for _, b := range d.branches {
 		lacking := b.lacking(count)
-		fewest = max(fewest, 1+ceilDiv(lacking, b.places-lacking))
+		fewest = max(fewest, 1+dims.CeilDiv(lacking, b.places-lacking))
 	}
 	return fewest
 }

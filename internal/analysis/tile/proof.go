@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
@@ -194,7 +195,7 @@ func (p *Proof) require(v ir.ValueID, axis int) bool {
 	if axis != whole {
 		length := p.tiler.model.Info(v).Dims[axis]
 		p.sliced = append(p.sliced, slicedValue{id: v, axis: axis, length: length})
-		p.current.commonLength = ir.GCD(p.current.commonLength, length)
+		p.current.commonLength = dims.GCD(p.current.commonLength, length)
 	}
 	return true
 }

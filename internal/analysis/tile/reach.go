@@ -1,6 +1,6 @@
 package tile
 
-import "github.com/onnxcut/onnxcut/internal/graph/ir"
+import "github.com/onnxcut/onnxcut/internal/graph/dims"
 
 // reach says which elements of an operand each element of a result needs, along one axis.
 // Element o needs those from floor((o*in + first) / out) to floor((o*in + last) / out). What lies outside the operand
@@ -18,7 +18,7 @@ type reach struct {
 
 // proportional is the reach of an operator that spreads an operand of one length evenly over a result of another.
 func proportional(operand, result int64) reach {
-	common := max(ir.GCD(operand, result), 1)
+	common := max(dims.GCD(operand, result), 1)
 	return reach{in: operand / common, out: result / common, last: operand/common - 1}
 }
 
@@ -36,20 +36,11 @@ type halo struct{ before, after int64 }
 // haloOf gives the halo of a result from that of an operand. The lengths are those of the whole tensors; a window is
 // shorter by whole strides, which leaves the answer the same.
 func (r reach) haloOf(operand halo, operandLength, resultLength int64) halo {
-	firstRight := ceilDiv(operand.before*r.out-r.first, r.in)
-	lastRight := floorDiv((operandLength-operand.after)*r.out-1-r.last, r.in)
+	firstRight := dims.CeilDiv(operand.before*r.out-r.first, r.in)
+	lastRight := dims.FloorDiv((operandLength-operand.after)*r.out-1-r.last, r.in)
 	result := halo{max(firstRight, 0), max(resultLength-1-lastRight, 0)}
 	if r.mixesGroup {
-		result = halo{ceilDiv(result.before, r.out) * r.out, ceilDiv(result.after, r.out) * r.out}
+		result = halo{dims.CeilDiv(result.before, r.out) * r.out, dims.CeilDiv(result.after, r.out) * r.out}
 	}
 	return result
 }
-
-func floorDiv(a, b int64) int64 {
-	if a%b < 0 {
-		return a/b - 1
-	}
-	return a / b
-}
-
-func ceilDiv(a, b int64) int64 { return -floorDiv(-a, b) }
