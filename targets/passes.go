@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite/respell"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
 )
@@ -23,6 +24,9 @@ func withoutPreview(pass onnxio.Pass) onnxio.Pass {
 	pass.Preview = nil
 	return pass
 }
+
+// spareJoin has the host extend the caches, after the pass cache-join.
+var spareJoin = refusal{respell.IsSpareJoin, "the chip would send back a whole cache for the sake of its new entries"}
 
 // named looks up built-in passes.
 func named(names ...string) []onnxio.Pass {

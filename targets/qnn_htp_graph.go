@@ -12,7 +12,8 @@ import (
 
 // qnnRewrites are what Qualcomm's compiler needs. docs/guides/npu.md has the evidence for each.
 func qnnRewrites() []onnxio.Pass {
-	return named("unlist-weights", "unsequence", "unfuse", "rms-norm", "rotary", "constant-indices", "conv2d", "rank4", "constant-last", "nan-guard")
+	return named("unlist-weights", "unsequence", "unfuse", "rms-norm", "rotary", "constant-indices", "conv2d", "rank4",
+		"constant-last", "nan-guard", "cache-join")
 }
 
 // qnnHTPRefusals are the nodes that were seen left on the CPU, where each parts one NPU context from the next.
@@ -24,6 +25,7 @@ var qnnHTPRefusals = []refusal{
 	{isErfOutsideGELU, "Qualcomm's compiler leaves an Erf outside a GELU on the CPU"},
 	{isGatherNDOfBools, "Qualcomm's compiler leaves a GatherND of truth values on the CPU"},
 	{isAboveRank5, "Qualcomm's compiler leaves tensors above rank 5 on the CPU"},
+	spareJoin,
 }
 
 // isErfOutsideGELU takes an Erf whose result only goes into an Add for part of a GELU, which adds 1 to it.

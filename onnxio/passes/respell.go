@@ -44,3 +44,15 @@ func unsequence() onnxio.Pass {
 func unfuse() onnxio.Pass {
 	return respelling("unfuse", "Spell out ONNX Runtime's common fused operators", "fused operator", respell.Fused)
 }
+
+// cacheJoin does not end by simplifying, which would undo it.
+func cacheJoin() onnxio.Pass {
+	return onnxio.Pass{
+		Name:        "cache-join",
+		Description: "Set apart the Concat that returns a decoder's cache, so that the host can run it",
+		Run: builtin(func(e *rewrite.Editor) error {
+			e.Describe("set apart the output of %s", count(respell.Run(e, respell.CacheJoin), "cache"))
+			return nil
+		}),
+	}
+}

@@ -34,7 +34,16 @@ var respellings = []trial{
 	{byName("unfuse"), (*graph).fusedAttention, 100},
 }
 
-func init() { trials = append(trials, respellings...) }
+func init() {
+	trials = append(trials, respellings...)
+	trials = append(trials, trial{byName("cache-join"), (*graph).growingCache, 6})
+}
+
+func (g *graph) growingCache() value {
+	present := g.concat(1, g.input(2, 5), g.apply("Tanh", g.input(2, 1)))
+	g.Output(present.name)
+	return g.apply("Mul", present, present.name)
+}
 
 func (g *graph) number(x float32) value { return value{name: g.Float(x)} }
 

@@ -127,6 +127,7 @@ func TestRespellingsLeaveTheseOperators(t *testing.T) {
 			mask := g.Op("Where", g.typedInput(dtype.Bool, 1, 6, 2).name, g.Float(0), g.Float(minusInfinity))
 			return g.guarded(g.apply("Add", g.scores(), mask), 0)
 		}},
+		"a cache": {"cache-join", "Tanh Concat Concat Mul", (*graph).growingCache},
 		"a chunk": {"unsequence", "Slice", func(g *graph) value {
 			return value{name: g.Op("SequenceAt", g.Op("SplitToSequence", g.input(4).name, g.Int(2)), g.Int(1))}
 		}},

@@ -26,6 +26,7 @@ func All() []onnxio.Pass {
 		nanGuard(),
 		DivideColumns(16384),
 		DivideWeights(64 << 20),
+		cacheJoin(),
 		LowerOpset(17),
 		LowerIR(8),
 	}
