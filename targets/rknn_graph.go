@@ -6,9 +6,10 @@ import (
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
-// rknnRewrites are what RKNN's build needs.
+// rknnRewrites are what RKNN's build needs. It fuses some spellings of an RMSNorm itself, but the one with a
+// Reciprocal overflows in its simulator.
 func rknnRewrites() []onnxio.Pass {
-	return named("unsequence", "unfuse", "constant-indices", "idle-taps", "conv2d", "rank4", "nan-guard", "cache-join")
+	return named("unsequence", "unfuse", "rms-norm", "constant-indices", "idle-taps", "conv2d", "rank4", "nan-guard", "cache-join")
 }
 
 // rknnRefusals leaves out the operators that RKNN's own runtime runs on the CPU, which need no segment of their own.

@@ -25,7 +25,7 @@ func rmsNorm() onnxio.Pass {
 }
 
 func constantIndices() onnxio.Pass {
-	return respelling("constant-indices", "Write a Gather or ScatterND at constant indices as Reshape, Slice and Concat",
+	return respelling("constant-indices", "Write a Gather or Scatter at constant indices as Reshape, Slice and Concat",
 		"constant lookup", respell.ConstantIndices)
 }
 

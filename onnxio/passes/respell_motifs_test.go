@@ -26,6 +26,7 @@ var respellings = []trial{
 	{byName("rms-norm"), (*graph).rmsNorm, 60},
 	{byName("constant-indices"), (*graph).evenGather, 40},
 	{byName("constant-indices"), (*graph).boxScatter, 60},
+	{byName("constant-indices"), (*graph).sliceScatter, 20},
 	{byName("nan-guard"), (*graph).guardedSoftmax, 60},
 	{byName("idle-taps"), (*graph).overhangingConv, 60},
 	{byName("unsequence"), (*graph).sequence, 60},
@@ -136,6 +137,17 @@ func (g *graph) boxScatter() value {
 	counts = choose(g, counts, []int64{dims.Count(counts)})
 	indices := onnxtest.IntTensor(slices.Concat(counts, []int64{depth}), slices.Concat(cells...)...)
 	return g.apply("ScatterND", x, g.Initializer(indices), g.input(slices.Concat(counts, x.dims[depth:])...).name)
+}
+
+func (g *graph) sliceScatter() value {
+	g.since(11)
+	var indices []int64
+	for _, index := range g.evenIndices(6) {
+		indices = append(indices, index, index, index)
+	}
+	shape := []int64{2, int64(len(indices) / 3), 3}
+	stored := g.Initializer(onnxtest.IntTensor(shape, slices.Repeat(indices, 2)...))
+	return g.apply("ScatterElements", g.input(2, 6, 3), stored, g.input(shape...).name, attr("axis", choose(g, 1, -2)))
 }
 
 func (g *graph) guarded(logits value, filling float32) value {

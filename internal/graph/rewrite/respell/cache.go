@@ -28,7 +28,9 @@ func CacheJoin(w Writer, n *ir.Node) bool {
 
 // IsSpareJoin reports whether n is a Concat that CacheJoin has left for the host.
 func IsSpareJoin(m *model.Model, n *ir.Node) bool {
-	isCopy := func(id ir.NodeID) bool { return m.Node(id) != n && m.Node(id).IsOp("Concat") && slices.Equal(m.Node(id).Inputs, n.Inputs) }
+	isCopy := func(id ir.NodeID) bool {
+		return m.Node(id) != n && m.Node(id).IsOp("Concat") && slices.Equal(m.Node(id).Inputs, n.Inputs)
+	}
 	return extendsCache(m, n) && len(m.Value(n.Output(0)).Readers) == 0 && slices.ContainsFunc(m.Value(n.Input(0)).Readers, isCopy)
 }
 

@@ -36,6 +36,9 @@ func NaNGuard(w Writer, n *ir.Node) bool {
 		w.Define(n.Output(0), w.Tensor(weights))
 		return true
 	}
+	if w.isFinite(mask) { // only its sum with the scores can overflow, as in float16
+		scores, mask = ir.None, logits
+	}
 	safe, isOpen := w.openRows(mask, axes, len(w.Dims(logits)))
 	if scores != ir.None {
 		safe = w.each("Add", w.Tensor(scores), safe)
@@ -56,7 +59,7 @@ func (w Writer) openRows(mask ir.ValueID, axes []int, rank int) (safe, isOpen em
 			continue
 		}
 		operands := []emit.Tensor{padded(n.Input(0)), w.Tensor(n.Input(1)), w.Tensor(n.Input(2))}
-		operands[closed] = w.scalar(t, lowest(t))
+		operands[closed] = w.scalar(t, lowest(t)/2) // leaves room for the scores
 		isOpen = w.cast(operands[0], dtype.Bool, t)
 		if closed == 1 {
 			isOpen = w.each("Sub", w.scalar(t, 1), isOpen)
@@ -79,14 +82,14 @@ func (w Writer) scoresAndMask(logits ir.ValueID) (scores, mask ir.ValueID) {
 	return ir.None, logits
 }
 
-// opensEveryRow reports whether a mask is a constant that has a finite number in each row of the last axis.
+// opensEveryRow reports whether a mask is a constant that leaves a key open in each row of the last axis.
 func (w Writer) opensEveryRow(mask ir.ValueID, axes []int, rank int) bool {
 	values, ok := w.Editor.Floats(mask)
 	if !ok || !slices.Contains(axes, rank-1) || !(slices.Max(values) < math.Inf(1)) {
 		return false
 	}
 	for row := range slices.Chunk(values, int(dims.Last(dims.Padded(w.Dims(mask), 1)))) {
-		if math.IsInf(slices.Max(row), -1) {
+		if slices.Max(row) <= lowest(w.typeOf(mask))/2 {
 			return false
 		}
 	}

@@ -11,17 +11,21 @@ import (
 // mostSlices is how many Slice nodes may stand for one Gather.
 const mostSlices = 8
 
-// ConstantIndices writes a Gather or ScatterND at evenly spaced, constant indices with Reshape, Slice and Concat.
+// ConstantIndices writes a Gather, ScatterND or ScatterElements at evenly spaced, constant indices with Reshape, Slice
+// and Concat.
 func ConstantIndices(w Writer, n *ir.Node) bool {
-	if !n.IsOp("Gather") && !n.IsOp("ScatterND") || !emit.IsPlain(w.Model, n) || len(w.Dims(n.Input(1))) == 0 {
+	overwrites := (n.IsOp("ScatterND") || n.IsOp("ScatterElements")) && n.Text("reduction", "none") == "none"
+	if !n.IsOp("Gather") && !overwrites || !emit.IsPlain(w.Model, n) || len(w.Dims(n.Input(1))) == 0 {
 		return false // every compiler takes a Gather at one scalar, and Hailo's parser expects it in a ViT
 	}
 	indices, ok := w.Editor.Ints(n.Input(1))
-	if !ok {
+	switch {
+	case !ok:
 		return false
-	}
-	if n.IsOp("Gather") {
+	case n.IsOp("Gather"):
 		return w.gather(n, indices)
+	case n.IsOp("ScatterElements"):
+		return w.scatterSlices(n, indices)
 	}
 	return w.scatter(n, indices)
 }
@@ -82,7 +86,7 @@ func fromFront(index, length int64) int64 {
 func (w Writer) scatter(n *ir.Node, indices []int64) bool {
 	x, updates := w.Tensor(n.Input(0)), w.Tensor(n.Input(2))
 	depth := int(dims.Last(w.Dims(n.Input(1))))
-	if n.Text("reduction", "none") != "none" || depth > len(x.Dims) {
+	if depth > len(x.Dims) {
 		return false
 	}
 	box, ok := w.box(indices, x.Dims[:depth])
@@ -97,6 +101,21 @@ func (w Writer) scatter(n *ir.Node, indices []int64) bool {
 	return true
 }
 
+// scatterSlices takes a ScatterElements that writes whole slices, which is torch.export's x[:, i] = y.
+func (w Writer) scatterSlices(n *ir.Node, indices []int64) bool {
+	x, updates := w.Tensor(n.Input(0)), w.Tensor(n.Input(2))
+	axis := dims.Axis(n.Int("axis", 0), len(x.Dims))
+	if axis >= len(x.Dims) || len(updates.Dims) != len(x.Dims) || !slices.Equal(updates.Dims, w.Dims(n.Input(1))) {
+		return false
+	}
+	r, ok := w.repeatedRange(indices, axis, x.Dims[axis], int(dims.Count(updates.Dims[axis+1:])))
+	if !ok || !slices.Equal(updates.Dims, dims.With(x.Dims, axis, r.Count)) {
+		return false
+	}
+	w.Define(n.Output(0), w.overwrite(x, r, updates))
+	return true
+}
+
 // box finds a range for each axis, such that the cells are all their combinations, in order.
 // A cell is as many indices as there are axes.
 func (w Writer) box(cells, shape []int64) ([]emit.Range, bool) {
@@ -105,25 +124,36 @@ func (w Writer) box(cells, shape []int64) ([]emit.Range, bool) {
 	count := len(cells) / depth
 	stride := 1 // how many cells in a row agree along the axis
 	for axis := depth - 1; axis >= 0; axis-- {
-		index := func(cell int) int64 { return fromFront(cells[cell*depth+axis], shape[axis]) }
-		r := emit.Range{Axis: axis, Start: index(0), Step: 1, Count: 1}
-		for next := stride; next < count; next += stride {
-			if !w.extend(&r, index(next)) {
-				break
-			}
+		indices := make([]int64, count)
+		for cell := range indices {
+			indices[cell] = cells[cell*depth+axis]
 		}
-		for cell := range count {
-			if index(cell) != r.Start+int64(cell/stride)%r.Count*r.Step {
-				return nil, false
-			}
-		}
-		if r.Start < 0 || r.Start+(r.Count-1)*r.Step >= shape[axis] || r.Count*r.Step > shape[axis] {
+		r, ok := w.repeatedRange(indices, axis, shape[axis], stride)
+		if !ok {
 			return nil, false
 		}
 		box[axis] = r
 		stride *= int(r.Count)
 	}
 	return box, stride == count
+}
+
+// repeatedRange finds the range through which indices go over and over, staying on each element for stride places.
+// All its steps must fit the axis, the last too.
+func (w Writer) repeatedRange(indices []int64, axis int, length int64, stride int) (emit.Range, bool) {
+	r := emit.Range{Axis: axis, Start: fromFront(indices[0], length), Step: 1, Count: 1}
+	for next := stride; next < len(indices); next += stride {
+		if !w.extend(&r, fromFront(indices[next], length)) {
+			break
+		}
+	}
+	for i, index := range indices {
+		index = fromFront(index, length)
+		if index < 0 || index >= length || index != r.Start+int64(i/stride)%r.Count*r.Step {
+			return r, false
+		}
+	}
+	return r, r.Count*r.Step <= length
 }
 
 func (w Writer) overwriteBox(x emit.Tensor, box []emit.Range, part emit.Tensor) emit.Tensor {
