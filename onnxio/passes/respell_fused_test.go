@@ -23,7 +23,7 @@ func (g *graph) fused(op string, others []string, args ...any) value {
 func (g *graph) maybe(name string) string { return choose(g, name, "") }
 
 func (g *graph) fusedLayer() value {
-	g.since(11)
+	g.fromOpset11()
 	flag := func(name string) any { return attr(name, g.between(0, 1)) }
 	x := g.input(3, 3)
 	switch g.dice.IntN(7) {

@@ -90,9 +90,9 @@ func (g *graph) rmsNorm() value {
 	return g.combine("Mul", g.combine("Mul", x, factor), gain)
 }
 
-// since raises the opset of a graph that has no nodes yet.
-func (g *graph) since(opset int64) {
-	g.opset = max(g.opset, opset)
+// fromOpset11 raises the opset of a graph that has no nodes yet.
+func (g *graph) fromOpset11() {
+	g.opset = max(g.opset, 11)
 	g.Model.OpsetImport[0].Version = new(g.opset)
 }
 
@@ -108,7 +108,7 @@ func (g *graph) evenIndices(length int64) []int64 {
 }
 
 func (g *graph) evenGather() value {
-	g.since(11)
+	g.fromOpset11()
 	x := g.operand(4, 6, 7)
 	axis := g.dice.IntN(3)
 	indices := g.evenIndices(x.dims[axis])
@@ -121,7 +121,7 @@ func (g *graph) evenGather() value {
 
 // boxScatter is an assignment to a slice.
 func (g *graph) boxScatter() value {
-	g.since(11)
+	g.fromOpset11()
 	x := g.operand(2, 5, 6, 3)
 	depth := g.between(1, 4)
 	cells, counts := [][]int64{{}}, []int64{}
@@ -140,7 +140,7 @@ func (g *graph) boxScatter() value {
 }
 
 func (g *graph) sliceScatter() value {
-	g.since(11)
+	g.fromOpset11()
 	var indices []int64
 	for _, index := range g.evenIndices(6) {
 		indices = append(indices, index, index, index)
@@ -177,7 +177,7 @@ func (g *graph) guardedSoftmax() value {
 
 // overhangingConv is dilated beyond its map along the height, and has any padding along the width.
 func (g *graph) overhangingConv() value {
-	g.since(11)
+	g.fromOpset11()
 	filters := choose(g, g.weight, g.weight, func(shape ...int64) value {
 		integers := &onnxpb.Tensor{DataType: new(int32(dtype.Int8)), Dims: shape, RawData: []byte("0123456789abcdefghijklmnopqrstuvwxyz")}
 		return value{g.Op("DequantizeLinear", g.Initializer(integers), g.Float(0.01)), shape}
@@ -189,7 +189,7 @@ func (g *graph) overhangingConv() value {
 }
 
 func (g *graph) sequence() value {
-	g.since(11)
+	g.fromOpset11()
 	x, axis := g.input(2, 5), attr("axis", choose(g, 1, -1))
 	var sequence string
 	switch g.dice.IntN(4) {
