@@ -26,11 +26,9 @@ type Adapter interface {
 // Rewrite runs the passes that opts.SetInputs, Adapt and Passes ask for, as Split does before it looks at the caps.
 // It skips a pass that m has been through already.
 func Rewrite(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, error) {
-	earlier := m.Passes()
+	given := m
 	for _, pass := range opts.passes() {
-		if slices.ContainsFunc(earlier, func(done AppliedPass) bool {
-			return done.Name == pass.Name && maps.Equal(done.Arguments, pass.Arguments)
-		}) {
+		if hasRun(given, pass.Name, pass.Arguments) {
 			continue
 		}
 		if err := ctx.Err(); err != nil {
@@ -42,6 +40,11 @@ func Rewrite(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model,
 		}
 	}
 	return m, nil
+}
+
+// hasRun reports whether m has been through a pass with just these arguments.
+func hasRun(m *onnxio.Model, name string, arguments map[string]string) bool {
+	return slices.ContainsFunc(m.Passes(), func(done AppliedPass) bool { return done.Name == name && maps.Equal(done.Arguments, arguments) })
 }
 
 // passes lists all that the options ask for, in running order.

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/divide"
+	"github.com/onnxcut/onnxcut/internal/plan/demand"
 	"github.com/onnxcut/onnxcut/internal/plan/solve"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
@@ -26,7 +27,7 @@ const (
 
 // adapt is the first step of Split. It rewrites the model, and divides the weights that keep it from fitting.
 func adapt(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, error) {
-	m, err := Rewrite(ctx, m, opts)
+	m, err := rewriteForCuts(ctx, m, opts)
 	if err != nil || !opts.mayDivide() {
 		return m, err
 	}
@@ -38,6 +39,23 @@ func adapt(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, e
 		return m, nil
 	}
 	return divideUntil(ctx, m, opts, func(s *solve.Solver) bool { return s.IsFeasible(opts.goal()) })
+}
+
+// rewriteForCuts is Rewrite. If Options.CutsFrom names tensors that are missing after it, it also divides the weights as
+// the other plan did, since those cuts may lie among the parts.
+func rewriteForCuts(ctx context.Context, m *onnxio.Model, opts Options) (*onnxio.Model, error) {
+	m, err := Rewrite(ctx, m, opts)
+	if err != nil || !opts.mayDivide() {
+		return m, err
+	}
+	for _, outline := range opts.CutsFrom {
+		if _, missing := demand.Lookup(model.Of(m), outline.Outputs); len(missing) > 0 {
+			return passes.Replay(m, slices.DeleteFunc(slices.Clone(outline.passes), func(done AppliedPass) bool {
+				return done.Name != passes.DivideWeights(0).Name || hasRun(m, done.Name, done.Arguments)
+			}))
+		}
+	}
+	return m, nil
 }
 
 // mayDivide spares the model that kept segments were cut from.

@@ -3,6 +3,7 @@ package partition
 import (
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/analysis/meter"
+	"github.com/onnxcut/onnxcut/internal/analysis/placement"
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
@@ -49,7 +50,7 @@ func Blocks(m *onnxio.Model) []RepeatedBlock {
 // Options.HostTail cuts. It is empty for a model that has no such tail, as a classifier or a segmenter has none.
 func TailEndNodes(m *onnxio.Model) []string {
 	core := model.Of(m)
-	tail := structure.FindTail(core)
+	tail := placement.DetectorTail(core)
 	if tail == nil {
 		return []string{}
 	}

@@ -191,6 +191,8 @@ type Outline struct {
 	Outputs []string `json:"outputs"`
 	// EndsBlock is the number of the repeated block that the segment ends with, or nil if it ends elsewhere.
 	EndsBlock *int `json:"ends_block,omitempty"`
+
+	passes []AppliedPass // of its plan: Outputs may be parts of a layer that one of them divided
 }
 
 // Outlines describes the plan's segments for Options.CutsFrom.
@@ -200,7 +202,7 @@ func (p *Plan) Outlines() []Outline {
 		if s.Span == nil {
 			continue
 		}
-		outline := Outline{Host: s.Host, Outputs: tensorNames(s.Outputs)}
+		outline := Outline{Host: s.Host, Outputs: tensorNames(s.Outputs), passes: p.Passes}
 		if len(s.Blocks) > 0 && s.Cut != nil && s.Cut.Level == Block {
 			outline.EndsBlock = new(s.Blocks[len(s.Blocks)-1])
 		}

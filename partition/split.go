@@ -5,9 +5,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"math"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/plan/demand"
 	"github.com/onnxcut/onnxcut/internal/plan/explain"
@@ -64,7 +66,7 @@ func SmallestCap(ctx context.Context, m *onnxio.Model, opts Options) (int64, err
 		return 0, err
 	}
 	opts.Measure = cmp.Or(opts.Measure, cost.Peak)
-	m, err := Rewrite(ctx, m, opts)
+	m, err := rewriteForCuts(ctx, m, opts)
 	if err == nil && opts.mayDivide() {
 		m, err = divideUntil(ctx, m, opts, func(*solve.Solver) bool { return false })
 	}
@@ -83,9 +85,20 @@ func SmallestCap(ctx context.Context, m *onnxio.Model, opts Options) (int64, err
 }
 
 // prepare runs the stages before the search: the options become demands, and the demands rows.
-func prepare(ctx context.Context, public *onnxio.Model, opts Options) (*demand.Demands, *solve.Solver, error) {
-	m := model.Of(public)
-	demands, err := demand.Read(m, opts.request(refusedNodes(public, opts)))
+func prepare(ctx context.Context, m *onnxio.Model, opts Options) (*demand.Demands, *solve.Solver, error) {
+	refused := refusedNodes(m, opts)
+	demands, solver, err := prepareRefusing(ctx, model.Of(m), opts, refused)
+	// Without a target no chip is known to refuse those nodes, so they go to the host only if there is room for that.
+	most := cmp.Or(opts.Segments, len(opts.SegmentCaps), math.MaxInt)
+	hasRoom := func(r *row.Row) bool { return r.ForcedSegments() <= most }
+	if err == nil && opts.Target == nil && len(refused) > 0 && !slices.ContainsFunc(solver.Rows, hasRoom) {
+		return prepareRefusing(ctx, model.Of(m), opts, nil)
+	}
+	return demands, solver, err
+}
+
+func prepareRefusing(ctx context.Context, m *model.Model, opts Options, refused []ir.NodeID) (*demand.Demands, *solve.Solver, error) {
+	demands, err := demand.Read(m, opts.request(refused))
 	if err != nil {
 		return nil, nil, published(m, err)
 	}

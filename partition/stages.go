@@ -21,7 +21,7 @@ func (o Options) request(refused []ir.NodeID) demand.Request {
 		HostOps: o.HostOps, HostNodes: o.HostNodes, DeviceOps: o.DeviceOps, HostTail: o.HostTail, Refused: refused,
 	}
 	for _, outline := range o.CutsFrom {
-		r.CutsFrom = append(r.CutsFrom, demand.Outline(outline))
+		r.CutsFrom = append(r.CutsFrom, demand.Outline{Host: outline.Host, Outputs: outline.Outputs, EndsBlock: outline.EndsBlock})
 	}
 	return r
 }

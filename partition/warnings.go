@@ -69,6 +69,10 @@ func warnings(plan *Plan, demands *demand.Demands, meters solve.Meters) []*text.
 	if opts.Balance == BalanceCompute && pipelineOf(plan) == nil {
 		warnf("no segment for a chip has multiply-adds, so there is no compute to balance; leave out %s compute", option.Balance)
 	}
+	if p := plan.Pipeline; p != nil && p.Speedup < 0.995 { // which would not be shown as 1.00
+		warnf("the pipeline is slower than one chip: its throughput is at most %.2g times that of the whole model on the fastest; "+
+			"use fewer segments, or a faster link or chips", p.Speedup)
+	}
 	return list
 }
 

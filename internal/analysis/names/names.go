@@ -15,13 +15,20 @@ import (
 
 // Finder looks up names in one model. It is not safe for concurrent use.
 type Finder struct {
-	model  *model.Model
-	paths  []string // by node: its module path; nil until needed
-	blocks []block  // nil until needed
+	model    *model.Model
+	paths    []string // by node: its module path; nil until needed
+	blocks   []block  // nil until needed
+	original *Finder  // of the user's own file, if passes have rewritten it
 }
 
-// New returns a Finder for m.
-func New(m *model.Model) *Finder { return &Finder{model: m} }
+// New returns a Finder for m. In a rewritten model a name means what it meant in the user's own file, and only failing
+// that what it means now.
+func New(m *model.Model) *Finder {
+	if m.Original == nil {
+		return &Finder{model: m}
+	}
+	return &Finder{model: m, original: &Finder{model: m.Original}}
+}
 
 // Named is what a name stands for: one tensor, or some nodes.
 type Named struct {
@@ -35,11 +42,30 @@ func (f *Finder) Find(name string) (Named, error) {
 	if v, ok := f.model.Graph.Lookup(name); ok {
 		return Named{Tensor: v}, nil
 	}
+	if f.original != nil {
+		if v, ok := f.original.model.Graph.Lookup(name); ok {
+			return f.tensorNow(v), nil
+		}
+	}
 	return f.FindNodes(name)
 }
 
 // FindNodes is like Find where nodes are expected: a name that a node and a tensor share is the node's.
 func (f *Finder) FindNodes(name string) (Named, error) {
+	if f.original == nil {
+		return f.findNodes(name)
+	}
+	named, errInOriginal := f.original.findNodes(name)
+	if errInOriginal == nil {
+		return f.now(named), nil
+	}
+	if named, err := f.findNodes(name); err == nil {
+		return named, nil
+	}
+	return Named{}, errInOriginal
+}
+
+func (f *Finder) findNodes(name string) (Named, error) {
 	if id := slices.IndexFunc(f.model.Graph.Nodes, func(n ir.Node) bool { return n.Name == name }); id >= 0 {
 		return Named{Tensor: ir.None, Nodes: []ir.NodeID{ir.NodeID(id)}}, nil
 	}
@@ -64,8 +90,25 @@ func (f *Finder) FindNodes(name string) (Named, error) {
 }
 
 // Matching lists the nodes that a pattern picks: by their name, by the path of any module that they lie in, or by the
-// whole label of their block.
-func (f *Finder) Matching(pattern *regexp.Regexp) []ir.NodeID {
+// whole label of their block. It may have matched only nodes that a pass has removed.
+func (f *Finder) Matching(pattern *regexp.Regexp) (nodes []ir.NodeID, matched bool) {
+	return f.pick(func(in *Finder) []ir.NodeID { return in.matching(pattern) })
+}
+
+// OfType lists the steps with an operator.
+func (f *Finder) OfType(operator string) []ir.NodeID {
+	nodes, _ := f.pick(func(in *Finder) (steps []ir.NodeID) {
+		for id, role := range in.model.Roles {
+			if role == model.Step && in.model.Graph.Nodes[id].Op == operator {
+				steps = append(steps, ir.NodeID(id))
+			}
+		}
+		return steps
+	})
+	return slices.DeleteFunc(nodes, func(id ir.NodeID) bool { return f.model.Roles[id] != model.Step })
+}
+
+func (f *Finder) matching(pattern *regexp.Regexp) []ir.NodeID {
 	var nodes []ir.NodeID
 	pathMatches := map[string]bool{}
 	for id, path := range f.modulePaths() {

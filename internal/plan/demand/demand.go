@@ -121,8 +121,8 @@ func (d *Demands) readKeepTogether(patterns []string) error {
 // matching finds the steps that a valid pattern picks. It fails if the pattern picks no node at all.
 func (d *Demands) matching(from option.Option, pattern string) (Named, error) {
 	named := Named{Option: withValue(from, pattern)}
-	nodes := d.names.Matching(regexp.MustCompile(pattern))
-	if len(nodes) == 0 {
+	nodes, matched := d.names.Matching(regexp.MustCompile(pattern))
+	if !matched {
 		return named, text.Messagef("%s matches no node of the model; %s", named.Option, d.names.Example(d.steps[len(d.steps)/2]))
 	}
 	named.Steps = slices.DeleteFunc(nodes, func(id ir.NodeID) bool { return !d.isStep(id) })

@@ -4,7 +4,7 @@ import (
 	"maps"
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/analysis/placement"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -15,7 +15,7 @@ import (
 // readHostWork marks the steps that must run on the host. Package placement decides what goes with them.
 func (d *Demands) readHostWork(r Request) error {
 	for _, name := range r.HostOps {
-		steps := d.stepsWhere(func(id ir.NodeID) bool { return d.Model.Node(id).Op == name })
+		steps := d.names.OfType(name)
 		if len(steps) == 0 {
 			d.warnf("%s has no effect: no node of that type works on the model's inputs%s", withValue(option.HostOps, name), d.similarOps(name))
 		}
@@ -38,7 +38,7 @@ func (d *Demands) readHostWork(r Request) error {
 	if !r.HostTail {
 		return nil
 	}
-	if tail := structure.FindTail(d.Model); tail != nil {
+	if tail := placement.DetectorTail(d.Model); tail != nil {
 		d.putOutside(tail.Steps)
 	} else {
 		d.warnf("%s has no effect: the model does not end in a detector's decoding; %s takes any other end", option.HostTail, option.EndNodes)
@@ -78,7 +78,14 @@ func (d *Demands) readDeviceOps(listed []string) {
 	}
 	lacking, lackingInConstants := map[string]bool{}, map[string]bool{}
 	for id, role := range d.Model.Roles {
-		for _, name := range operatorsLacking(d.Model, ir.NodeID(id), onChip) {
+		operators := operatorsLacking(d.Model, ir.NodeID(id), onChip)
+		// The list counts for the user's own nodes too, whatever a pass has made of them.
+		for _, origin := range d.Model.Origins(ir.NodeID(id)) {
+			if original := d.Model.Original; original != nil && original.Roles[origin] == model.Step {
+				operators = append(operators, operatorsLacking(original, origin, onChip)...)
+			}
+		}
+		for _, name := range operators {
 			if role == model.Step {
 				d.Placement.Host[id] = true
 				lacking[name] = true

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/analysis/search"
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/plan/demand"
 	"github.com/onnxcut/onnxcut/internal/plan/row"
 	"github.com/onnxcut/onnxcut/internal/plan/solve"
@@ -120,17 +121,27 @@ func (f Failure) deviceCap(ctx context.Context, g solve.Goal, smallest int64, no
 func (f Failure) count(ctx context.Context, g solve.Goal) *demand.Refusal {
 	fewest, most := f.Solver.Rows[0].Len(), 0
 	for _, r := range f.Solver.Rows {
-		cuts := r.CutsAt(g.Level)
-		most = max(most, len(cuts)-1)
-		fewest = min(fewest, f.Solver.Fewest(r, cuts, g.Caps))
+		most = max(most, len(r.CutsAt(g.Level))-1)
+		fewest = min(fewest, r.ForcedSegments())
 	}
 	e := f.examine(g, solve.Memory, 0)
 	if limit := max(g.Count, g.Most); limit < fewest {
-		e.refusal.Message = text.Messagef("the named cuts and the host's work already make %s, more than the %d allowed; allow at least %d",
-			text.Count(fewest, "segment"), limit, fewest)
+		cause := "the named cuts and the host's work already make"
+		if len(f.Demands.CutsAfter) == 0 && f.Demands.SectionOption == (option.Option{}) && len(f.Solver.Rows[0].Rules.Keep) == 0 {
+			cause = "the host's work already makes"
+		}
+		e.refusal.Message = text.Messagef("%s %s, more than the %d allowed; allow at least %d",
+			cause, text.Count(fewest, "segment"), limit, fewest)
 		return e.refusal
 	}
 	help := []*text.Message{text.Messagef("ask for at most %s %d", option.Segments, most)}
+	if r := f.Solver.Rows[0]; r.Rules.ExemptHost && !slices.ContainsFunc(r.Timeline.Steps, func(id ir.NodeID) bool { return !r.Host[id] }) {
+		e.cause = text.Messagef("\nEvery node runs on the host, whose work is not divided: " +
+			"the target refuses it, an option sends it there, or it cannot be parted from such a node.")
+		if f.Adapted {
+			help = append(help, text.Messagef("plan without %s, to be told which nodes the target refuses", option.Adapt))
+		}
+	}
 	g.Auto = false
 	for g.Level = structure.SublayerLevel; g.Level <= structure.AnyLevel; g.Level++ {
 		if finer := f.solverAt(ctx, g.Level); finer != nil && finer.IsFeasible(g) {

@@ -120,6 +120,11 @@ func (r *Row) Len() int { return r.Timeline.Len() }
 // Steps lists those of a span.
 func (r *Row) Steps(span timeline.Span) []ir.NodeID { return r.Timeline.Steps[span.From:span.To] }
 
+// ForcedSegments is the number of segments that the forced cuts alone make.
+func (r *Row) ForcedSegments() int {
+	return len(slices.DeleteFunc(slices.Clone(r.Cuts), func(c Cut) bool { return !c.Forced })) - 1
+}
+
 // CutsAt lists the cuts that a level allows and the forced ones, with the start and the end.
 func (r *Row) CutsAt(level structure.Level) []int {
 	return append(r.AppendCuts(nil, 0, r.Len(), level), r.Len())

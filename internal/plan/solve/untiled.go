@@ -96,13 +96,8 @@ func (s *Solver) isFeasibleUntiled(r *row.Row, g Goal) bool {
 	if g.Auto && g.Most == 0 {
 		cuts = s.openOversized(r, structure.BlockLevel, g.Caps)
 	}
-	count := s.Fewest(r, cuts, g.Caps)
+	count := s.problem(r, cuts, g.Caps[Device]).Count(g.Caps[Memory])
 	return count > 0 && (g.Most == 0 || count <= g.Most)
-}
-
-// Fewest is the least number of untiled segments between some cuts of a row, or 0 if none fit.
-func (s *Solver) Fewest(r *row.Row, cuts []int, caps Limits) int {
-	return s.problem(r, cuts, caps[Device]).Count(caps[Memory])
 }
 
 // openOversized starts from the cuts of a level, and opens finer levels inside the stretches that alone exceed a cap.
