@@ -50,12 +50,24 @@ func Split(ctx context.Context, m *onnxio.Model, opts Options) (*Plan, error) {
 	plan.Passes = m.Passes()
 	plan.Warnings = text.Worded(ctx, slices.Concat(warnings(plan, demands, solver.Meters), adaptWarnings(m, opts))...)
 	if opts.Target != nil {
-		for _, file := range opts.Target.Equip(plan) {
-			plan.Files = append(plan.Files, file.Name)
-		}
-		plan.Warnings = append(plan.Warnings, opts.Target.Warnings(m, plan)...)
+		plan.equip(ctx, m, opts.Target)
 	}
 	return plan, nil
+}
+
+// equip adds a target's commands, files and warnings. Those of package targets can word options for the caller.
+func (p *Plan) equip(ctx context.Context, m *onnxio.Model, target Target) {
+	for _, file := range target.Equip(p) {
+		p.Files = append(p.Files, file.Name)
+	}
+	type worder interface {
+		WarningsFor(context.Context, *onnxio.Model, *Plan) []string
+	}
+	if worded, ok := target.(worder); ok {
+		p.Warnings = append(p.Warnings, worded.WarningsFor(ctx, m, p)...)
+	} else {
+		p.Warnings = append(p.Warnings, target.Warnings(m, p)...)
+	}
 }
 
 // SmallestCap is the MaxMemory with which Split succeeds, and with one byte less fails, given the other options.

@@ -2,15 +2,20 @@ package targets
 
 import (
 	"cmp"
+	"context"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/hailo"
+	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
 // equipper is a Target as package partition sees it.
-type equipper struct{ target Target }
+type equipper struct {
+	target Target
+	word   func(*text.Message) string // as the caller reads options; set only by WarningsFor
+}
 
 func (e equipper) Equip(plan *partition.Plan) []partition.File {
 	plan.Target = e.target.Name
@@ -65,6 +70,24 @@ func (e equipper) Refuses(model *onnxio.Model, node onnxio.Node) string {
 		return ""
 	}
 	return e.target.Refuses(model, node)
+}
+
+// WarningsFor is Warnings for the caller of ctx, who may read options as flags. A Target's own Warnings get no context,
+// so the wording goes to them with a copy of the plan.
+func (e equipper) WarningsFor(ctx context.Context, model *onnxio.Model, plan *partition.Plan) []string {
+	e.word = func(message *text.Message) string { return text.Worded(ctx, message)[0] }
+	copied := *plan
+	copied.Options.Target = e
+	return e.Warnings(model, &copied)
+}
+
+// warningf is text.Messagef, worded for whoever asked for the plan.
+func warningf(plan *partition.Plan, format string, args ...any) string {
+	message := text.Messagef(format, args...)
+	if e, ok := plan.Options.Target.(equipper); ok && e.word != nil {
+		return e.word(message)
+	}
+	return message.Error()
 }
 
 func (e equipper) Warnings(model *onnxio.Model, plan *partition.Plan) []string {

@@ -80,7 +80,7 @@ func (scripts ModelScripts) Apply(folder *partition.Folder, opts *partition.Writ
 		plan.Segments[index].ModelScript = copied
 	}
 	target, _ := Lookup(plan.Target) // likewise
-	plan.Options.Target = equipper{target}
+	plan.Options.Target = equipper{target: target}
 	return folder.Update(&plan, opts)
 }
 

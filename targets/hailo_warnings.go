@@ -1,7 +1,6 @@
 package targets
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 	"sync"
@@ -10,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/hailo"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -81,6 +81,6 @@ func hailoLayoutWarnings(plan *partition.Plan) []string {
 	if len(names) == 0 {
 		return nil
 	}
-	remedy := "--adapt reshapes a clip on the host; for any other input, use --set-input if it is a scalar, or --host-node for its readers"
-	return []string{fmt.Sprintf("Hailo's model zoo shows no input format for the axes of %s; %s", text.List(names, 2), remedy)}
+	return []string{warningf(plan, "Hailo's model zoo shows no input format for the axes of %s; %s reshapes a clip on the host; "+
+		"for any other input, use %s if it is a scalar, or %s for its readers", text.List(names, 2), option.Adapt, option.SetInputs, option.HostNodes)}
 }

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -36,8 +37,8 @@ func (l limits) warnings(m *onnxio.Model, plan *partition.Plan) []string {
 		}
 	}
 	if len(large) > 0 {
-		warnings = append(warnings, fmt.Sprintf("the weights of %s come to over %g GB, a file size that %s is likely to refuse; "+
-			"lower --max-memory", text.List(large, 3), float64(l.fileBytes)/1e9, l.tool))
+		warnings = append(warnings, warningf(plan, "the weights of %s come to over %g GB, a file size that %s is likely to refuse; "+
+			"lower %s", text.List(large, 3), float64(l.fileBytes)/1e9, l.tool, option.MaxMemory))
 	}
 	return warnings
 }
@@ -47,5 +48,5 @@ func loweringRemedy(plan *partition.Plan, pass, cause string) string {
 	if slices.ContainsFunc(plan.Passes, func(p partition.AppliedPass) bool { return p.Name == pass }) {
 		return cause + ", so export it with an older opset, or use a newer release of the tool"
 	}
-	return "--adapt lowers it where that changes nothing"
+	return warningf(plan, "%s lowers it where that changes nothing", option.Adapt)
 }

@@ -1,10 +1,9 @@
 package targets
 
 import (
-	"fmt"
-
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
 	"github.com/onnxcut/onnxcut/partition"
@@ -58,8 +57,8 @@ func staticShapeWarnings(_ *onnxio.Model, plan *partition.Plan) []string {
 	for _, s := range plan.Segments {
 		for _, t := range s.Outputs {
 			if t.Bounded && !s.Host {
-				warnings = append(warnings, fmt.Sprintf("the NPU takes static shapes only, but the size of %s depends on data; "+
-					"keep the nodes that make it on the host with --host-op", text.Quote(t.Name)))
+				warnings = append(warnings, warningf(plan, "the NPU takes static shapes only, but the size of %s depends on data; "+
+					"keep the nodes that make it on the host with %s", text.Quote(t.Name), option.HostOps))
 			}
 		}
 	}

@@ -1,10 +1,9 @@
 package targets
 
 import (
-	"fmt"
-
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -50,7 +49,7 @@ func ignoredActivationWarnings(plan *partition.Plan) []string {
 	if len(names) == 0 {
 		return nil
 	}
-	return []string{fmt.Sprintf("the measure counts only weights, but the activations of %s come to as much as %s, and "+
-		"Qualcomm's compiler grows with those too; use --target qnn-htp, which estimates it, or --measure total",
-		text.List(names, 3), text.Bytes(largest))}
+	return []string{warningf(plan, "the measure counts only weights, but the activations of %s come to as much as %s, and "+
+		"Qualcomm's compiler grows with those too; use %s qnn-htp, which estimates it, or %s total",
+		text.List(names, 3), text.Bytes(largest), option.Target, option.Measure)}
 }

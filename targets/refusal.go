@@ -1,13 +1,13 @@
 package targets
 
 import (
-	"fmt"
 	"slices"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -72,8 +72,8 @@ func refusalWarnings(m *onnxio.Model, plan *partition.Plan, refuses func(*onnxio
 	}
 	var warnings []string
 	for _, reason := range reasons {
-		warnings = append(warnings, fmt.Sprintf("%s, as at %s; --adapt rewrites such nodes or keeps them on the host",
-			reason, text.List(names[reason], 2)))
+		warnings = append(warnings, warningf(plan, "%s, as at %s; %s rewrites such nodes or keeps them on the host",
+			reason, text.List(names[reason], 2), option.Adapt))
 	}
 	return warnings
 }

@@ -93,7 +93,7 @@ func (t Target) Options(opts partition.Options) partition.Options {
 	if len(opts.SegmentCaps) == 0 {
 		opts.MaxMemory = cmp.Or(opts.MaxMemory, t.MaxMemory)
 	}
-	opts.Target = equipper{t}
+	opts.Target = equipper{target: t}
 	return opts
 }
 

@@ -181,8 +181,8 @@ func TestAChipsTargetPointsToADetectorsTail(t *testing.T) {
 	warnings := func(model, target string, opts partition.Options) string {
 		return fmt.Sprint(split(t, onnxtest.Weightless(t, model), target, opts).Warnings)
 	}
-	assert.Contains(t, warnings("yolo_small", "rknn", partition.Options{}), "--host-tail")
-	assert.NotContains(t, warnings("yolo_small", "rknn", partition.Options{HostTail: true}), "--host-tail")
-	assert.NotContains(t, warnings("yolo_small", "onnxruntime", partition.Options{}), "--host-tail")
-	assert.NotContains(t, warnings("vit_small", "rknn", partition.Options{}), "--host-tail")
+	assert.Contains(t, warnings("yolo_small", "rknn", partition.Options{}), "Options.HostTail")
+	assert.NotContains(t, warnings("yolo_small", "rknn", partition.Options{HostTail: true}), "Options.HostTail")
+	assert.NotContains(t, warnings("yolo_small", "onnxruntime", partition.Options{}), "Options.HostTail")
+	assert.NotContains(t, warnings("vit_small", "rknn", partition.Options{}), "Options.HostTail")
 }

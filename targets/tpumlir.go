@@ -31,8 +31,8 @@ func tpuMLIR() Target {
 		},
 		Warnings: func(m *onnxio.Model, plan *partition.Plan) []string {
 			folding := limits{tool: "the constant folding of TPU-MLIR 1.30", ir: 9, opset: 19}
-			return append(folding.warnings(m, plan), nodeWarnings(plan, concern{isMeanWithAxesInput,
-				"TPU-MLIR 1.30 stops at a ReduceMean whose axes are an input, such as %s; it needs opset 17 or lower, which --adapt gives where it can"})...)
+			return append(folding.warnings(m, plan), nodeWarnings(plan, isMeanWithAxesInput,
+				"TPU-MLIR 1.30 stops at a ReduceMean whose axes are an input, such as %s; it needs opset 17 or lower, which %s gives where it can")...)
 		},
 		Evidence: []Evidence{
 			{Run, "model_transform 1.30.2 converts the segments of a small ViT, BERT, U-Net, GRU and V-JEPA2. Nothing was run on a chip"},

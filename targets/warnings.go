@@ -9,30 +9,23 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
-// concern is a kind of node that a tool has trouble with. The message takes the names of such nodes.
-type concern struct {
-	applies func(*model.Model, *ir.Node) bool
-	message string
-}
-
-func nodeWarnings(plan *partition.Plan, concerns ...concern) []string {
-	var warnings []string
-	for _, c := range concerns {
-		var names []string
-		for m, n := range stepsForTool(plan) {
-			if c.applies(m, n) {
-				names = append(names, n.Name)
-			}
-		}
-		if len(names) > 0 {
-			warnings = append(warnings, fmt.Sprintf(c.message, text.List(names, 2)))
+// nodeWarnings warns of a kind of node that a pass would mend. The format takes the names of such nodes, and the option.
+func nodeWarnings(plan *partition.Plan, applies func(*model.Model, *ir.Node) bool, format string) []string {
+	var names []string
+	for m, n := range stepsForTool(plan) {
+		if applies(m, n) {
+			names = append(names, n.Name)
 		}
 	}
-	return warnings
+	if len(names) == 0 {
+		return nil
+	}
+	return []string{warningf(plan, format, text.List(names, 2), option.Adapt)}
 }
 
 // stepsForTool yields the nodes that work on the model's inputs, but for those of host segments, which the tool never gets.
@@ -65,8 +58,8 @@ func tailWarnings(m *onnxio.Model, plan *partition.Plan) []string {
 	if len(ends) == 0 || isOnHost {
 		return nil
 	}
-	return []string{fmt.Sprintf("the model ends in a detector's decoding, whose boxes and scores differ too much in range to "+
-		"share a chip's number scale; --host-tail ends the chip's part at %s", text.List(ends, 2))}
+	return []string{warningf(plan, "the model ends in a detector's decoding, whose boxes and scores differ too much in range to "+
+		"share a chip's number scale; %s ends the chip's part at %s", option.HostTail, text.List(ends, 2))}
 }
 
 // nameWarnings are about the model's names that a command holds as arguments, and that cannot arrive as such.

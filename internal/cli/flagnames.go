@@ -8,7 +8,7 @@ import (
 )
 
 // optionOrQuoted matches an option as the library's errors name it, or a quoted name, which must stay as it is.
-var optionOrQuoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\b(?:\w*Options|Ends|Inputs)\.([A-Z]\w*)`)
+var optionOrQuoted = regexp.MustCompile(`"(?:[^"\\]|\\.)*"|\b(?:(?:Write|Fit|Run|Verify)?Options|Ends|Inputs)\.([A-Z]\w*)`)
 
 // wordStart matches where a word begins inside a Go name.
 var wordStart = regexp.MustCompile(`([a-z0-9])([A-Z])`)

@@ -32,8 +32,8 @@ func (p *planning) addTo(cmd *cobra.Command) {
 	}
 }
 
-// run opens the model, plans, and calls use while the model is open.
-func (p *planning) run(ctx context.Context, a *app, path string, use func(*onnxio.Model, *partition.Plan) error) error {
+// with opens the model, plans, and calls use while the model is open.
+func (p *planning) with(ctx context.Context, a *app, path string, use func(*onnxio.Model, *partition.Plan) error) error {
 	options, err := p.flags.resolve()
 	if err != nil {
 		return err
@@ -74,7 +74,7 @@ segment, then the fewest bytes crossing.`,
 			if dot && a.json {
 				return usagef("--dot and --json both go to standard output; give one of them")
 			}
-			return planning.run(cmd.Context(), a, args[0], func(model *onnxio.Model, plan *partition.Plan) error {
+			return planning.with(cmd.Context(), a, args[0], func(model *onnxio.Model, plan *partition.Plan) error {
 				err := a.writePage(html, model, func() ([]byte, error) { return page.Plan(model, plan, "") })
 				switch {
 				case err != nil:

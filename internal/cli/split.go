@@ -31,7 +31,7 @@ and, for a target, convert.sh. The folder is built aside and put in place whole.
 			if dir == "" {
 				return usagef("give the folder to write with -o DIR")
 			}
-			return planning.run(cmd.Context(), a, args[0], func(model *onnxio.Model, plan *partition.Plan) error {
+			return planning.with(cmd.Context(), a, args[0], func(model *onnxio.Model, plan *partition.Plan) error {
 				written, err := a.writeFolder(cmd.Context(), dir, model, plan, scripts,
 					partition.WriteOptions{Force: force, Reading: slices.AppendSeq(planning.files(), maps.Values(scripts))})
 				if err != nil {

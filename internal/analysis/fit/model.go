@@ -13,6 +13,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // CheckDimension fails unless dim is a symbolic dimension of the inputs that shapes leave free.
@@ -30,8 +31,8 @@ func CheckDimension(m *ir.Model, dim string, shapes map[string][]int64) error {
 		input := &m.Graph.Values[v]
 		for _, d := range input.Declared.GetType().GetTensorType().GetShape().GetDim() {
 			if _, given := shapes[input.Name]; given && d.GetDimParam() == dim {
-				return fmt.Errorf("Options.Shapes fixes dimension %s of input %s, so it cannot vary; set the other dimensions with Options.Dims instead",
-					text.Quote(dim), text.Quote(input.Name))
+				return text.Messagef("%s fixes dimension %s of input %s, so it cannot vary; set the other dimensions with %s instead",
+					option.Shapes, text.Quote(dim), text.Quote(input.Name), option.Dims)
 			}
 		}
 	}

@@ -16,11 +16,11 @@ type Proof struct {
 	feedConstants bool
 
 	// Going back only ever adds to these, so they also serve the shorter spans.
-	needs    map[ir.ValueID]need
-	rewrites map[ir.NodeID]*model.Rewrite
-	sliced   []slicedValue
-	links    []link // kept only for windows; a link comes before those that make its operand
-	fed      []ir.ValueID
+	needs   map[ir.ValueID]need
+	spelled map[ir.NodeID]*model.Lengths
+	sliced  []slicedValue
+	links   []link // kept only for windows; a link comes before those that make its operand
+	fed     []ir.ValueID
 
 	current progress
 	history []progress // after each step, from the last one back
@@ -63,7 +63,7 @@ func (p *Proof) Repeated(from int) int64 { return p.at(from).repeated }
 func (p *Proof) clone() *Proof {
 	clone := *p
 	clone.needs = maps.Clone(p.needs)
-	clone.rewrites = maps.Clone(p.rewrites)
+	clone.spelled = maps.Clone(p.spelled)
 	clone.sliced = slices.Clone(p.sliced)
 	// Clipped, so that the first append copies them.
 	clone.links = slices.Clip(p.links)
@@ -154,8 +154,8 @@ func (p *Proof) goOver(at visit) (behind []visit, ok bool) {
 		operands = n.Reads
 		way = &passage{in: slices.Repeat([]int{whole}, len(operands)), out: slices.Repeat([]int{whole}, len(n.Outputs))}
 	}
-	if way.rewrite != nil {
-		p.rewrites[at.node] = way.rewrite
+	if way.lengths != nil {
+		p.spelled[at.node] = way.lengths
 	}
 	for i, v := range n.Outputs {
 		if v != ir.None && !p.require(v, way.out[i]) {
@@ -163,7 +163,7 @@ func (p *Proof) goOver(at visit) (behind []visit, ok bool) {
 		}
 	}
 	for i, v := range operands {
-		if v == ir.None || way.rewrite != nil && way.rewrite.Operand == i {
+		if v == ir.None || way.lengths != nil && way.lengths.Operand == i {
 			continue
 		}
 		_, met := p.needs[v]

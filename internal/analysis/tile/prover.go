@@ -27,7 +27,7 @@ func (t *Tiler) Prove(to int, feedConstants bool) *Prover {
 	if to < t.timeline.Len() || len(t.timeline.StaticOutputs) == 0 { // a constant output has no slices to join
 		prover.open = []*Proof{{
 			tiler: t, to: to, feedConstants: feedConstants,
-			needs: map[ir.ValueID]need{}, rewrites: map[ir.NodeID]*model.Rewrite{},
+			needs: map[ir.ValueID]need{}, spelled: map[ir.NodeID]*model.Lengths{},
 		}}
 	}
 	return prover

@@ -99,18 +99,18 @@ func (q *question) axes(operand, rank int) ([]int, bool) {
 
 // spellShape has an operand replaced by the shape of a slice of the result.
 func (q *question) spellShape(operand int) bool {
-	q.rewrite = q.lengthsOf(dims.AxesFrom(0, q.rank()))
-	q.rewrite.Operand = operand
+	q.lengths = q.lengthsOf(dims.AxesFrom(0, q.rank()))
+	q.lengths.Operand = operand
 	return q.has(operand)
 }
 
-// lengthsOf starts a rewrite whose values are the lengths of some axes of the result.
-func (q *question) lengthsOf(axes []int) *model.Rewrite {
-	rewrite := &model.Rewrite{Operand: model.NoOperand, Follows: q.node.Outputs[0], Axes: axes}
+// lengthsOf starts a model.Lengths whose values are those of some axes of the result.
+func (q *question) lengthsOf(axes []int) *model.Lengths {
+	lengths := &model.Lengths{Operand: model.NoOperand, Follows: q.node.Outputs[0], Axes: axes}
 	for _, axis := range axes {
-		rewrite.Values = append(rewrite.Values, q.result()[axis])
+		lengths.Values = append(lengths.Values, q.result()[axis])
 	}
-	return rewrite
+	return lengths
 }
 
 // isDivisible checks what every rule takes for granted: that each sliced tensor has the axis, and something along it.

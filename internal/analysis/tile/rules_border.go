@@ -55,17 +55,17 @@ func (q *question) rewriteEnds(ends []int64, axes []int, steps []int64) bool {
 	if len(axes) != len(ends) || slices.Min(axes) < 0 || slices.Max(axes) >= q.rank() {
 		return false
 	}
-	q.rewrite = &model.Rewrite{Operand: 2, Follows: q.node.Inputs[0], Values: slices.Clone(ends), Axes: slices.Clone(axes)}
+	q.lengths = &model.Lengths{Operand: 2, Follows: q.node.Inputs[0], Values: slices.Clone(ends), Axes: slices.Clone(axes)}
 	for i, axis := range axes {
 		if ends[i] < 0 || i < len(steps) && steps[i] < 0 {
-			q.rewrite.Axes[i] = whole
+			q.lengths.Axes[i] = whole
 		} else {
-			q.rewrite.Values[i] = min(ends[i], q.dims(0)[axis])
+			q.lengths.Values[i] = min(ends[i], q.dims(0)[axis])
 		}
 	}
 	if !q.has(2) {
-		q.rewrite.Operand = model.NoOperand
-		q.rewrite.Attribute = "ends"
+		q.lengths.Operand = model.NoOperand
+		q.lengths.Attribute = "ends"
 		return true
 	}
 	return q.model.Info(q.node.Inputs[2]).DType == dtype.Int64 // the starts must keep the type of the ends

@@ -164,9 +164,9 @@ func groupNorm(q *question) bool {
 		return batchOf(0)(q)
 	}
 	size := q.length() / groups
-	q.rewrite = q.lengthsOf([]int{1})
-	q.rewrite.Attribute = "num_groups"
-	q.rewrite.Unit = size
+	q.lengths = q.lengthsOf([]int{1})
+	q.lengths.Attribute = "num_groups"
+	q.lengths.Unit = size
 	// The scale and the bias have one value for each channel or, before opset 21, for each group.
 	return q.slide(0, reach{in: size, out: size, mixesGroup: true}) && q.slice(1, 0) && q.slice(2, 0)
 }

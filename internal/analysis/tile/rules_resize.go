@@ -59,8 +59,8 @@ func (q *question) spellSizes(axes []int) bool {
 	if slices.Min(axes) < 0 || slices.Max(axes) >= q.rank() {
 		return false
 	}
-	q.rewrite = q.lengthsOf(axes)
-	q.rewrite.Operand = 3
+	q.lengths = q.lengthsOf(axes)
+	q.lengths.Operand = 3
 	return q.node.Text("keep_aspect_ratio_policy", "stretch") == "stretch"
 }
 

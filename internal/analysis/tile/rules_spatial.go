@@ -114,9 +114,9 @@ func transposedConvolution(q *question) bool {
 	outputShape := q.node.Attribute("output_shape").GetInts()
 	if len(outputShape) > 0 {
 		spatialAxes := dims.AxesFrom(2, q.rank())
-		q.rewrite = q.lengthsOf(spatialAxes)
-		q.rewrite.Attribute = "output_shape"
-		if !slices.Equal(q.rewrite.Values, outputShape) {
+		q.lengths = q.lengthsOf(spatialAxes)
+		q.lengths.Attribute = "output_shape"
+		if !slices.Equal(q.lengths.Values, outputShape) {
 			return false
 		}
 	}

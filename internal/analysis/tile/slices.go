@@ -55,7 +55,7 @@ type equalSlices struct {
 }
 
 func (e equalSlices) Count() int64                        { return e.runs }
-func (e equalSlices) Rewrite(id ir.NodeID) *model.Rewrite { return e.proof.rewrites[id] }
+func (e equalSlices) Lengths(id ir.NodeID) *model.Lengths { return e.proof.spelled[id] }
 
 func (e equalSlices) Window(v ir.ValueID) (axis int, length int64, sliced bool) {
 	needed, known := e.proof.needs[v]

@@ -41,7 +41,7 @@ func (s strides) follow(l link) bool {
 	r := l.reach
 	s.start(l.result)
 	branch := s.branch[l.result]
-	// This also keeps the arithmetic of the rims from overflowing.
+	// This also keeps the arithmetic of the halos from overflowing.
 	if s.values[l.operand].length > math.MaxInt64/4/r.out || s.values[l.result].length > math.MaxInt64/4/r.in {
 		return false
 	}

@@ -55,7 +55,7 @@ type passage struct {
 	in, out  []int   // an axis, or whole, by position
 	reach    []reach // by operand, for those that are sliced
 	overlaps bool    // equal slices would not pass
-	rewrite  *model.Rewrite
+	lengths  *model.Lengths
 }
 
 // passagesOf lists the passages of a node, at most one for each axis of its first result.

@@ -23,7 +23,7 @@ func (d *direction) divide(count int64) *windows {
 }
 
 func (w *windows) Count() int64                        { return w.count }
-func (w *windows) Rewrite(id ir.NodeID) *model.Rewrite { return w.proof.rewrites[id] }
+func (w *windows) Lengths(id ir.NodeID) *model.Lengths { return w.proof.spelled[id] }
 
 func (w *windows) Window(v ir.ValueID) (axis int, length int64, sliced bool) {
 	i, sliced := w.indexOf(v)

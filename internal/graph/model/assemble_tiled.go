@@ -12,32 +12,32 @@ import (
 // tiledNode returns the message of a node as one run of the part needs it, and stores any new constant that it reads.
 // It does not change the message that it is given.
 func (a *assembler) tiledNode(id ir.NodeID, node *onnxpb.Node) *onnxpb.Node {
-	rewrite := a.part.Tiling.rewriteOf(id)
-	if rewrite == nil {
+	lengths := a.part.Tiling.lengthsAt(id)
+	if lengths == nil {
 		return node
 	}
-	values := a.rewrittenValues(rewrite, a.part.Tiling)
+	values := a.lengthsInOneRun(lengths, a.part.Tiling)
 	node = onnxpb.ShallowCopy(node)
-	if rewrite.Operand == NoOperand {
-		node.Attribute = withIntegers(node.GetAttribute(), rewrite.Attribute, values)
+	if lengths.Operand == NoOperand {
+		node.Attribute = withIntegers(node.GetAttribute(), lengths.Attribute, values)
 		return node
 	}
 	name := a.FreshName(a.Value(a.Node(id).Outputs[0]).Name + "_slice_shape")
 	a.addInitializer(integerTensor(name, dtype.Int64, []int64{int64(len(values))}, values))
 	node.Input = slices.Clone(node.GetInput())
-	node.Input[rewrite.Operand] = name
+	node.Input[lengths.Operand] = name
 	return node
 }
 
-func (m *Model) rewrittenValues(rewrite *Rewrite, tiling *Tiling) []int64 {
-	whole := m.Info(rewrite.Follows).Dims
-	window := m.DimsIn(rewrite.Follows, tiling)
-	values := slices.Clone(rewrite.Values)
-	for i, axis := range rewrite.Axes {
+func (m *Model) lengthsInOneRun(lengths *Lengths, tiling *Tiling) []int64 {
+	whole := m.Info(lengths.Follows).Dims
+	window := m.DimsIn(lengths.Follows, tiling)
+	values := slices.Clone(lengths.Values)
+	for i, axis := range lengths.Axes {
 		if axis >= 0 {
 			values[i] -= whole[axis] - window[axis]
 		}
-		values[i] /= max(rewrite.Unit, 1)
+		values[i] /= max(lengths.Unit, 1)
 	}
 	return values
 }
@@ -61,15 +61,15 @@ func withIntegers(attributes []*onnxpb.Attribute, name string, values []int64) [
 
 // TilingWeights is the bytes of the constants that tiledNode stores for a node.
 func (m *Model) TilingWeights(id ir.NodeID, tiling *Tiling) int64 {
-	rewrite := tiling.rewriteOf(id)
-	if rewrite == nil || rewrite.Operand == NoOperand {
+	lengths := tiling.lengthsAt(id)
+	if lengths == nil || lengths.Operand == NoOperand {
 		return 0
 	}
-	return 8 * int64(len(rewrite.Values))
+	return 8 * int64(len(lengths.Values))
 }
 
-// spelledLengths says where each operator that tiling may rewrite spells out lengths.
-var spelledLengths = op.Rules[Rewrite]{}.Add(op.Standard, map[string]Rewrite{
+// spelledLengths says which operand or attribute of each operator spells out lengths.
+var spelledLengths = op.Rules[Lengths]{}.Add(op.Standard, map[string]Lengths{
 	"Reshape Expand":     {Operand: 1},
 	"ConstantOfShape":    {Operand: 0},
 	"Resize":             {Operand: 3},

@@ -22,16 +22,16 @@ type Division interface {
 	Window(v ir.ValueID) (axis int, length int64, sliced bool)
 	// Places gives where each window of a sliced value starts and, for an output, the range of the window to keep.
 	Places(v ir.ValueID) (starts []int64, keep [][2]int64)
-	// Rewrite gives what must change in a node that spells out the length of a sliced axis, or nil.
-	// The divisions that rewrite a node all give the same.
-	Rewrite(id ir.NodeID) *Rewrite
+	// Lengths gives what must change in a node that spells out the length of a sliced axis, or nil.
+	// The divisions that change a node all give the same.
+	Lengths(id ir.NodeID) *Lengths
 }
 
-// NoOperand is the Operand of a Rewrite that changes an attribute.
+// NoOperand is the Operand of a Lengths that changes an attribute.
 const NoOperand = -1
 
-// Rewrite is an int64 operand or an attribute that spells out lengths, which fall as those of a value do.
-type Rewrite struct {
+// Lengths is an int64 operand or an attribute that spells out lengths, which fall as those of a value do.
+type Lengths struct {
 	Operand   int
 	Attribute string
 	Values    []int64    // as they are for whole tensors
@@ -66,25 +66,25 @@ func (t *Tiling) SlicedAlong(v ir.ValueID) (axis int, sliced bool) {
 	return 0, false
 }
 
-func (t *Tiling) rewriteOf(id ir.NodeID) *Rewrite {
+func (t *Tiling) lengthsAt(id ir.NodeID) *Lengths {
 	for _, d := range t.divisions() {
-		if rewrite := d.Rewrite(id); rewrite != nil {
-			return rewrite
+		if lengths := d.Lengths(id); lengths != nil {
+			return lengths
 		}
 	}
 	return nil
 }
 
-// Reads is what a node reads once its operand, if any, is rewritten.
+// Reads is what a node reads once its operand, if any, has the lengths of one run.
 func (m *Model) Reads(id ir.NodeID, tiling *Tiling) []ir.ValueID {
 	n := m.Node(id)
-	rewrite := tiling.rewriteOf(id)
-	if rewrite == nil {
+	lengths := tiling.lengthsAt(id)
+	if lengths == nil {
 		return n.Reads
 	}
 	var reads []ir.ValueID
 	for operand, v := range n.Inputs {
-		if operand != rewrite.Operand && v != ir.None && !slices.Contains(reads, v) {
+		if operand != lengths.Operand && v != ir.None && !slices.Contains(reads, v) {
 			reads = append(reads, v)
 		}
 	}
