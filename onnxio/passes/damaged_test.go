@@ -61,14 +61,14 @@ func TestNoPassPanicsOnADamagedModel(t *testing.T) {
 	assert.Greater(t, opened, 300)
 }
 
-func TestALongChainOfPermutationsIsRewrittenInStretches(t *testing.T) {
+func TestALongChainOfFlipsIsLeftAsItIs(t *testing.T) {
+	const flips = 1000
 	m := rewritten(t, passes.Rotary(), func(g *graph) value {
-		x := g.input(2, 15)
-		order := g.Ints(1, 2, 0, 4, 5, 6, 7, 3, 9, 10, 11, 12, 13, 14, 8)
-		for range 5000 {
-			x = g.apply("Gather", x, order, attr("axis", 1))
+		x := g.input(1, 8)
+		for range flips {
+			x = g.slice(x, 1, 7, -1, 8)
 		}
 		return x
 	})
-	assert.Less(t, len(m.Nodes()), 100)
+	assert.Len(t, m.Nodes(), flips)
 }

@@ -180,5 +180,5 @@ func (g *graph) quantized(dims ...int64) value {
 		return value{g.Op("DequantizeLinear", integers, g.Float(0.05)), dims}
 	}
 	axis := g.dice.IntN(len(dims))
-	return value{g.Op("DequantizeLinear", integers, g.Weight(dims[axis]), attr("axis", axis)), dims}
+	return value{g.Op("DequantizeLinear", integers, g.Weight(dims[axis]), attr("axis", g.axisName(value{dims: dims}, axis))), dims}
 }

@@ -179,7 +179,7 @@ func (g *graph) wideLayer() value {
 // maskedSoftmax masks some scores of each row, and never the first.
 func (g *graph) maskedSoftmax() value {
 	const keys = 5
-	scores := g.input(1, 2, keys, keys)
+	scores := g.combine("Add", g.input(1, 2, keys, keys), value{name: g.Float(choose[float32](g, 0, -120, 120))})
 	huge := value{name: g.Float(choose[float32](g, -math.MaxFloat32, -65504, -1e9))}
 	open := g.concat(3, value{g.Initializer(onnxtest.IntTensor([]int64{1, 1, 1, 1}, 1)), []int64{1, 1, 1, 1}},
 		g.typedInput(dtype.Int64, 1, 1, 1, keys-1))

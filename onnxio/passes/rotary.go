@@ -6,15 +6,13 @@ import (
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
-// Rotary turns nodes that only permute and negate the last axis into one MatMul, so that a rotary position embedding
-// is x*C + (x@P)*S in every exporter's spelling. Finite values do not change.
+// Rotary writes a rotary position embedding as x*C + (x@P)*S, whatever the exporter's spelling. Finite values do not
+// change. It leaves other permutations, and a tensor into which the graph itself puts an infinity.
 func Rotary() onnxio.Pass {
-	found := func(c rotary.Counts) string {
-		return both(count(c.Rotations, "rotary embedding"), count(c.Permutations, "last-axis permutation"))
-	}
+	found := func(regions int) string { return count(regions, "rotary embedding") }
 	return onnxio.Pass{
 		Name:        "rotary",
-		Description: "Write a rotary embedding as x*C + (x@P)*S, and any permutation of the last axis as one MatMul",
+		Description: "Write a rotary embedding as x*C + (x@P)*S",
 		Run: builtin(func(e *rewrite.Editor) error {
 			return tidy(e, around("rewrote ", found(rotary.Run(e)), " with MatMul"))
 		}),

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // firstUnlistedIR is the IR version from which an initializer need not be listed as an input too.
@@ -169,7 +170,8 @@ func (e *Editor) keepInputs(graph *onnxpb.Graph, needed map[string]bool, irVersi
 	for _, input := range graph.GetInput() {
 		name := input.GetName()
 		v, _ := e.model.Graph.Lookup(name)
-		if !e.replaced[name] && (needed[name] || e.model.Value(v).Origin == ir.Input) {
+		keepsListing := needed[name] && (irVersion < firstUnlistedIR || e.followsInput(v))
+		if !e.replaced[name] && (keepsListing || e.model.Value(v).Origin == ir.Input) {
 			inputs = append(inputs, input)
 			listed[name] = true
 		}
@@ -180,6 +182,20 @@ func (e *Editor) keepInputs(graph *onnxpb.Graph, needed map[string]bool, irVersi
 		}
 	}
 	return inputs
+}
+
+// followsInput reports whether the edited model would follow another value for an input that has a default. Passes and
+// inference take the default for a constant, so it stays an input only if all its readers still compute with it.
+func (e *Editor) followsInput(v ir.ValueID) bool {
+	for _, id := range e.model.Value(v).Readers {
+		n := e.model.Node(id)
+		now, kept := e.places[n.Name]
+		computes := n.Is(op.Elementwise|op.Multiplies|op.Norm) && n.Output(0) != ir.None && !e.model.Static[n.Output(0)]
+		if !computes || !kept || now.isNew || !slices.Contains(now.GetInput(), e.Name(v)) {
+			return false
+		}
+	}
+	return true
 }
 
 func (e *Editor) keepDeclarations(needed map[string]bool) (kept []*onnxpb.ValueInfo) {

@@ -27,6 +27,9 @@ type constant struct {
 	// then does not depend on whether that file is there.
 	raw  []byte
 	name string // of the initializer that holds it; empty until there is one
+
+	isDeferred bool // it is computed when it is written
+	isPaid     bool // see payFor
 }
 
 // folder is one sweep of FoldConstants.
@@ -39,11 +42,15 @@ type folder struct {
 	count     int                    // of constants
 	budget    int64
 	folded    int // nodes
+
+	sourceBytes []int64 // by ir.ValueID: the size of the weights that a result is made from, up to its own
+	spareBytes  int64   // by which the weights may still grow
+	spareWork   int64   // bytes that the write may still compute
 }
 
 // FoldConstants commits the edits so far. It then makes initializers of the results of nodes that read only constants,
-// and merges equal ones. It leaves DequantizeLinear, which tells a compiler how a weight is quantised, and whatever
-// would have to compute with a tensor of more than MaxConstant bytes.
+// and merges equal ones. It leaves DequantizeLinear, which tells a compiler how a weight is quantised, whatever
+// would have to compute with a tensor of more than MaxConstant bytes, and what costs too much to store (fold_cost.go).
 func FoldConstants(e *Editor) error {
 	_, err := CountingFold(e)
 	return err
@@ -58,17 +65,27 @@ func CountingFold(e *Editor) (nodes int, err error) {
 	f := &folder{
 		Editor: e, values: make([]*constant, len(g.Values)), budget: eagerBudget,
 		byContent: map[constantKey]*constant{}, byRecipe: map[string][]*constant{},
+		sourceBytes: make([]int64, len(g.Values)), spareBytes: spareGrowth(e.model), spareWork: baseWork,
 	}
 	f.markSensitive()
 	// A model needs a node, even if all that it returns is constant.
 	keepOutputs := !slices.ContainsFunc(g.Outputs, func(v ir.ValueID) bool { return !f.dependsOnNoInput(v) })
+	foldable := make([]bool, len(g.Nodes))
 	for id := range g.Nodes {
 		n := &g.Nodes[id]
 		if keepOutputs && slices.ContainsFunc(n.Outputs, func(v ir.ValueID) bool { return v != ir.None && g.Values[v].IsOutput }) {
 			continue
 		}
-		if results := f.resultsOf(n); results != nil {
-			f.replace(n, results)
+		f.noteSource(n)
+		for i, result := range f.resultsOf(n) {
+			f.values[n.Output(i)] = result
+			foldable[id] = true
+		}
+	}
+	f.leaveCostly(foldable)
+	for id := range g.Nodes {
+		if foldable[id] {
+			f.replace(&g.Nodes[id])
 		}
 	}
 	return f.folded, e.Commit()
@@ -103,14 +120,10 @@ func (f *folder) markSensitive() {
 }
 
 // replace makes initializers of the results of n.
-func (f *folder) replace(n *ir.Node, results []*constant) {
+func (f *folder) replace(n *ir.Node) {
 	f.folded++
-	for i, v := range n.Outputs {
-		if v == ir.None {
-			continue
-		}
-		name, result := f.Name(v), results[i]
-		f.values[v] = result
+	for _, v := range n.Outputs {
+		name, result := f.Name(v), f.values[v]
 		switch {
 		case f.IsPinned(name):
 			f.DefineWeight(name, result.tensor)

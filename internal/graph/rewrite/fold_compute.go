@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/eval"
@@ -28,6 +29,9 @@ func (f *folder) computedResults(n *ir.Node) []*constant {
 	for i, v := range inputs {
 		if v != ir.None {
 			operands[i] = f.constantOf(v)
+			if operands[i].raw == nil && f.mayLeaveHalfRange(n) && f.file.IsAtHand(operands[i].tensor) {
+				operands[i] = f.adopt(operands[i].tensor, true)
+			}
 			ids[i] = strconv.Itoa(operands[i].id)
 		}
 	}
@@ -39,7 +43,9 @@ func (f *folder) computedResults(n *ir.Node) []*constant {
 	results, seen := f.byRecipe[key]
 	if !seen {
 		for _, t := range f.compute(n, node, operands) {
-			results = append(results, f.adopt(t, operands[0].raw != nil))
+			result := f.adopt(t, operands[0].raw != nil)
+			result.isDeferred = !f.file.IsCheapToView(t)
+			results = append(results, result)
 		}
 		f.byRecipe[key] = results
 	}
@@ -74,19 +80,22 @@ func (f *folder) selfContained(n *ir.Node) *onnxpb.Node {
 
 // compute makes the results of n: as views if it only selects from a weight, else now if that is cheap, else deferred.
 func (f *folder) compute(n *ir.Node, node *onnxpb.Node, operands []*constant) []*onnxpb.Tensor {
-	if operands[0].raw == nil {
+	if operands[0].raw == nil && (n.Is(op.View) || f.file.IsCheapToView(operands[0].tensor)) {
 		if views := f.views(n, operands); views != nil {
 			return views
 		}
 	}
-	if !f.canCompute(n, operands) {
+	if !f.canCompute(n, operands) || f.growth(n) > max(f.spareBytes, maxRepeated) {
+		return nil
+	}
+	if f.mayLeaveHalfRange(n) && !f.fitsHalf(n, node, operands) {
 		return nil
 	}
 	var size int64
 	for _, v := range n.Outputs {
 		size += f.model.Info(v).Bytes
 	}
-	hidden := slices.ContainsFunc(operands, func(c *constant) bool { return c != nil && c.raw == nil })
+	hidden := slices.ContainsFunc(operands, isUnseen)
 	if hidden && f.alwaysSucceeds(n) {
 		return f.deferAll(n, node, operands)
 	}
@@ -124,22 +133,34 @@ func (f *folder) alwaysSucceeds(n *ir.Node) bool {
 		(n.Is(op.Cast) || n.Is(op.Elementwise) && len(n.Proto.GetAttribute()) == 0 && !n.IsOp("Mod"))
 }
 
-// try evaluates a node, with ones in place of the operands that folding does not look at.
-func (f *folder) try(n *ir.Node, node *onnxpb.Node, operands []*constant) ([]*shape.Array, bool) {
+func isUnseen(c *constant) bool { return c != nil && c.raw == nil }
+
+// decodeOperands has ones in place of the operands that folding does not look at.
+func decodeOperands(operands []*constant) ([]*shape.Array, bool) {
 	arrays := make([]*shape.Array, len(operands))
 	for i, operand := range operands {
 		if operand == nil {
 			continue
 		}
-		t, dims := dtype.Type(operand.tensor.GetDataType()), operand.tensor.GetDims()
+		t, lengths := dtype.Type(operand.tensor.GetDataType()), operand.tensor.GetDims()
 		if operand.raw == nil {
-			arrays[i] = ones(t, dims)
+			arrays[i] = ones(t, lengths)
 			continue
 		}
-		var err error
-		if arrays[i], err = shape.DecodeArray(t, dims, operand.raw); err != nil {
+		array, err := shape.DecodeArray(t, lengths, operand.raw)
+		if err != nil {
 			return nil, false
 		}
+		arrays[i] = array
+	}
+	return arrays, true
+}
+
+// try evaluates a node, and checks its results against inference.
+func (f *folder) try(n *ir.Node, node *onnxpb.Node, operands []*constant) ([]*shape.Array, bool) {
+	arrays, ok := decodeOperands(operands)
+	if !ok {
+		return nil, false
 	}
 	results, err := eval.Evaluate(node, f.model.Opset(), arrays)
 	return results, err == nil && slices.EqualFunc(results, n.Outputs, func(result *shape.Array, v ir.ValueID) bool {
@@ -167,6 +188,7 @@ func (f *folder) deferAll(n *ir.Node, node *onnxpb.Node, operands []*constant) [
 	results := make([]*onnxpb.Tensor, len(n.Outputs))
 	for i, v := range n.Outputs {
 		info := f.model.Info(v)
+		f.spareWork += workFactor * max(info.Bytes, onnxfile.LeastStep)
 		results[i] = f.Deferred(info.DType, info.Dims, pending.tensors, func(raw [][]byte) ([]byte, error) {
 			return pending.result(i, raw)
 		})

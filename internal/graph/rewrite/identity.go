@@ -96,7 +96,7 @@ func guessedTypes(e *Editor) []bool {
 		}
 		for _, v := range n.Outputs {
 			if v != ir.None {
-				guessed[v] = doubt && g.Values[v].Declared.GetType().GetTensorType().GetElemType() == 0
+				guessed[v] = doubt
 			}
 		}
 	}

@@ -17,6 +17,7 @@ type lowering struct {
 	isTrial bool      // it only finds out how far it can go, and edits nothing
 	node    ir.NodeID // of the main graph, being lowered
 	inBody  bool
+	hidden  map[string]int     // for each name, how many of the bodies around the node at hand define it
 	added   map[string][]int64 // the lists that it stored itself
 }
 
@@ -27,7 +28,7 @@ func LowerOpset(e *Editor, wanted int64) (reached int64, obstacle *ir.Node) {
 	if m.Opset() <= wanted || m.Opset() > newestOpset || len(m.IR.Functions) > 0 {
 		return m.Opset(), nil
 	}
-	l := &lowering{Editor: e, isTrial: true, added: map[string][]int64{}}
+	l := &lowering{Editor: e, isTrial: true, hidden: map[string]int{}, added: map[string][]int64{}}
 	reached = max(wanted, OldestOpset)
 	for id := range m.Graph.Nodes {
 		l.node = ir.NodeID(id)
@@ -62,9 +63,11 @@ func (l *lowering) lower(n *onnxpb.Node, wanted int64) (floor int64) {
 		n.Attribute[i] = MapBodies(a, func(body *onnxpb.Graph) *onnxpb.Graph {
 			body = onnxpb.ShallowCopy(body)
 			body.Node = mapSlice(body.GetNode(), copyNode)
+			eachDefinition(body, func(name string) { l.hidden[name]++ })
 			for _, inner := range body.GetNode() {
 				floor = max(floor, l.lower(inner, wanted))
 			}
+			eachDefinition(body, func(name string) { l.hidden[name]-- })
 			if hasNewType(body) {
 				floor = l.model.Opset()
 			}
@@ -120,31 +123,37 @@ func hasValue(a *onnxpb.Attribute, value any) bool {
 	return err == nil && a.GetI() == wanted.GetI() && bytes.Equal(a.GetS(), wanted.GetS())
 }
 
+// lookup finds a tensor of the main graph, unless a body hides it behind one of its own.
+func (l *lowering) lookup(name string) (ir.ValueID, bool) {
+	v, found := l.model.Graph.Lookup(name)
+	return v, found && l.hidden[name] == 0
+}
+
 // touches reports whether test holds for an operand or a result that the main graph describes.
 func (l *lowering) touches(n *onnxpb.Node, test func(*shape.Info) bool) bool {
 	return slices.ContainsFunc(slices.Concat(n.GetInput(), n.GetOutput()), func(name string) bool {
-		v, found := l.model.Graph.Lookup(name)
+		v, found := l.lookup(name)
 		return found && test(l.model.Info(v))
 	})
 }
 
 // typeOf is Undefined for a body's own tensor.
 func (l *lowering) typeOf(name string) dtype.Type {
-	if v, found := l.model.Graph.Lookup(name); found {
+	if v, found := l.lookup(name); found {
 		return l.model.Info(v).DType
 	}
 	return dtype.Undefined
 }
 
 func (l *lowering) dimsOf(name string) ([]int64, bool) {
-	if v, found := l.model.Graph.Lookup(name); found && l.model.IsProved(v) {
+	if v, found := l.lookup(name); found && l.model.IsProved(v) {
 		return l.model.Info(v).Dims, true
 	}
 	return nil, false
 }
 
 func (l *lowering) intsOf(name string) ([]int64, bool) {
-	if v, found := l.model.Graph.Lookup(name); found {
+	if v, found := l.lookup(name); found {
 		return l.Ints(v)
 	}
 	values, found := l.added[name]

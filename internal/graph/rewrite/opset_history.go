@@ -105,7 +105,7 @@ var history = map[int64]op.Rules[revision]{
 	}),
 	19: revisions(map[string]revision{
 		"DeformConv":                      introduced,
-		"AveragePool":                     {undo: undoDilations},
+		"AveragePool":                     {undo: undoAveragePool},
 		"Cast CastLike":                   gains("saturate", nil),
 		"QuantizeLinear DequantizeLinear": {types: []dtype.Type{dtype.Float16}, attributes: map[string]any{"saturate": nil}},
 		"Equal":                           takes(dtype.String),

@@ -6,7 +6,9 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
 // The functions here are the undo of a revision.
@@ -177,6 +179,23 @@ func undoDilations(_ *lowering, n *onnxpb.Node) bool {
 	dilations := attributeOf(n, "dilations").GetInts()
 	dropAttribute(n, "dilations")
 	return !slices.ContainsFunc(dilations, func(d int64) bool { return d != 1 })
+}
+
+// undoAveragePool declines the windows on which ONNX Runtime's kernels before and after opset 19 disagree: those that
+// count uneven padding or an overhang, and those whose SAME padding may be negative.
+func undoAveragePool(l *lowering, n *onnxpb.Node) bool {
+	node := &ir.Node{Proto: n}
+	kernel, err := attr.ReadKernel(node, node.Attribute("kernel_shape").GetInts())
+	if err != nil {
+		return false
+	}
+	pads := slices.Concat(kernel.Before, kernel.After)
+	isUneven := kernel.Same || node.Int("ceil_mode", 0) != 0 || slices.Min(pads) != slices.Max(pads)
+	mayCrop := kernel.Same && slices.Max(kernel.Strides) > slices.Min(kernel.Sizes)
+	if mayCrop || isUneven && node.Int("count_include_pad", 0) != 0 {
+		return false
+	}
+	return undoDilations(l, n)
 }
 
 // undoNumOutputs spells out the lengths unless they are equal.

@@ -35,12 +35,13 @@ func (e *Editor) bypassNeedless() {
 		e.Sweep()
 	}
 	earlier := map[string]*ir.Node{}
+	choices := map[ir.ValueID]int{} // so that a mask that all layers share is loaded once
 	for id := range g.Nodes {
 		n := &g.Nodes[id]
 		if !n.Operator.Known || n.IsRandom() || len(n.Bodies) > 0 || e.model.IR.Callee(n) != nil {
 			continue
 		}
-		if source := e.unchangedOperand(n); source != ir.None && e.bypass(n.Output(0), source) {
+		if source := e.unchangedOperand(n, choices); source != ir.None && e.bypass(n.Output(0), source) {
 			continue
 		}
 		if n.IsOp("Concat") {
@@ -73,7 +74,7 @@ func (e *Editor) hasUnused() bool {
 }
 
 // unchangedOperand is the operand that n returns as it is, or None.
-func (e *Editor) unchangedOperand(n *ir.Node) ir.ValueID {
+func (e *Editor) unchangedOperand(n *ir.Node, choices map[ir.ValueID]int) ir.ValueID {
 	result, operand := n.Output(0), n.Input(0)
 	if len(n.Outputs) != 1 || operand == ir.None || !e.model.IsProved(result) {
 		return ir.None
@@ -89,7 +90,7 @@ func (e *Editor) unchangedOperand(n *ir.Node) ir.ValueID {
 	case n.IsOp("Concat") && len(e.filledOperands(n)) == 1:
 		operand = e.filledOperands(n)[0]
 	case n.IsOp("Where"):
-		operand = e.chosenOperand(n)
+		operand = e.chosenOperand(n, choices)
 	default:
 		return ir.None
 	}
@@ -105,19 +106,31 @@ func (e *Editor) padsNothing(n *ir.Node) bool {
 }
 
 // chosenOperand is the one that a Where takes throughout, or None.
-func (e *Editor) chosenOperand(n *ir.Node) ir.ValueID {
-	t, stored := e.Stored(n.Input(0))
-	if stored && !e.file.IsAtHand(t) {
+func (e *Editor) chosenOperand(n *ir.Node, choices map[ir.ValueID]int) ir.ValueID {
+	position, seen := choices[n.Input(0)]
+	if !seen {
+		position = e.choiceOf(n.Input(0))
+		choices[n.Input(0)] = position
+	}
+	if position == 0 {
 		return ir.None
 	}
-	condition, known := e.Ints(n.Input(0))
+	return n.Input(position)
+}
+
+// choiceOf is the position of the operand that a condition always selects, or 0.
+func (e *Editor) choiceOf(v ir.ValueID) int {
+	if t, stored := e.Stored(v); stored && !e.file.IsAtHand(t) {
+		return 0
+	}
+	condition, known := e.Ints(v)
 	switch {
 	case known && !slices.Contains(condition, 0):
-		return n.Input(1)
+		return 1
 	case known && !slices.Contains(condition, 1):
-		return n.Input(2)
+		return 2
 	}
-	return ir.None
+	return 0
 }
 
 // filledOperands leaves out the operands that have no elements.

@@ -38,6 +38,9 @@ func read(m *model.Model, id ir.NodeID, frames Frames) (conv, bool) {
 	c.Before = make([]int64, axes)
 	c.After = make([]int64, axes)
 	for axis, length := range c.input[2:] {
+		if kernel.Same && kernel.Overhang(axis, length) < -1 { // ONNX Runtime then crops, and other runtimes do not
+			return conv{}, false
+		}
 		c.Before[axis], c.After[axis] = kernel.Padding(axis, length)
 	}
 	if axes == 1 {

@@ -80,7 +80,7 @@ func (c *conv) convolve(w *emit.Writer, input, filters emit.Tensor, shape []int6
 // storedByFrame reads v from the [N,D,C,H,W] tensor that it is transposed from, if there is one.
 func storedByFrame(w *emit.Writer, v ir.ValueID) (emit.Tensor, bool) {
 	clip := w.Tensor(v)
-	if n := w.Model.Graph.Producer(v); n != nil && n.IsOp("Transpose") && !w.Remembers(v) {
+	if n := w.Model.Graph.Producer(v); n != nil && n.IsOp("Transpose") && !w.Remembers(v) && emit.IsPlain(w.Model, n) {
 		source := w.Tensor(n.Input(0))
 		if transposed, ok := source.Transposed(attr.Perm(n, len(source.Dims))); ok {
 			clip = transposed

@@ -7,8 +7,10 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 )
 
@@ -97,8 +99,16 @@ func (w *Writer) Like(n *ir.Node, inputs []string, attributes ...*onnxpb.Attribu
 	return w.add(newNode{op: n.Op, domain: n.Domain, inputs: inputs, attributes: attributes}, len(n.Outputs))
 }
 
-// Repeat adds a copy of n that reads other operands, and returns the name of its first result.
+// Repeat adds a copy of n that reads other operands, and returns the name of its first result. Those may have another
+// rank, so a quantiser's axis is counted from the front, and dropped if there is only one scale.
 func (w *Writer) Repeat(n *ir.Node, inputs []string) string {
+	if n.Is(op.Quantize|op.Dequantize) && n.Attribute("axis") != nil {
+		attributes := Without(n, "axis")
+		if !IsElementwise(w.Model, n) {
+			attributes = append(attributes, rewrite.Attr("axis", dims.Axis(n.Int("axis", 0), len(w.Dims(n.Input(0))))))
+		}
+		return w.Like(n, inputs, attributes...)[0]
+	}
 	return w.Like(n, inputs, n.Proto.GetAttribute()...)[0]
 }
 

@@ -18,14 +18,20 @@ type flow struct {
 	escapes []bool // by value: something depends on how negative its huge elements are
 	masks   []bool // by value: it reaches a Softmax
 	ends    []bool // by node: its result is the same for any number that masks
+
+	floor    float64
+	contents map[ir.ValueID]contents // the answers so far of contentsOf
+	scores   map[ir.ValueID]bool     // of holdsScores
+	erased   map[ir.ValueID]bool     // of hasErasedScores
 }
 
-func traceFlow(e *rewrite.Editor) *flow {
+func traceFlow(e *rewrite.Editor, floor float64) *flow {
 	m := e.Model()
 	values := len(m.Graph.Values)
 	f := &flow{
 		e: e, m: m, ends: make([]bool, len(m.Graph.Nodes)),
 		whole: make([]bool, values), escapes: make([]bool, values), masks: make([]bool, values),
+		floor: floor, contents: map[ir.ValueID]contents{}, scores: map[ir.ValueID]bool{}, erased: map[ir.ValueID]bool{},
 	}
 	f.markWhole()
 	for v := range m.Graph.Values {
@@ -75,8 +81,12 @@ func (f *flow) carries(n *ir.Node, position int) bool {
 	switch {
 	case n.Domain != "" || n.Output(0) == ir.None:
 		return false
-	case adds(n), n.IsOp("Concat"):
-		return !n.IsOp("Sub") || position == 0
+	case f.replacesScores(n, position):
+		return position > 0 && f.fillsScores(n, position)
+	case adds(n):
+		return (!n.IsOp("Sub") || position == 0) && !slices.ContainsFunc(n.Inputs, f.hasErasedScores)
+	case n.IsOp("Concat"):
+		return true
 	case n.IsOp("Where"):
 		return position > 0
 	case n.IsOp("Max"): // a clamp that keeps the sum of two masks finite
@@ -112,9 +122,9 @@ func (f *flow) isHugeNumber(v ir.ValueID) bool {
 	return ok && number <= Huge
 }
 
-// number reads a constant that has one element.
+// number reads a constant that has one element. The default of an input is none, since a caller may replace it.
 func (f *flow) number(v ir.ValueID) (float64, bool) {
-	if v == ir.None || !f.m.IsWeight(v) || f.m.Info(v).Bytes > 8 {
+	if v == ir.None || !f.m.IsWeight(v) || f.m.Info(v).Bytes > 8 || f.m.Value(v).Listed && f.m.File.Model.GetIrVersion() > 3 {
 		return 0, false
 	}
 	values, ok := f.e.Floats(v)

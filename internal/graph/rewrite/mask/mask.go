@@ -6,123 +6,108 @@
 package mask
 
 import (
-	"math"
+	"cmp"
+	"fmt"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/text"
 )
 
 // Huge is the highest number that counts as masking.
 const Huge = -1e4
 
-// use is one operand of a node that holds a huge number. The constant may have other uses, which stay.
-type use struct {
-	node     ir.NodeID
-	position int // attributeValue for the number of a ConstantOfShape
-	dims     []int64
-	values   []float64
-}
-
-const attributeValue = -1
-
-// Count is how many uses Run would change. It edits nothing.
-func Count(e *rewrite.Editor, floor float64) int { return len(find(e, traceFlow(e), floor)) }
-
-// Run raises the masks' numbers to floor, and returns how many uses it changed.
-func Run(e *rewrite.Editor, floor float64) int {
-	m := e.Model()
-	flow := traceFlow(e)
-	uses := find(e, flow, floor)
-	changed := make([]bool, len(m.Graph.Nodes))
-	for _, u := range uses {
-		changed[u.node] = true
-		u.raise(e, floor)
-	}
-	renamed := map[ir.ValueID]string{}
-	for i := range m.Graph.Nodes {
-		id := ir.NodeID(i)
-		n := m.Node(id)
-		for position, v := range n.Inputs {
-			if name, ok := renamed[v]; ok {
-				changed[id] = true
-				e.Change(id).Input[position] = name
-			}
-		}
-		for position, v := range n.Outputs {
-			if changed[id] && v != ir.None && !flow.ends[id] {
-				renamed[v] = e.Fresh(e.Name(v) + "_floored")
-				e.Change(id).Output[position] = renamed[v]
-			}
-		}
-	}
-	return len(uses)
-}
-
-func (u use) raise(e *rewrite.Editor, floor float64) {
-	values := make([]float64, len(u.values))
-	for i, x := range u.values {
-		values[i] = max(x, floor)
-	}
-	n := e.Model().Node(u.node)
-	raised := rewrite.FloatTensor(e.Model().Info(n.Output(0)).DType, u.dims, values)
-	if u.position == attributeValue {
-		e.Change(u.node).Attribute = []*onnxpb.Attribute{rewrite.Attr("value", raised)}
-		return
-	}
-	e.Change(u.node).Input[u.position] = e.AddWeight("mask_floor", raised)
-}
-
-func find(e *rewrite.Editor, f *flow, floor float64) []use {
-	m := e.Model()
-	var uses []use
-	for i := range m.Graph.Nodes {
-		id := ir.NodeID(i)
-		n := m.Node(id)
-		if !f.onlyMasks(n) || !m.Info(n.Output(0)).DType.IsFloat() || m.Info(n.Output(0)).DType.Bits() < 16 {
-			continue
-		}
-		if n.IsOp("ConstantOfShape") && n.Attribute("value").GetT() != nil {
-			if value, ok := e.Load(n.Attribute("value").GetT()); ok && isMask(value.Floats(), floor) {
-				uses = append(uses, use{id, attributeValue, value.Dims, value.Floats()})
-			}
-		}
-		for position, v := range n.Inputs {
-			// What a Max compares with is a lower limit for the scores, and masks nothing.
-			if v == ir.None || !m.IsWeight(v) || !m.Info(v).DType.IsFloat() || n.IsOp("Max") || !f.carries(n, position) {
-				continue
-			}
-			values, ok := e.Floats(v)
-			if !ok || !isMask(values, floor) {
-				continue
-			}
-			if !adds(n) || !masksWholeRow(values, m.Info(v).Dims) {
-				uses = append(uses, use{id, position, m.Info(v).Dims, values})
-			}
-		}
+// Count is how many uses of huge numbers Run would change. It edits nothing.
+func Count(e *rewrite.Editor, floor float64) (uses int) {
+	f := traceFlow(e, floor)
+	for id := range f.m.Graph.Nodes {
+		uses += len(f.uses(&f.m.Graph.Nodes[id]))
 	}
 	return uses
 }
 
-// isMask reports whether some values are huge, and all others small beside the floor. A bias that falls off steadily,
-// as ALiBi's does, is no mask.
-func isMask(values []float64, floor float64) bool {
-	isHuge := func(x float64) bool { return x <= Huge && x < floor }
-	inBetween := func(x float64) bool { return !isHuge(x) && !(math.Abs(x) <= -floor/4) }
-	return slices.ContainsFunc(values, isHuge) && !slices.ContainsFunc(values, inBetween)
-}
-
-// masksWholeRow reports whether a constant leaves a Softmax no score to choose.
-func masksWholeRow(values []float64, dims []int64) bool {
-	width := 1
-	if len(dims) > 0 {
-		width = int(dims[len(dims)-1])
-	}
-	for row := range slices.Chunk(values, width) {
-		if slices.Max(row) <= Huge {
-			return true
+// Run raises the masks' numbers to floor, and returns how many uses it changed. A constant's other uses stay.
+func Run(e *rewrite.Editor, floor float64) (count int) {
+	f := traceFlow(e, floor)
+	renamed := map[ir.ValueID]string{} // results whose values change
+	raised := map[ir.ValueID]string{}  // constants
+	for i := range f.m.Graph.Nodes {
+		id := ir.NodeID(i)
+		n := f.m.Node(id)
+		uses := f.uses(n)
+		if len(uses) == 0 && !slices.ContainsFunc(n.Inputs, func(v ir.ValueID) bool { return renamed[v] != "" }) {
+			continue
+		}
+		count += len(uses)
+		changed := e.Change(id)
+		for position, v := range n.Inputs {
+			changed.Input[position] = cmp.Or(renamed[v], changed.Input[position])
+		}
+		for _, position := range uses {
+			f.raise(id, position, raised)
+		}
+		for position, v := range n.Outputs {
+			if v != ir.None && !f.ends[id] {
+				renamed[v] = e.Fresh(e.Name(v) + "_floored")
+				changed.Output[position] = renamed[v]
+			}
 		}
 	}
-	return false
+	return count
+}
+
+// inAttribute is the position of the number of a ConstantOfShape.
+const inAttribute = -1
+
+// uses lists the positions of the operands of n that are masks to raise.
+func (f *flow) uses(n *ir.Node) (positions []int) {
+	// What a Max compares with is a lower limit for the scores, and masks nothing.
+	if !f.onlyMasks(n) || !f.m.Info(n.Output(0)).DType.IsFloat() || f.m.Info(n.Output(0)).DType.Bits() < 16 || n.IsOp("Max") {
+		return nil
+	}
+	if n.IsOp("ConstantOfShape") && f.contentsOf(n.Output(0)).isMask {
+		return []int{inAttribute}
+	}
+	for position, v := range n.Inputs {
+		if v == ir.None || !f.m.IsWeight(v) || !f.m.Info(v).DType.IsFloat() || !f.carries(n, position) {
+			continue
+		}
+		if c := f.contentsOf(v); c.isMask && (!adds(n) || !c.masksWholeRow) {
+			positions = append(positions, position)
+		}
+	}
+	return positions
+}
+
+func (f *flow) raise(id ir.NodeID, position int, raised map[ir.ValueID]string) {
+	n, changed := f.m.Node(id), f.e.Change(id)
+	if position == inAttribute {
+		changed.Attribute = []*onnxpb.Attribute{rewrite.Attr("value", f.floored(n.Output(0)))}
+		return
+	}
+	v := n.Input(position)
+	if raised[v] == "" {
+		raised[v] = f.e.AddWeight("mask_floor", f.floored(v))
+	}
+	changed.Input[position] = raised[v]
+	if f.fillsScores(n, position) {
+		scores := changed.Input[3-position] // the Where's other branch
+		changed.Input[position] = f.e.At(id).Op("Add", []string{scores, raised[v]})
+	}
+}
+
+// floored is a constant with nothing below the floor.
+func (f *flow) floored(v ir.ValueID) *onnxpb.Tensor {
+	array, ok := f.load(v)
+	if !ok {
+		f.e.Fail(fmt.Errorf("the mask %s can no longer be read; try again", text.Quote(f.e.Name(v))))
+		return &onnxpb.Tensor{}
+	}
+	values := array.Floats()
+	for i, x := range values {
+		values[i] = max(x, f.floor)
+	}
+	return rewrite.FloatTensor(array.DType, array.Dims, values)
 }

@@ -73,33 +73,61 @@ func (f formula) keepsPlaces() bool {
 	return true
 }
 
-// permutes reports whether f only reorders and negates, and does reorder.
-func (f formula) permutes() bool {
-	used := make([]bool, len(f))
-	for _, e := range f {
+// pairing gives each position of a row the one that it is rotated with.
+type pairing map[int32]int32
+
+// join fails if either position has another partner.
+func (p pairing) join(a, b int32) bool {
+	ofA, hasA := p[a]
+	ofB, hasB := p[b]
+	p[a], p[b] = b, a
+	return a != b && (!hasA || ofA == b) && (!hasB || ofB == a)
+}
+
+// isRotary reports whether the pairs are those of a rotary embedding: stretches whose first half is paired in order with
+// the second. Neighbours are such stretches of two.
+func (p pairing) isRotary(width int) bool {
+	for start := int32(0); int(start) < width; start++ {
+		partner, paired := p[start]
+		if !paired {
+			continue
+		}
+		half := partner - start
+		for i := range half {
+			if p[start+i] != partner+i {
+				return false
+			}
+		}
+		start = partner + half - 1
+	}
+	return len(p) > 0
+}
+
+// turns reports whether f makes (-b, a) or (b, -a) of every pair (a, b), as rotate_half does.
+func (f formula) turns() bool {
+	pairs := pairing{}
+	for i, e := range f {
 		only := e.terms[0]
-		if e.count > 1 || only.table != nil || used[only.position] {
+		if e.count > 1 || only.table != nil || !pairs.join(int32(i), only.position) || only.negated == f[only.position].terms[0].negated {
 			return false
 		}
-		used[only.position] = true
 	}
-	return !f.keepsPlaces()
+	return pairs.isRotary(len(f))
 }
 
 // rotates reports whether f mixes pairs of elements by tables, and passes any others as they are.
 func (f formula) rotates() bool {
-	mixes := false
+	pairs := pairing{}
 	for _, e := range f {
 		first, second := e.terms[0], e.terms[1]
 		switch {
 		case e.count == 1 && first.table == nil:
-		case e.count == 2 && first.table != nil && second.table != nil && first.position != second.position:
-			mixes = true
+		case e.count == 2 && first.table != nil && second.table != nil && pairs.join(first.position, second.position):
 		default:
 			return false
 		}
 	}
-	return mixes
+	return pairs.isRotary(len(f))
 }
 
 // product is a row times a matrix with at most one entry in each column, and then times a row of factors.

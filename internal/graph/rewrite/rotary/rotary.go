@@ -1,8 +1,8 @@
-// Package rotary replaces the nodes that shuffle and negate the last axis of a tensor by one MatMul.
+// Package rotary writes a rotary position embedding with one MatMul, in place of nodes that shuffle and negate.
 //
 // It matches no spelling. From a tensor x, the root, it pushes the positions of one row through the nodes that follow,
-// and so learns each later tensor as a formula in that row (formula.go, follow.go). Where the formula is a permutation
-// with signs, the region becomes x@P. Where it is a rotation by tables, it becomes x*C + (x@P)*S (write.go).
+// and so learns each later tensor as a formula in that row (formula.go, follow.go). Where the formula is a rotation by
+// tables, the region becomes x*C + (x@P)*S. Where only rotate_half can be told apart, that becomes x@P (write.go).
 package rotary
 
 import (
@@ -21,36 +21,24 @@ import (
 // is wider.
 const MaxWidth = 512
 
-// maxRegionNodes ends the search from one root, so that a long chain of nodes takes linear time.
-const maxRegionNodes = 256
+// The search from one root ends after so many nodes, or so many whole rows, so that a long chain takes linear time.
+const (
+	maxRegionNodes = 256
+	maxWholeRows   = 16
+)
 
-// Counts says how many regions of each kind there are.
-type Counts struct{ Rotations, Permutations int }
+// Count is how many regions Run would rewrite. It edits nothing.
+func Count(e *rewrite.Editor) int { return len(find(e)) }
 
-// Count looks for what Run would rewrite. It edits nothing.
-func Count(e *rewrite.Editor) Counts { return count(find(e)) }
-
-func count(regions []region) Counts {
-	var counts Counts
-	for _, r := range regions {
-		if r.formula.rotates() {
-			counts.Rotations++
-		} else {
-			counts.Permutations++
-		}
-	}
-	return counts
-}
-
-// Run rewrites every region. Tables that are constants are left as nodes on constants, to be folded.
-func Run(e *rewrite.Editor) Counts {
+// Run rewrites every region, and returns how many. Tables that are constants are left as nodes on constants, to be folded.
+func Run(e *rewrite.Editor) int {
 	regions := find(e)
 	w := newWriter(e)
 	for _, r := range regions {
 		w.replace(r)
 	}
 	w.Flush()
-	return count(regions)
+	return len(regions)
 }
 
 // region is the nodes between a root and an exit, which nothing else reads into.
@@ -97,8 +85,9 @@ func find(e *rewrite.Editor) []region {
 	})
 	var chosen []region
 	taken := make([]bool, len(m.Graph.Nodes))
+	infinite := infinities{e, map[ir.ValueID]bool{}}
 	for _, r := range all {
-		if slices.ContainsFunc(r.nodes, func(id ir.NodeID) bool { return taken[id] }) {
+		if slices.ContainsFunc(r.nodes, func(id ir.NodeID) bool { return taken[id] }) || infinite.mayHold(r.exit) {
 			continue
 		}
 		for _, id := range r.nodes {
@@ -156,13 +145,17 @@ func regionsFrom(e *rewrite.Editor, root ir.ValueID, shape []int64) []region {
 	t := newTracer(e, root, shape)
 	var regions []region
 	waiting := slices.Clone(m.Value(root).Readers) // ascending, so that a node comes after those that it reads
-	for visits := 0; len(waiting) > 0 && visits < maxRegionNodes; visits++ {
+	wholeRows := 0
+	for visits := 0; len(waiting) > 0 && visits < maxRegionNodes && wholeRows < maxWholeRows; visits++ {
 		id := waiting[0]
 		waiting = waiting[1:]
 		if m.Roles[id] != model.Step {
 			continue
 		}
 		for _, v := range t.follow(m.Node(id)) {
+			if t.isWholeRow(v) && !m.Node(id).Is(op.View) {
+				wholeRows++
+			}
 			if r, ok := t.regionEndingAt(v); ok {
 				regions = append(regions, r)
 			}
@@ -176,7 +169,7 @@ func regionsFrom(e *rewrite.Editor, root ir.ValueID, shape []int64) []region {
 
 func (t *tracer) regionEndingAt(exit ir.ValueID) (region, bool) {
 	f := t.formulas[exit]
-	if !t.isWholeRow(exit) || !f.permutes() && !f.rotates() {
+	if !t.isWholeRow(exit) || !f.rotates() && !(f.turns() && t.isOnlyScaled(exit)) {
 		return region{}, false
 	}
 	r := region{root: t.root, exit: exit, shape: append(slices.Clone(t.leading), t.width), formula: f, nodes: []ir.NodeID{t.m.Value(exit).Producer}}
@@ -192,6 +185,12 @@ func (t *tracer) regionEndingAt(exit ir.ValueID) (region, bool) {
 		}
 	}
 	return r, r.isClosed(t.m)
+}
+
+// isOnlyScaled reports whether every reader of v multiplies it, as by the sines.
+func (t *tracer) isOnlyScaled(v ir.ValueID) bool {
+	value := t.m.Value(v)
+	return !value.IsOutput && !slices.ContainsFunc(value.Readers, func(id ir.NodeID) bool { return !t.m.Node(id).IsOp("Mul") })
 }
 
 // isClosed reports whether the old nodes can all go: only they read what they make, the exit aside.

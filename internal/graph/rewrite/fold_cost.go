@@ -1,0 +1,100 @@
+package rewrite
+
+import (
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+)
+
+const (
+	// Folding may make the original's weights grow by baseGrowth bytes, and by one part in growthShare.
+	baseGrowth  = 512 << 10
+	growthShare = 8
+	// freeBytes is the size of a result that is always stored, such as a shape.
+	freeBytes = 8 * ir.MaxRank
+	// maxRepeated is the size of the largest result that is stored though it only repeats a much smaller one.
+	maxRepeated = 64 << 10
+	// The write may compute baseWork bytes, and workFactor times what the model's static nodes compute in one run.
+	baseWork   = 16 << 20
+	workFactor = 4
+)
+
+func weightBytes(m *model.Model) (bytes int64) {
+	for v := range m.Graph.Values {
+		if m.IsWeight(ir.ValueID(v)) {
+			bytes += m.Info(ir.ValueID(v)).Bytes
+		}
+	}
+	return bytes
+}
+
+// spareGrowth counts from the original, so that the limit holds for all passes together.
+func spareGrowth(m *model.Model) int64 {
+	original := weightBytes(m.AsOpened())
+	return baseGrowth + original/growthShare - max(weightBytes(m)-original, 0)
+}
+
+// growth is how much larger the results of n are than the weights that they are made from.
+func (f *folder) growth(n *ir.Node) (bytes int64) {
+	for _, v := range n.Outputs {
+		bytes += max(f.model.Info(v).Bytes-max(f.sourceBytes[v], freeBytes), 0)
+	}
+	return bytes
+}
+
+// noteSource works out how many bytes of weights the results of n are made from.
+func (f *folder) noteSource(n *ir.Node) {
+	var bytes int64
+	for _, v := range n.Reads {
+		bytes += f.sourceBytes[v]
+		if f.model.IsWeight(v) {
+			bytes += f.model.Info(v).Bytes
+		}
+	}
+	for _, v := range n.Outputs {
+		if v != ir.None && !n.IsConstant() {
+			f.sourceBytes[v] = min(bytes, f.model.Info(v).Bytes)
+		}
+	}
+}
+
+// leaveCostly takes back the folding of nodes whose results would cost too much to store. It goes backwards, since only
+// a result that a remaining node reads is stored.
+func (f *folder) leaveCostly(foldable []bool) {
+	g := f.model.Graph
+	isStored := func(v ir.ValueID) bool {
+		remains := func(reader ir.NodeID) bool { return !foldable[reader] }
+		return g.Values[v].IsOutput || slices.ContainsFunc(g.Values[v].Readers, remains)
+	}
+	for id := range slices.Backward(g.Nodes) {
+		n := &g.Nodes[id]
+		if foldable[id] && !n.IsConstant() && slices.ContainsFunc(n.Outputs, isStored) {
+			foldable[id] = f.payFor(n)
+		}
+	}
+}
+
+// payFor reports whether the results of n can be stored, and if so takes their cost from what is spare.
+func (f *folder) payFor(n *ir.Node) bool {
+	result := f.values[n.Output(0)]
+	if result.isPaid {
+		return true
+	}
+	growth := f.growth(n)
+	repeats := n.IsOp("Expand") || n.IsOp("Tile") || n.IsOp("ConstantOfShape")
+	inflates := repeats && growth > maxRepeated && f.model.Info(n.Output(0)).Bytes > 4*f.model.Info(n.Input(0)).Bytes
+	if inflates || growth > max(f.spareBytes, 0) {
+		return false
+	}
+	// Each stored result is computed from the file's own weights, so storing every link of a chain takes quadratic time.
+	if result.isDeferred {
+		if f.spareWork < 0 {
+			return false
+		}
+		f.spareWork -= f.file.RecipeWork(result.tensor) * int64(len(n.Outputs))
+	}
+	f.spareBytes -= growth
+	result.isPaid = true
+	return true
+}

@@ -1,0 +1,49 @@
+package rewrite
+
+import (
+	"math"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/eval"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/graph/shape"
+)
+
+// A runtime may compute a run of float16 nodes in float32, so that a value between two of them can lie outside the range
+// of float16. Such a value must not be stored.
+
+// keepsRange has the arithmetic whose result fits float16 if its operands do.
+var keepsRange = op.Rules[bool]{}.Add(op.Standard, map[string]bool{"Abs Neg Relu Min Max Clip Where Sqrt Tanh ConstantOfShape": true})
+
+func (f *folder) mayLeaveHalfRange(n *ir.Node) bool {
+	return f.model.Info(n.Output(0)).DType == dtype.Float16 && !n.Is(op.MovesData|op.Cast) && !keepsRange[n.OpName()]
+}
+
+// fitsHalf reports whether the first result of n is sure to neither overflow nor underflow.
+func (f *folder) fitsHalf(n *ir.Node, node *onnxpb.Node, operands []*constant) bool {
+	arrays, ok := decodeOperands(operands)
+	if !ok {
+		return false
+	}
+	if slices.ContainsFunc(operands, isUnseen) {
+		return addsSmallNumber(n, operands, arrays)
+	}
+	for _, array := range arrays {
+		if array != nil && array.DType == dtype.Float16 {
+			array.DType = dtype.Float32
+		}
+	}
+	results, err := eval.Evaluate(node, f.model.Opset(), arrays)
+	isLost := func(x float64) bool { return math.Abs(dtype.Float16.Round(x)-x) > math.Abs(x)/128 }
+	return err == nil && !slices.ContainsFunc(results[0].Floats(), isLost)
+}
+
+// addsSmallNumber accepts 1 + weight, which fits whatever the weight is: less than 16 is rounded off at the range's end.
+func addsSmallNumber(n *ir.Node, operands []*constant, arrays []*shape.Array) bool {
+	seen := slices.IndexFunc(operands, func(c *constant) bool { return c != nil && c.raw != nil })
+	isLarge := func(x float64) bool { return math.Abs(x) >= 16 }
+	return (n.IsOp("Add") || n.IsOp("Sub")) && seen >= 0 && !slices.ContainsFunc(arrays[seen].Floats(), isLarge)
+}

@@ -1,0 +1,45 @@
+package rotary
+
+import (
+	"math"
+	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+)
+
+// infinities finds the tensors into which the graph itself may put an infinity or a NaN, as a mask does. A MatMul would
+// spread that over the whole row.
+type infinities struct {
+	e     *rewrite.Editor
+	known map[ir.ValueID]bool
+}
+
+// mayHold looks back from v as far as the layers that make it.
+func (s infinities) mayHold(v ir.ValueID) bool {
+	m := s.e.Model()
+	if v == ir.None || !m.Info(v).DType.IsFloat() {
+		return false
+	}
+	holds, known := s.known[v]
+	if known {
+		return holds
+	}
+	stored, isStored := s.e.Stored(v)
+	switch n := m.Graph.Producer(v); {
+	case isStored && m.File.IsAtHand(stored):
+		values, _ := s.e.Floats(v)
+		holds = slices.ContainsFunc(values, isNotFinite)
+	case isStored, n == nil, n.Is(op.Multiplies | op.Softmax | op.Norm), n.IsOp("Sin"), n.IsOp("Cos"):
+	case n.IsOp("ConstantOfShape"):
+		value, ok := s.e.Load(n.Attribute("value").GetT())
+		holds = ok && slices.ContainsFunc(value.Floats(), isNotFinite)
+	default:
+		holds = n.IsOp("Log") || slices.ContainsFunc(n.Reads, s.mayHold)
+	}
+	s.known[v] = holds
+	return holds
+}
+
+func isNotFinite(x float64) bool { return math.IsInf(x, 0) || math.IsNaN(x) }
