@@ -181,21 +181,25 @@ func undoDilations(_ *lowering, n *onnxpb.Node) bool {
 	return !slices.ContainsFunc(dilations, func(d int64) bool { return d != 1 })
 }
 
-// undoAveragePool declines the windows on which ONNX Runtime's kernels before and after opset 19 disagree: those that
-// count uneven padding or an overhang, and those whose SAME padding may be negative.
 func undoAveragePool(l *lowering, n *onnxpb.Node) bool {
-	node := &ir.Node{Proto: n}
-	kernel, err := attr.ReadKernel(node, node.Attribute("kernel_shape").GetInts())
+	return IsAveragedAlike(&ir.Node{Proto: n}) && undoDilations(l, n)
+}
+
+// IsAveragedAlike reports whether ONNX Runtime's kernels for an AveragePool agree, whatever the opset and rank. They
+// differ where it counts uneven padding or an overhang, and where SAME padding may be negative.
+func IsAveragedAlike(n *ir.Node) bool {
+	kernel, err := attr.ReadKernel(n, n.Attribute("kernel_shape").GetInts())
 	if err != nil {
 		return false
 	}
-	pads := slices.Concat(kernel.Before, kernel.After)
-	isUneven := kernel.Same || node.Int("ceil_mode", 0) != 0 || slices.Min(pads) != slices.Max(pads)
-	mayCrop := kernel.Same && slices.Max(kernel.Strides) > slices.Min(kernel.Sizes)
-	if mayCrop || isUneven && node.Int("count_include_pad", 0) != 0 {
-		return false
+	for axis, size := range kernel.Sizes {
+		if kernel.Same && kernel.Strides[axis] > size {
+			return false
+		}
 	}
-	return undoDilations(l, n)
+	pads := slices.Concat(kernel.Before, kernel.After)
+	isEven := !kernel.Same && n.Int("ceil_mode", 0) == 0 && slices.Min(pads) == slices.Max(pads)
+	return isEven || n.Int("count_include_pad", 0) == 0
 }
 
 // undoNumOutputs spells out the lengths unless they are equal.

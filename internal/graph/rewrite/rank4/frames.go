@@ -18,6 +18,9 @@ var framesAsChannels = grouping{0, 1, 3, 4}
 var neutralWindow = map[string]int64{"kernel_shape": 1, "strides": 1, "dilations": 1, "pads": 0}
 
 func poolsEachFrame(e *rewrite.Editor, n *ir.Node) bool {
+	if n.IsOp("AveragePool") && e.Model().Opset() >= 19 && !rewrite.IsAveragedAlike(n) {
+		return false
+	}
 	for name, neutral := range neutralWindow {
 		values := n.Attribute(name).GetInts()
 		if len(values)%3 != 0 {
