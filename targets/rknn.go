@@ -63,7 +63,7 @@ func rknnLeftOnCPU(line string) string {
 
 var (
 	// rknnLayerName matches the end of a row, such as "Conv:/stem/Conv_2conv".
-	rknnLayerName = regexp.MustCompile(` \w+:(.*?) *$`)
+	rknnLayerName = regexp.MustCompile(` CPU .*? \w+:(.*?) *$`)
 	rknnMemoryRow = regexp.MustCompile(`^D RKNN: \[[^]]*\] Total (Internal|Weight) Memory Size: (\S+)KB`)
 )
 

@@ -1,8 +1,11 @@
 """The back ends for devices, against stand-ins. HailoRT's is in test_hailo.py."""
 
+import json
+import struct
 import sys
 import types
 from pathlib import Path
+from unittest import mock
 
 import onnxruntime
 import pytest
@@ -50,6 +53,28 @@ def test_rknn_on_a_board(monkeypatch):
     assert StandInForRKNNLite.running == 0
     with pytest.raises(onnxcut.SegmentError, match="init_runtime failed"):
         onnxcut.Chain("out", "rknn", core_mask=8)
+
+
+def test_rknn_pairs_tensors_by_name(monkeypatch):
+    """As the toolkit does, the file drops a folded input, a copy of an output and a constant one."""
+    model = parsed(
+        """g (float[1,4] like, float s, float[1,4] x) => (float[1,4] a, float[1,4] k, float[1,4] b, float t) {
+            shape = Shape(like) k = ConstantOfShape(shape) a = Mul(x, s) b = Identity(a) t = ReduceSum<keepdims=0>(a) }"""
+    )
+    onnxcut.split(model, "out", segments=1)
+    ends = json.dumps({"input_num": 2, "norm_tensor": [{"url": name} for name in "sxbt"]}).encode()
+    Path("out/model_00.rknn").write_bytes(struct.pack("<8sQQ43xQ", b"RKNN", 6, 3, len(ends)) + ends)
+
+    def inference(inputs):
+        s, x = inputs
+        assert s.shape == (1,)
+        return [x * s, (x * s).sum().reshape(1)]
+
+    runtime = mock.Mock(inference=inference, **{"load_rknn.return_value": 0, "init_runtime.return_value": 0})
+    monkeypatch.setitem(sys.modules, "rknnlite.api", types.SimpleNamespace(RKNNLite=lambda: runtime))
+    with onnxcut.Chain("out", "rknn") as chain:
+        inputs = sample(chain)
+        assert_same(chain.run(inputs), run_whole(model, inputs))
 
 
 @pytest.mark.parametrize("options", [{"backend": "qnn"}, {"providers": ["QNNExecutionProvider"]}])

@@ -3,10 +3,9 @@ package convert
 import (
 	"context"
 	"errors"
-	"fmt"
 	"regexp"
 	"slices"
-	"sort"
+	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
@@ -37,17 +36,28 @@ func (c *conversion) explain(ctx context.Context, err error) error {
 }
 
 // bisection looks for the shortest piece of a segment on which the tool fails as it did on the whole.
-// A piece is given by two indices into cuts.
+// A piece is given by two positions in line.
 type bisection struct {
 	*conversion
 	task    *task
 	failure *ToolError
 	line    *timeline.Timeline
-	cuts    []int // the positions at which a piece can start or end
 
 	toolWorks bool  // it has taken some piece
 	err       error // once set, nothing more is tried
 }
+
+// verdict is what became of a piece.
+type verdict int
+
+const (
+	passes verdict = iota
+	failsAlike
+	unclear // the tool ended in another way, which the piece's own inputs and outputs may have caused
+)
+
+// mostUnclear bounds the runs that one search wastes.
+const mostUnclear = 6
 
 func (c *conversion) bisect(ctx context.Context, t *task, failure *ToolError) error {
 	opened, err := c.openSegment(t.segment)
@@ -57,31 +67,54 @@ func (c *conversion) bisect(ctx context.Context, t *task, failure *ToolError) er
 	defer opened.Close()
 	m := model.Of(opened)
 	b := &bisection{conversion: c, task: t, failure: failure, line: timeline.New(m, timeline.FileOrder(m))}
-	b.cuts = sizedCuts(b.line)
-	last := len(b.cuts) - 1
-	if last == 0 {
+	end := b.line.Len()
+	if end == 0 {
 		return errors.New("the segment only makes constants")
 	}
+	cuts := sizedCuts(b.line)
 
 	// First the shortest beginning that fails, and then as little of that as still does.
-	to := 1 + sort.Search(last-1, func(i int) bool { return b.fails(ctx, 0, i+1) })
-	from := sort.Search(to-1, func(i int) bool { return !b.fails(ctx, i+1, to) })
-	restFails := to < last && b.fails(ctx, to, last)
-	if !b.toolWorks && last > 1 {
-		b.fails(ctx, last-1, last)
+	sound, to := narrow(cuts, func(cut int) verdict { return b.judge(ctx, 0, cut) })
+	starts := slices.Clone(cuts[:slices.Index(cuts, to)+1])
+	slices.Reverse(starts)
+	_, from := narrow(starts, func(cut int) verdict { return b.judge(ctx, cut, to) })
+	restFails := to < end && b.judge(ctx, to, end) == failsAlike
+	isDivisible := len(cuts) > 2
+	if isDivisible && !b.toolWorks {
+		b.judge(ctx, cuts[len(cuts)-2], end)
 	}
 	if b.err != nil {
 		return b.err
 	}
-	if !b.toolWorks && last > 1 {
+	if isDivisible && !b.toolWorks {
 		return errors.New("the tool took none of the pieces that were tried, so check the tool and its command")
 	}
-	failure.Nodes = m.NodeNames(b.steps(from, to))
+	failure.Nodes = m.NodeNames(b.line.Steps[from:to])
 	failure.add(b.finding(from, to))
+	// The tool got through all before sound, so that can stay on the chip.
+	failure.add(remedy(m.NodeNames(b.line.Steps[max(sound, from):to])))
 	if restFails {
-		failure.add(text.Messagef("The nodes after these fail too. Bisect again then, or move a whole operator with %s.", option.HostOps))
+		failure.add(text.Messagef("The later nodes fail too, so then bisect again, or move a whole operator with %s.", option.HostOps))
 	}
 	return nil
+}
+
+// narrow is a binary search among cuts, of which the first passes and the last fails. It steps round unclear ones.
+func narrow(cuts []int, judge func(cut int) verdict) (passing, failing int) {
+	cuts = slices.Clone(cuts)
+	for skipped := 0; len(cuts) > 2 && skipped < mostUnclear; {
+		middle := len(cuts) / 2
+		switch judge(cuts[middle]) {
+		case passes:
+			cuts = cuts[middle:]
+		case failsAlike:
+			cuts = cuts[:middle+1]
+		case unclear:
+			cuts = slices.Delete(cuts, middle, middle+1)
+			skipped++
+		}
+	}
+	return cuts[0], cuts[len(cuts)-1]
 }
 
 // sizedCuts lists both ends, and the positions between at which all that crosses is a tensor of known size.
@@ -101,38 +134,41 @@ func sizedCuts(line *timeline.Timeline) []int {
 	return cuts
 }
 
-func (b *bisection) steps(from, to int) []ir.NodeID { return b.line.Steps[b.cuts[from]:b.cuts[to]] }
-
-// fails reports whether the tool ends on a piece as it did on the segment. Any other end is taken for another fault,
-// which the piece's own inputs and outputs may have caused.
-func (b *bisection) fails(ctx context.Context, from, to int) bool {
+// judge runs the tool on a piece.
+func (b *bisection) judge(ctx context.Context, from, to int) verdict {
 	if b.err != nil {
-		return false
+		return unclear
 	}
-	a := b.try(ctx, b.task, b.line.Model, b.line.Part(timeline.Span{From: b.cuts[from], To: b.cuts[to]}))
+	a := b.try(ctx, b.task, b.line.Model, b.line.Part(timeline.Span{From: from, To: to}))
 	failure, isTools := errors.AsType[*ToolError](a.err)
 	if a.err != nil && !isTools {
 		b.err = a.err
-		return false
+		return unclear
 	}
-	b.toolWorks = b.toolWorks || a.outcome == done
-	b.progress("%s: nodes %d to %d of %d: %s", b.task.segment.Name, b.cuts[from]+1, b.cuts[to], b.line.Len(), a.outcome)
-	return isTools && failure.exit == b.failure.exit
+	b.progress("%s: nodes %d to %d of %d: %s", b.task.segment.Name, from+1, to, b.line.Len(), a.outcome)
+	switch {
+	case a.outcome == done:
+		b.toolWorks = true
+		return passes
+	case isTools && failure.exit == b.failure.exit:
+		return failsAlike
+	}
+	return unclear
 }
 
-// finding words the piece that fails. Only its end need go to the host, since the tool got through all before that.
 func (b *bisection) finding(from, to int) *text.Message {
-	m := b.line.Model
-	steps := b.steps(from, to)
-	found := fmt.Sprintf("the %s node %s", text.Safe(m.Node(steps[0]).Op), text.Quote(m.Node(steps[0]).Name))
-	if len(steps) > 1 {
-		last := m.Node(steps[len(steps)-1])
-		found = fmt.Sprintf("%d nodes together, from %s to the %s node %s", len(steps), found, text.Safe(last.Op), text.Quote(last.Name))
+	describe := func(n *ir.Node) string { return "the " + text.Safe(n.Op) + " node " + text.Quote(n.Name) }
+	if to-from == 1 {
+		return text.Messagef("The tool fails on %s.", describe(b.line.Step(from)))
 	}
-	var remedies []*text.Message
-	for _, name := range m.NodeNames(b.steps(to-1, to)) {
-		pattern := "^" + regexp.QuoteMeta(name) + "$"
-		remedies = append(remedies, text.Messagef("%s %s", option.HostNodes, text.ShellWord(pattern)))
+	return text.Messagef("The tool fails on the %d nodes from %s to %s.", to-from, describe(b.line.Step(from)), describe(b.line.Step(to-1)))
+}
+
+// remedy gives the option that sends just these nodes to the host.
+func remedy(names []string) *text.Message {
+	patterns := make([]string, len(names))
+	for i, name := range names {
+		patterns[i] = "^" + regexp.QuoteMeta(name) + "$"
 	}
-	return text.Messagef("The tool fails on %s.\nTo get past that, split again with %w", found, text.JoinMessages(remedies, " "))
+	return text.Messagef("To get past that, split again with %s %s", option.HostNodes, text.ShellWord(strings.Join(patterns, "|")))
 }

@@ -26,7 +26,7 @@ type conversion struct {
 	plan    *partition.Plan
 	scripts string // a private folder for the target's scripts
 	// launch runs a command, and asks allow about its memory. Tests put a stand-in here.
-	launch func(c *conversion, ctx context.Context, t *task, cmd *command, allow func(bytes int64) bool) (supervise.Result, error)
+	launch func(ctx context.Context, c *conversion, t *task, cmd *command, allow func(bytes int64) bool) (supervise.Result, error)
 
 	tasks         []*task // one for each segment that is not for the host
 	converted     map[string]bool
@@ -42,7 +42,7 @@ func newConversion(folder *partition.Folder, opts *Options) *conversion {
 	if opts != nil {
 		c.Options = *opts
 	}
-	c.launch = (*conversion).launchTool
+	c.launch = launchTool
 	return c
 }
 

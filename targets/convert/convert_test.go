@@ -110,7 +110,7 @@ func (f *fixture) convert(opts Options) (*Summary, error) {
 	folder := f.open()
 	defer folder.Close()
 	c := newConversion(folder, &opts)
-	c.launch = func(_ *conversion, _ context.Context, t *task, s *command, allow func(int64) bool) (supervise.Result, error) {
+	c.launch = func(_ context.Context, _ *conversion, t *task, s *command, allow func(int64) bool) (supervise.Result, error) {
 		if f.before != nil {
 			if err := f.before(t); err != nil { // context.DeadlineExceeded stands for a stall
 				return supervise.Result{Err: err}, nil

@@ -88,11 +88,11 @@ func (c *conversion) forgetUnfinished(t *task) error {
 
 func (c *conversion) launchInTime(ctx context.Context, t *task, cmd *command, allow func(int64) bool) (supervise.Result, error) {
 	if c.ToolTime == 0 {
-		return c.launch(c, ctx, t, cmd, allow)
+		return c.launch(ctx, c, t, cmd, allow)
 	}
 	timed, cancel := context.WithTimeout(ctx, c.ToolTime)
 	defer cancel()
-	return c.launch(c, timed, t, cmd, allow)
+	return c.launch(timed, c, t, cmd, allow)
 }
 
 func (c *conversion) judge(ctx context.Context, result supervise.Result) outcome {
@@ -113,7 +113,7 @@ func (c *conversion) judge(ctx context.Context, result supervise.Result) outcome
 	return failed
 }
 
-func (c *conversion) launchTool(ctx context.Context, t *task, cmd *command, allow func(int64) bool) (supervise.Result, error) {
+func launchTool(ctx context.Context, c *conversion, t *task, cmd *command, allow func(int64) bool) (supervise.Result, error) {
 	program, err := findProgram(cmd.argv[0])
 	if err != nil {
 		return supervise.Result{}, err

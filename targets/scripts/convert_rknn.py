@@ -1,18 +1,25 @@
 """Build a float16 RKNN model: convert_rknn.py IN.onnx OUT.rknn PLATFORM [RULE...]. Written by onnxcut.
 
 Each RULE is one of RKNN's graph rewrites to leave out. If one of them crashes, the script starts again without it.
-The simulator cannot load a .rknn file, so whatever uses it imports `build`, and gets the same model.
+The simulator cannot load a .rknn file, so whatever uses it imports `Simulator`, and gets the same model.
 """
+
+from __future__ import annotations
 
 import os
 import re
 import sys
+import tempfile
 from typing import Any
 
-# Both are read when the toolkit is loaded. At this level its log says where each operator runs.
+# Both are read when the toolkit is loaded. From level 3 on, its log says where each operator runs.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
-os.environ.setdefault("RKNN_LOG_LEVEL", "3")
+if __name__ == "__main__" and os.environ.get("RKNN_LOG_LEVEL") not in ("4", "5"):
+    os.environ["RKNN_LOG_LEVEL"] = "3"
 
+import numpy as np
+import onnx
+import onnxruntime  # type: ignore[import-untyped,unused-ignore]
 from rknn.api import RKNN  # type: ignore[import-not-found,unused-ignore]
 
 
@@ -26,14 +33,72 @@ class RuleCrashed(Exception):
 
 def check(call: str, status: int | None) -> None:
     if status:
-        sys.exit(f"RKNN's {call} failed with status {status}")
+        raise RuntimeError(f"RKNN's {call} failed with status {status}")
+
+
+def rename(graph: Any, name: str) -> str:
+    """Give a tensor a new name in all nodes, so that another node can stand between it and the model's end."""
+    taken = {tensor for node in graph.node for tensor in (*node.input, *node.output)}
+    inner = name
+    while inner in taken:
+        inner += "_inner"
+    for node in graph.node:
+        for tensors in (node.input, node.output):
+            tensors[:] = [inner if tensor == name else tensor for tensor in tensors]
+    return inner
+
+
+def separate_quantized_outputs(graph: Any) -> bool:
+    """The toolkit crashes or hangs on a quantised output that a node reads too, unless an Identity stands between."""
+    read = {tensor for node in graph.node for tensor in node.input}
+    quantized = {node.output[0] for node in graph.node if node.op_type in ("QuantizeLinear", "DequantizeLinear")}
+    shared = [output.name for output in graph.output if output.name in quantized and output.name in read]
+    for name in shared:
+        inner = rename(graph, name)
+        graph.node.append(onnx.helper.make_node("Identity", [inner], [name], f"{inner}_Identity"))
+    return bool(shared)
+
+
+def widen_scalar_inputs(graph: Any) -> bool:
+    """The built model takes a scalar as [1] anyway, but the simulator only if the file says so."""
+    read = {tensor for node in graph.node for tensor in node.input}
+    weights = {tensor.name for tensor in graph.initializer}
+    scalars = [value for value in graph.input if value.name in read - weights and not value.type.tensor_type.shape.dim]
+    for value in scalars:
+        inner = rename(graph, value.name)
+        value.type.tensor_type.shape.dim.add().dim_value = 1
+        graph.node.insert(0, onnx.helper.make_node("Squeeze", [value.name], [inner], f"{inner}_Squeeze"))
+    return bool(scalars)
+
+
+def harmful_rules(graph: Any) -> list[str]:
+    """After a Reshape, this rule makes a batch of a spelled-out LayerNorm's rows, at 0.3 MiB of memory for each."""
+    reshaped = {node.output[0] for node in graph.node if node.op_type in ("Reshape", "Flatten", "Squeeze", "Unsqueeze")}
+    has_norm = any(node.op_type == "ReduceMean" and node.input[0] in reshaped for node in graph.node)
+    return ["swap_transpose_reshape"] if has_norm else []
+
+
+def prepare(segment: str, scratch: str) -> tuple[str, list[str]]:
+    """The file to give the toolkit, which is a mended copy in `scratch` if need be, and the rules to leave out."""
+    model = onnx.load(segment, load_external_data=False)
+    rules = harmful_rules(model.graph)
+    changes = [separate_quantized_outputs(model.graph), widen_scalar_inputs(model.graph)]
+    if not any(changes):
+        return segment, rules
+    is_external = any(tensor.external_data for tensor in model.graph.initializer)
+    onnx.load_external_data_for_model(model, os.path.dirname(os.path.abspath(segment)))
+    mended = os.path.join(scratch, os.path.basename(segment))
+    onnx.save(model, mended, save_as_external_data=is_external)
+    return mended, rules
 
 
 def build(segment: str, platform: str, disabled_rules: list[str]) -> Any:
     """The toolkit with the segment built in it, ready for export_rknn or init_runtime."""
-    toolkit = RKNN()
-    check("config", toolkit.config(target_platform=platform, disable_rules=disabled_rules))
-    check("load_onnx", toolkit.load_onnx(segment))
+    with tempfile.TemporaryDirectory() as scratch:
+        path, rules = prepare(segment, scratch)
+        toolkit = RKNN()
+        check("config", toolkit.config(target_platform=platform, disable_rules=rules + disabled_rules))
+        check("load_onnx", toolkit.load_onnx(path))
     try:
         check("build", toolkit.build(do_quantization=False))
     except ValueError as error:  # its text is the toolkit's own traceback, in which a rule's function is _p_RULE
@@ -44,15 +109,52 @@ def build(segment: str, platform: str, disabled_rules: list[str]) -> Any:
     return toolkit
 
 
+def as_rknn_takes(array: Any) -> Any:
+    """RKNN takes a scalar as [1], and every input of rank 4 with its second axis last, image or not."""
+    return np.ascontiguousarray(array.transpose(0, 2, 3, 1) if array.ndim == 4 else array)
+
+
+class Simulator:
+    """Runs a segment as `main` builds it. Tensors go by name, since the toolkit drops some."""
+
+    def __init__(self, segment: str, platform: str, disabled_rules: list[str]) -> None:
+        rules = list(disabled_rules)
+        while True:
+            try:
+                self.toolkit = build(segment, platform, rules)
+                break
+            except RuleCrashed as crash:
+                rules.append(crash.rule)
+        check("init_runtime", self.toolkit.init_runtime())
+        built = self.toolkit.rknn_base  # no public call tells which tensors are left
+        self.inputs = [name for name, end in built.inputs_meta["attrs"].items() if not end["is_output"]]
+        self.outputs = [output.name for output in built.ir.graph.output]
+        declared = [output.name for output in onnx.load(segment, load_external_data=False).graph.output]
+        self.dropped = [name for name in declared if name not in self.outputs]  # constants, and copies of others
+        self.session = onnxruntime.InferenceSession(segment) if self.dropped else None
+
+    def __call__(self, inputs: dict[str, Any]) -> dict[str, Any]:
+        results = self.toolkit.inference(inputs=[as_rknn_takes(inputs[name]) for name in self.inputs])
+        outputs = dict(zip(self.outputs, results, strict=True))
+        if self.session is not None:
+            outputs.update(zip(self.dropped, self.session.run(self.dropped, dict(inputs)), strict=True))
+        return outputs
+
+    def close(self) -> None:
+        self.toolkit.release()
+
+
 def main() -> None:
     segment, result, platform, *disabled_rules = sys.argv[1:]
     try:
         toolkit = build(segment, platform, disabled_rules)
     except RuleCrashed as crash:
         print(f"{crash}; building again without it", flush=True)
-        os.execv(sys.executable, [sys.executable, *sys.argv, crash.rule])  # a new process, which has its memory back
+        # A new process has its memory back.
+        os.execv(sys.executable, [sys.executable, *sys.argv, crash.rule])
     check("export_rknn", toolkit.export_rknn(result))
     toolkit.release()
+    check("load_rknn", RKNN().load_rknn(result))  # as far as it can be loaded without a board
 
 
 if __name__ == "__main__":

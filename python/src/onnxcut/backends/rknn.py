@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import json
+import struct
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import ClassVar
 
 import numpy as np
 
@@ -25,46 +29,105 @@ class RKNN:
     float_bits: ClassVar[int] = 16
 
     def __call__(self, segment: Segment) -> _Runner:
-        return _Runner(segment, self._simulator(segment) if self.simulate else self._board(segment))
+        if not self.simulate:
+            board = _Board(segment, self.core_mask)
+            return _Runner(segment, board, board.close)
+        import_runtime("rknn.api", "run `pip install rknn-toolkit2`")
+        from ._convert_rknn import Simulator  # a link to the script that `onnxcut convert` runs
 
-    def _board(self, segment: Segment) -> Any:
-        path = segment.converted(f"{segment.name}.rknn")
-        remedy = "install rknn-toolkit-lite2 on the board, or pass simulate=True on a PC"
-        runtime = import_runtime("rknnlite.api", remedy).RKNNLite()
-        cores = {} if self.core_mask is None else {"core_mask": self.core_mask}
-        _check("load_rknn", runtime.load_rknn(str(path)))
-        _check("init_runtime", runtime.init_runtime(**cores))
-        return runtime
-
-    def _simulator(self, segment: Segment) -> Any:
-        toolkit = import_runtime("rknn.api", "run `pip install rknn-toolkit2`").RKNN()
         chip = segment.target.removeprefix("rknn-") if segment.target.startswith("rknn-") else "rk3588"
-        _check("config", toolkit.config(target_platform=chip))
-        _check("load_onnx", toolkit.load_onnx(str(segment.path)))
-        _check("build", toolkit.build(do_quantization=False))
-        _check("init_runtime", toolkit.init_runtime())
-        return toolkit
+        simulator = Simulator(str(segment.path), chip, [])
+        return _Runner(segment, simulator, simulator.close)
 
 
 @dataclass(frozen=True)
 class _Runner:
     segment: Segment
-    runtime: Any
+    run: Callable[[Arrays], Arrays]
+    close: Callable[[], None]
 
     def __call__(self, inputs: Arrays) -> Arrays:
-        results = self.runtime.inference(inputs=[_as_rknn_takes(inputs[t.name]) for t in self.segment.inputs])
+        results = self.run(inputs)
+        return {tensor.name: np.reshape(results[tensor.name], tensor.shape or ()) for tensor in self.segment.outputs}
+
+
+class _Board:
+    """The toolkit drops an input that it can fold away, and an output that is constant or equals another."""
+
+    def __init__(self, segment: Segment, core_mask: int | None) -> None:
+        path = segment.converted(f"{segment.name}.rknn")
+        remedy = "install rknn-toolkit-lite2 on the board, or pass simulate=True on a PC"
+        self._runtime = import_runtime("rknnlite.api", remedy).RKNNLite()
+        declared = [t.name for t in segment.inputs], [t.name for t in segment.outputs]
+        self._inputs, self._outputs = _names_in(path) or declared
+        self._dropped = _dropped_outputs(segment, self._outputs)
+        cores = {} if core_mask is None else {"core_mask": core_mask}
+        _check("load_rknn", self._runtime.load_rknn(str(path)))
+        _check("init_runtime", self._runtime.init_runtime(**cores))
+
+    def __call__(self, inputs: Arrays) -> Arrays:
+        results = self._runtime.inference(inputs=[_as_rknn_takes(inputs[name]) for name in self._inputs])
         if results is None:
             raise RuntimeError("RKNN's inference returned nothing; its log says why")
-        pairs = zip(self.segment.outputs, results, strict=True)
-        return {tensor.name: np.reshape(result, tensor.shape or ()) for tensor, result in pairs}
+        outputs = dict(zip(self._outputs, results, strict=True))
+        for name, source in self._dropped.items():
+            outputs[name] = np.array(outputs[source] if isinstance(source, str) else source)
+        return outputs
 
     def close(self) -> None:
-        self.runtime.release()
+        self._runtime.release()
+
+
+def _names_in(path: Path) -> tuple[list[str], list[str]] | None:
+    """The inputs and outputs of a .rknn file, from the JSON after its model. None if it has another form."""
+    header_size, length = 64, struct.Struct("<Q")
+    try:
+        with path.open("rb") as file:
+            magic, _version, model_size = struct.unpack("<8sQQ", file.read(24))
+            if not magic.startswith(b"RKNN"):
+                return None
+            file.seek(header_size + model_size)
+            (json_size,) = length.unpack(file.read(length.size))
+            described = json.loads(file.read(min(json_size, path.stat().st_size)))
+        names = [tensor["url"] for tensor in described["norm_tensor"]]
+        return names[: described["input_num"]], names[described["input_num"] :]
+    except (struct.error, ValueError, LookupError):
+        return None
+
+
+def _dropped_outputs(segment: Segment, kept: list[str]) -> dict[str, str | Array]:
+    """For each output that the toolkit dropped, its twin's name or its constant value. Two float runs tell which."""
+    dropped = [t.name for t in segment.outputs if t.name not in kept]
+    if not dropped:
+        return {}
+    session = import_runtime("onnxruntime", "run `pip install onnxruntime`").InferenceSession(str(segment.path))
+    names = [t.name for t in segment.outputs]
+    runs = [dict(zip(names, session.run(names, _probe(segment, seed)), strict=True)) for seed in (0, 1)]
+    sources: dict[str, str | Array] = {}
+    for name in dropped:
+        twins = [other for other in kept if all(_same(run[name], run[other]) for run in runs)]
+        if not twins and not _same(runs[0][name], runs[1][name]):
+            raise RuntimeError(f"the .rknn file lacks the output {name!r}; run `onnxcut convert` again")
+        sources[name] = twins[0] if twins else runs[0][name]
+    return sources
+
+
+def _probe(segment: Segment, seed: int) -> Arrays:
+    """Random floats. Integers may be indices, so they are all 0, or all 1."""
+    random = np.random.default_rng(seed)
+    return {
+        t.name: np.full(t.shape or (), random.standard_normal(t.shape) if "float" in t.dtype else seed, t.numpy_type())
+        for t in segment.inputs
+    }
+
+
+def _same(a: Array, b: Array) -> bool:
+    return a.tobytes() == b.tobytes()
 
 
 def _as_rknn_takes(array: Array) -> Array:
-    """RKNN takes every input of rank 4 with its second axis last, image or not. It returns outputs as ONNX has them."""
-    return np.ascontiguousarray(array.transpose(0, 2, 3, 1)) if array.ndim == 4 else array
+    """RKNN takes a scalar as [1], and every input of rank 4 with its second axis last, image or not."""
+    return np.ascontiguousarray(array.transpose(0, 2, 3, 1) if array.ndim == 4 else array)
 
 
 def _check(call: str, status: int | None) -> None:

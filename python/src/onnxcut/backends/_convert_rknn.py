@@ -1,0 +1,1 @@
+../../../../targets/scripts/convert_rknn.py
