@@ -38,6 +38,9 @@ type Usage struct {
 	ConvWeights, RecurrentWeights, HalfWeights int64
 	// DepthwiseWeights is the part of ConvWeights whose filters each read one channel. An NPU may pad each to many.
 	DepthwiseWeights int64
+	// BatchEntries is a count, not bytes: the sum, over the activations of rank 3 or more, of how far the first axis
+	// exceeds 64. Windows and patches are often put there, and a compiler may write commands for each.
+	BatchEntries int64
 }
 
 // Measure says what a cap counts. The zero value means Peak, unless a target says otherwise.

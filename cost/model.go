@@ -37,6 +37,7 @@ func measure(core *model.Model, with *meter.Meter) Usage {
 		usage.Total = Unknown
 		usage.Buffers = Unknown
 		usage.LargestConstant = Unknown
+		usage.BatchEntries = Unknown
 	}
 	return usage
 }

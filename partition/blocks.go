@@ -23,7 +23,7 @@ type RepeatedBlock struct {
 var unknownUsage = cost.Usage{
 	Weights: cost.Unknown, Peak: cost.Unknown, Total: cost.Unknown, Buffers: cost.Unknown, LargestWeight: cost.Unknown,
 	LargestConstant: cost.Unknown, ConvWeights: cost.Unknown, RecurrentWeights: cost.Unknown, HalfWeights: cost.Unknown,
-	DepthwiseWeights: cost.Unknown,
+	DepthwiseWeights: cost.Unknown, BatchEntries: cost.Unknown,
 }
 
 // Blocks finds the repeated blocks of a model, in order. It goes by structure; names only serve as labels.

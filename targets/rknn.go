@@ -35,7 +35,7 @@ func rknn(name, chip string) Target {
 		Evidence: []Evidence{
 			{Run, "rknn-toolkit2 2.5.0 loads, builds and exports the segments in float16. Nothing was run on a chip"},
 			{Run, "it refuses an opset above 19; the passes; the operators at which its build stops"},
-			{Run, "the estimate is fitted to its measured memory; a few graphs take several times as much"},
+			{Run, "the estimate is fitted to its measured memory"},
 			{Source, "the operators that are not supported, by Rockchip's list for 2.3"},
 		},
 	}
@@ -47,7 +47,9 @@ func rknnMemory(u cost.Usage) int64 {
 	weights := percent(470, u.Weights) + percent(280, min(u.Weights, 160*cost.MiB))
 	// It runs the segment in ONNX Runtime to find constants, and later holds commands for every slice of every tensor.
 	activations := percent(150, u.Peak) + percent(10, u.Total)
-	return process + weights + activations
+	// It takes the first axis for a batch, and repeats a layer's commands for each entry.
+	commands := 80 * cost.KiB * min(u.BatchEntries, 1<<40)
+	return process + weights + activations + commands
 }
 
 // rknnCPURow matches a row of the table in RKNN's log, which has a layer's number, operator, element type and place.

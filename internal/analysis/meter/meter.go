@@ -18,6 +18,8 @@ type Usage struct {
 
 	// Only a detailed meter fills the rest.
 	Buffers, LargestWeight, LargestConstant, ConvWeights, RecurrentWeights, HalfWeights, DepthwiseWeights int64
+
+	BatchEntries int64
 }
 
 // Meter is reused from one measurement to the next. It is not safe for concurrent use.
@@ -132,6 +134,7 @@ func (m *Meter) meet(v ir.ValueID, asWeight bool) *value {
 		m.detail.meetWeight(v, state.size, &m.usage)
 	} else if m.detail != nil {
 		m.detail.meetActivation(v, state.size, m.epoch, &m.usage)
+		m.usage.BatchEntries += m.batchEntries(v)
 	}
 	if state.annotated {
 		for _, parameter := range m.model.Graph.Annotated[v] {
