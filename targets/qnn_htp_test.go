@@ -55,6 +55,7 @@ func TestQualcommTakesEachSegmentAsOneContext(t *testing.T) {
 				assert.FileExists(t, filepath.Join(dir, s.Name+"_ctx_qnn.bin"))
 				assert.Equal(t, map[string]int{}, s.LeftOnCPU)
 				assert.LessOrEqual(t, s.Peak, s.Estimate, s.Name)
+				assert.Positive(t, s.ReportedDeviceBytes, s.Name)
 			}
 			assert.GreaterOrEqual(t, compiled, 2)
 		})
@@ -74,4 +75,26 @@ func TestWhatQualcommLeavesOnTheCPUIsReportedAndAdaptMovesIt(t *testing.T) {
 	adapted := split(t, path, "qnn-htp", partition.Options{Adapt: true})
 	require.Len(t, adapted.Segments, 2)
 	assert.True(t, adapted.Segments[1].Host)
+}
+
+func TestAContextThatDoesNotLoadIsAFailure(t *testing.T) {
+	needQualcomm(t)
+	b := onnxtest.New(9)
+	x := b.Op("Conv", b.Input("x", dtype.Float32, 1, 3, 8, 8), b.Weight(8, 3, 1, 1))
+	b.Output(b.Op("Conv", b.Op("BatchNormalization", x, b.Weight(8), b.Weight(8), b.Weight(8), b.Weight(8)), b.Weight(8, 8, 1, 1)))
+	path := b.Save(t)
+	const listWeights = `import onnx, sys
+m = onnx.load(sys.argv[1])
+m.ir_version = 4
+m.graph.input.extend(onnx.helper.make_tensor_value_info(w.name, w.data_type, w.dims) for w in m.graph.initializer)
+onnx.save(m, sys.argv[1])`
+	output(t, "python3", "-c", listWeights, path)
+	folder, err := split(t, path, "qnn-htp", partition.Options{}).WriteFolder(t.Context(), t.TempDir(), nil)
+	require.NoError(t, err)
+	defer folder.Close()
+	_, err = convert.Run(t.Context(), folder, &convert.Options{ToolTime: time.Minute})
+	require.ErrorAs(t, err, new(*convert.ToolError))
+	require.ErrorContains(t, err, "cannot be loaded")
+	require.ErrorContains(t, err, "lists 6 of its weights as inputs")
+	assert.NoFileExists(t, filepath.Join(folder.Dir(), folder.Plan().Segments[0].Name+"_ctx.onnx"))
 }

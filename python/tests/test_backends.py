@@ -59,7 +59,8 @@ def test_rknn_pairs_tensors_by_name(monkeypatch):
     """As the toolkit does, the file drops a folded input, a copy of an output and a constant one."""
     model = parsed(
         """g (float[1,4] like, float s, float[1,4] x) => (float[1,4] a, float[1,4] k, float[1,4] b, float t) {
-            shape = Shape(like) k = ConstantOfShape(shape) a = Mul(x, s) b = Identity(a) t = ReduceSum<keepdims=0>(a) }"""
+            shape = Shape(like) k = ConstantOfShape(shape)
+            a = Mul(x, s) b = Identity(a) t = ReduceSum<keepdims=0>(a) }"""
     )
     onnxcut.split(model, "out", segments=1)
     ends = json.dumps({"input_num": 2, "norm_tensor": [{"url": name} for name in "sxbt"]}).encode()

@@ -51,7 +51,7 @@ type bisection struct {
 type verdict int
 
 const (
-	passes verdict = iota
+	succeeds verdict = iota
 	failsAlike
 	unclear // the tool ended in another way, which the piece's own inputs and outputs may have caused
 )
@@ -105,7 +105,7 @@ func narrow(cuts []int, judge func(cut int) verdict) (passing, failing int) {
 	for skipped := 0; len(cuts) > 2 && skipped < mostUnclear; {
 		middle := len(cuts) / 2
 		switch judge(cuts[middle]) {
-		case passes:
+		case succeeds:
 			cuts = cuts[middle:]
 		case failsAlike:
 			cuts = cuts[:middle+1]
@@ -149,7 +149,7 @@ func (b *bisection) judge(ctx context.Context, from, to int) verdict {
 	switch {
 	case a.outcome == done:
 		b.toolWorks = true
-		return passes
+		return succeeds
 	case isTools && failure.exit == b.failure.exit:
 		return failsAlike
 	}

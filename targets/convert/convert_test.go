@@ -354,7 +354,7 @@ func TestJobsThatOutgrowTheLimitTogetherRunInTurn(t *testing.T) {
 		Command: []string{"tool"}, ToolMemory: limit, Jobs: 2,
 		Progress: func(message string) { f.notices = append(f.notices, message) },
 	})
-	c.launch = func(_ *conversion, _ context.Context, t *task, _ *command, allow func(int64) bool) (supervise.Result, error) {
+	c.launch = func(_ context.Context, _ *conversion, t *task, _ *command, allow func(int64) bool) (supervise.Result, error) {
 		need := limit * 3 / 4
 		allow(need)
 		if !t.alone {
