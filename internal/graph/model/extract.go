@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // Ends are the two ends of a part. An end that is left empty is the model's.
@@ -26,10 +27,11 @@ type Ends struct {
 // OpenCutError reports tensors that cross a hand-given cut without being named in it.
 type OpenCutError struct {
 	Missing []string
-	Message string
+	*text.Message
 }
 
-func (e *OpenCutError) Error() string { return e.Message }
+// Unwrap gives the message, which the command words in flags.
+func (e *OpenCutError) Unwrap() error { return e.Message }
 
 // Extract finds the part between two ends. It also returns the model that the part belongs to, which is m as it is
 // when the part's inputs are fed from outside.
@@ -208,10 +210,11 @@ func (m *Model) checkCut(part *Part, inputs []ir.ValueID, needed, downstream []b
 		return nil
 	}
 	names := m.valueNames(m.entering(part, m.downstreamOf(loose), downstream))
-	message := fmt.Sprintf("the cut misses %s crossing it: %s; add each to Ends.Inputs, or start at a point that nothing skips",
-		text.Count(len(names), "tensor"), text.List(names, 8))
+	message := text.Messagef("the cut misses %s crossing it: %s; add each to %s, or start at a point that nothing skips",
+		text.Count(len(names), "tensor"), text.List(names, 8), option.EndsInputs)
 	if m.Shapes.Unbound != nil {
-		message += "; those that only carry sizes stop crossing once Options.Dims or Options.Shapes fixes the model's inputs"
+		message = text.Messagef("%w; those that only carry sizes stop crossing once %s or %s fixes the model's inputs",
+			message, option.Dims, option.Shapes)
 	}
 	return &OpenCutError{names, message}
 }

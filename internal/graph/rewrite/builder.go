@@ -33,7 +33,7 @@ func (b Builder) Node(op string, inputs, outputs []string, attributes ...*onnxpb
 	return node
 }
 
-// Add adds a node as Node does, and takes it over. One without a name or metadata is given them.
+// Add is Node for a message, which the editor then owns. It fills in a missing name or metadata.
 func (b Builder) Add(node *onnxpb.Node) {
 	e := b.editor
 	e.edited = true

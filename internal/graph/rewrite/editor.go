@@ -188,8 +188,8 @@ func (e *Editor) Import(domain string, version int64) {
 // Sweep has Commit drop the nodes and weights that no output needs, even if nothing else was edited.
 func (e *Editor) Sweep() { e.edited = true }
 
-// declare keeps what a body or a function says of a result that moves to the main graph under a name, if inference may
-// need that. Other declarations would only be stale, since a function has one for all its calls.
+// declare copies the value_info of an inlined result, if inference cannot work out its shape. Other value_info is
+// dropped, since a function has one for all its calls, whose shapes may differ.
 func (e *Editor) declare(name string, from *ir.Graph, v ir.ValueID) {
 	maker, declared := from.Producer(v), from.Values[v].Declared.GetType()
 	if maker != nil && declared != nil && (!maker.Operator.Known || maker.Domain != op.Standard || maker.Is(op.SizeFromData)) {

@@ -102,7 +102,7 @@ func (f *folder) dependsOnNoInput(v ir.ValueID) bool {
 // amplifiers can turn a difference in the last place into a large one.
 var amplifiers = op.Rules[bool]{}.Add(op.Standard, map[string]bool{"Floor Ceil Round Sign Mod Sin Cos Tan": true})
 
-// markSensitive finds the constants in which the last place matters. Runtimes differ in whether they round 16-bit
+// markSensitive finds the constants whose last bit can change a result. Runtimes differ in whether they round 16-bit
 // floats between two nodes, so arithmetic in those is not folded there.
 func (f *folder) markSensitive() {
 	f.sensitive = make([]bool, len(f.values))

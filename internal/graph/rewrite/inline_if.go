@@ -120,7 +120,7 @@ func (e *Editor) isInMainGraph(name string) bool {
 	return found
 }
 
-// resultNames has the nodes that make the outputs of an inlined graph make the results of the node that it replaces.
+// resultNames maps the outputs of an inlined graph to the results of the node that it replaces.
 func resultNames(inlined *ir.Graph, results []string) map[string]string {
 	names := map[string]string{}
 	for i, result := range results {

@@ -38,7 +38,8 @@ func (e *Editor) CanRewire(from, to string) bool {
 	return isResult && !e.IsPinned(to)
 }
 
-// Rewire has all that read the tensor from read to, which must be equal. If from is a model output, to takes over its
+// Rewire replaces the tensor from by an equal one, to, in every node that reads it.
+// If from is a model output, to takes over its
 // name or, if it cannot, an Identity joins them. Added nodes may make to out of from.
 func (e *Editor) Rewire(from, to string) {
 	to = e.Resolve(to)
@@ -58,7 +59,7 @@ func (e *Editor) Rewire(from, to string) {
 	}
 }
 
-// spareMakers lets the added nodes that make to from the tensor from go on reading the old one.
+// spareMakers prevents a cycle: the added nodes that compute the replacement keep reading the tensor that it replaces.
 func (e *Editor) spareMakers(from, to string) {
 	standIn := ""
 	seen := map[string]bool{}
@@ -69,7 +70,7 @@ func (e *Editor) spareMakers(from, to string) {
 		}
 		seen[waiting[0]] = true
 		if _, isOld := e.model.Graph.Lookup(waiting[0]); isOld && waiting[0] != to {
-			continue // a replaced node, behind which the search could run through the whole model
+			continue // stop at a tensor of the old graph, or the search could cover the whole model
 		}
 		for i, input := range maker.GetInput() {
 			if input != from {

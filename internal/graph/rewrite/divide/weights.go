@@ -13,7 +13,7 @@ import (
 // maxPreparation bounds the nodes between stored bytes and the layer that reads them.
 const maxPreparation = 8
 
-// shares describes the weights that the parts of a layer share out.
+// shares describes the weights that are divided among the parts of a layer.
 type shares struct {
 	bytes int64
 	unit  int64 // a part's columns are a multiple of it

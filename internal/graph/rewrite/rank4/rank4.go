@@ -60,7 +60,7 @@ func record(w *emit.Writer, v ir.ValueID, result emit.Tensor, chosen []bool) {
 	}
 }
 
-// sharesTranspose reports whether several users would each repeat a Transpose that is put off. Readers that take a part
+// sharesTranspose reports whether several readers would each repeat a postponed Transpose. Readers that take a part
 // of the tensor transpose only their part.
 func sharesTranspose(m *model.Model, value *ir.Value, needed bool) bool {
 	takesWhole := func(id ir.NodeID) bool { return !m.Node(id).IsOp("Slice") && !m.Node(id).IsOp("Gather") }

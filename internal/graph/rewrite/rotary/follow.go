@@ -91,8 +91,8 @@ func (t *tracer) follow(n *ir.Node) []ir.ValueID {
 	return n.Outputs[:len(results)]
 }
 
-// canMove reports whether the first operand has a formula, and is no better root itself. It is one if it is still the
-// root's row, such as after a normalisation's scale.
+// canMove reports whether the first operand has a formula. It is false if the operand still has the root's elements in
+// their places, as after a normalisation's scale, because the search should then start from the operand.
 func (t *tracer) canMove(n *ir.Node) bool {
 	v := n.Input(0)
 	f := t.formulas[v]

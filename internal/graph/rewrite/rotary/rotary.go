@@ -66,7 +66,7 @@ func find(e *rewrite.Editor) []region {
 		return nil
 	}
 	var all []region
-	inside := make([]bool, len(m.Graph.Values)) // it follows real work in a region, so it can only start a smaller one
+	inside := make([]bool, len(m.Graph.Values)) // values inside a region that was found, which could only start a smaller one
 	for v := range m.Graph.Values {
 		if inside[v] || !canBeRoot(m, ir.ValueID(v)) {
 			continue
@@ -169,7 +169,8 @@ func regionsFrom(e *rewrite.Editor, root ir.ValueID, shape []int64) []region {
 
 func (t *tracer) regionEndingAt(exit ir.ValueID) (region, bool) {
 	f := t.formulas[exit]
-	if !t.isWholeRow(exit) || !f.rotates() && !(f.turns() && t.isOnlyScaled(exit)) {
+	isRotary := t.isWholeRow(exit) && (f.rotates() || f.turns() && t.isOnlyScaled(exit))
+	if !isRotary {
 		return region{}, false
 	}
 	r := region{root: t.root, exit: exit, shape: append(slices.Clone(t.leading), t.width), formula: f, nodes: []ir.NodeID{t.m.Value(exit).Producer}}
