@@ -6,6 +6,7 @@ import (
 	"os"
 	"path/filepath"
 	"testing"
+	"testing/fstest"
 	"time"
 
 	"github.com/stretchr/testify/assert"
@@ -13,6 +14,8 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	pt "github.com/onnxcut/onnxcut/internal/exec/chain/chaintest"
+	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -91,4 +94,29 @@ func TestAFolderMustBeConvertedForATargetThatHasAnEmulator(t *testing.T) {
 	c.Target = "qnn-htp-v73"
 	_, err := New(c, 0)
 	require.ErrorContains(t, err, "_ctx.onnx\" is missing; run `onnxcut convert`")
+}
+
+func TestRKNNsSimulatorBuildsAsTheScriptDoesAndPairsByName(t *testing.T) {
+	orttest.Python(t, "onnx, onnxruntime", "-c", "")
+	standIn, err := os.ReadFile("testdata/rknn_api.txt") // as a .py file, mypy would take it for the real one
+	require.NoError(t, err)
+	modules := t.TempDir()
+	require.NoError(t, os.CopyFS(modules, fstest.MapFS{"rknn/__init__.py": {}, "rknn/api.py": {Data: standIn}}))
+	t.Setenv("PYTHONPATH", modules)
+	b := onnxtest.New(17)
+	x := b.Input("x", dtype.Float32, 1, 2, 3, 4)
+	b.Output(b.Op("Identity", x, onnxtest.Results{"dropped"}), b.Op("Identity", x, onnxtest.Results{"twin"}))
+	c := pt.Split(t, b, partition.Options{Segments: 1})
+	c.Target = "rknn-rk3566"
+	require.NoError(t, os.WriteFile(c.Path(c.Segments[0].Name+".rknn"), nil, 0o600))
+	e, err := New(c, 0)
+	require.NoError(t, err)
+	segment, err := e.Load(t.Context(), 0)
+	require.NoError(t, err)
+	defer segment.Close()
+	values := chain.Values{"x": orttest.Tensor(dtype.Float32, []int64{1, 2, 3, 4}, 0, 1, 2, 3, 4)}
+	require.NoError(t, segment.Run(t.Context(), values, values, func() {}))
+	want := orttest.Tensor(dtype.Float32, []int64{1, 2, 3, 4}, 1, 2, 3, 4, 5)
+	assert.Equal(t, want.Data, values["twin"].Data)
+	assert.Equal(t, want.Data, values["dropped"].Data)
 }

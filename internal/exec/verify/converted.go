@@ -180,9 +180,11 @@ func (c *Converted) remedy(failed, culprit *Drift) *text.Message {
 			"so split again with %s", option.HostTail)
 	case culprit.Own.Keeps(c.MinCosine):
 		return text.Messagef("small errors add up, so give it more bits, or keep some of its nodes on the host with %s", option.HostNodes)
+	case computesInFloat16(c.Chain.Target):
+		return text.Messagef("a plain verify on the same input names any values that float16 cannot hold; %s", float16Remedy(c.Chain))
 	}
-	return text.Messagef("a plain verify on the same input names any values that float16 cannot hold; "+
-		"split again with %s, or keep the nodes at fault on the host with %s", option.Adapt, option.HostNodes)
+	return text.Messagef("if converting it again does not help, the tool is at fault: shorter segments show where, and %s keeps those nodes from it",
+		option.HostNodes)
 }
 
 // WithGenerated fills in the inputs that samples lack, as Run does.

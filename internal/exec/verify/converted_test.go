@@ -77,7 +77,7 @@ func times(factor float64) func(float64) float64 {
 func TestTheSegmentWithTheLargestErrorOfItsOwnIsBlamed(t *testing.T) {
 	c, runtime := threeSteps(t), orttest.Fake(t)
 	drifts, err := judgeFlawed(t, runtime, c, flaws{"a": times(1.01), "b": math.Abs})
-	requireWrong(t, err, c.Segments[1].Name, "float16")
+	requireWrong(t, err, c.Segments[1].Name, "the tool is at fault")
 	require.Len(t, drifts, 3)
 	assert.Less(t, drifts[2].Chained.Cosine, 0.5)
 	assert.InDelta(t, 1, drifts[2].Own.Cosine, 0)
@@ -104,10 +104,12 @@ func TestTheWorstSampleCounts(t *testing.T) {
 	sample := func(largest float64) chain.Values {
 		return chain.Values{"x": orttest.Tensor(dtype.Float32, []int64{1, 64}, largest, -largest)}
 	}
+	c.Target = "rknn"
 	_, err := judgeFlawed(t, runtime, c, saturates, sample(1), sample(100))
 	require.NoError(t, err)
 	_, err = judgeFlawed(t, runtime, c, saturates, sample(1), sample(1e6), sample(100))
 	requireWrong(t, err, c.Segments[1].Name, "has a cosine of 0.75")
+	require.ErrorContains(t, err, "float16")
 	_, err = judgeFlawed(t, runtime, c, nil, sample(math.NaN()))
 	requireWrong(t, err, c.Segments[2].Name, "could not be checked")
 }

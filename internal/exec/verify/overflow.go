@@ -174,10 +174,14 @@ func (v *verifier) warnOfOverflows() {
 		return
 	}
 	first := v.report.Overflows[0]
-	remedy := text.Messagef("keep the nodes that make and read such values on the host with %s", option.HostNodes)
-	if !v.chain.Options.Adapt {
-		remedy = text.Messagef("split again with %s, which rewrites a norm that overflows, or %s", option.Adapt, remedy)
-	}
 	v.warn("%s computes in float16, which ends at 65,504 and cannot hold %s, first %s of node %s, which reaches %.3g; %s",
-		v.chain.Target, text.Count(len(v.report.Overflows), "tensor"), text.Quote(first.Tensor), text.Quote(first.Node), first.Largest, remedy)
+		v.chain.Target, text.Count(len(v.report.Overflows), "tensor"), text.Quote(first.Tensor), text.Quote(first.Node), first.Largest, float16Remedy(v.chain))
+}
+
+func float16Remedy(c *chain.Chain) *text.Message {
+	toHost := text.Messagef("keep the nodes that make and read such values on the host with %s", option.HostNodes)
+	if c.Options.Adapt {
+		return toHost
+	}
+	return text.Messagef("split again with %s, whose rewrites may avoid them, or %s", option.Adapt, toHost)
 }
