@@ -16,8 +16,8 @@ type Timing struct {
 	// Slowness is the time that a unit of work takes in the segment with an index and a start. It is at least 1.
 	Slowness func(segment, from int) float64
 	// Traffic yields the time to move the inputs and outputs of the segment from a place to each later one in turn.
-	// Unlike costs and work, it can fall as a segment grows.
-	Traffic func(from int) iter.Seq[int64]
+	// Unlike costs and work, it can fall as a segment grows. With it comes a time that no longer segment falls below.
+	Traffic func(from int) iter.Seq2[int64, int64]
 	// Floor, if set, is at most the traffic of any segment that does work, at such a place in the pipeline.
 	Floor func(isFirst, isLast bool) int64
 }
@@ -33,8 +33,11 @@ func (p *Problem) Quickest(caps []int64, timing Timing) *Solution {
 	share := timing.Work[p.end()] / int64(len(caps))
 	start := saturatingSum(share, max(s.floor(0), s.floor(len(caps)/2), s.floor(len(caps)-1)))
 	var quickest *pipeline
-	for slack := share/256 + 1; quickest == nil; slack = saturatingSum(slack, saturatingSum(slack, slack)) {
+	// A limit far above the best one lets in many segments, so it rises by at most a quarter at a time.
+	for slack := share/256 + 1; quickest == nil; slack = saturatingSum(slack, min(slack, saturatingSum(start, slack)/12+1)*3) {
 		s.overLimit = false
+		s.hops = map[hopKey][]hop{}
+		s.hopsKept = 0
 		quickest = s.bestWithin(saturatingSum(start, slack), func(a, b *pipeline) int { return cmp.Compare(a.slowest, b.slowest) })
 		if quickest == nil && !s.overLimit {
 			return nil
@@ -67,7 +70,20 @@ type pipelineSearch struct {
 	*Problem
 	Timing
 	caps      []int64
-	overLimit bool // the limit on time ruled something out
+	overLimit bool             // the limit on time ruled something out
+	hops      map[hopKey][]hop // the answers of hopsFrom, which also serve any lower limit
+	hopsKept  int
+}
+
+// hop is a segment from some place, whichever chip runs it.
+type hop struct {
+	to            int
+	cost, traffic int64
+}
+
+type hopKey struct {
+	from   int
+	isLast bool
 }
 
 func (s *pipelineSearch) floor(segment int) int64 {
@@ -111,43 +127,59 @@ func (s *pipelineSearch) segmentsFrom(segment, from int, limit, laterRoom int64)
 		if from >= s.end()-later {
 			return
 		}
-		computeTimes := s.computeTimes(segment, from, s.end()-later, max(limit-s.floor(segment), 0))
-		to := from
-		for traffic := range s.Traffic(from) {
-			if to-from == len(computeTimes) {
+		slowness := s.Slowness(segment, from)
+		for _, h := range s.hopsFrom(segment, from, limit) {
+			if h.to > s.end()-later || h.cost > s.caps[segment] {
 				return
 			}
-			time := saturatingSum(computeTimes[to-from], traffic)
-			to++
-			if later == 0 && to < s.end() {
-				continue
-			}
-			if time > limit || s.Work[s.end()]-s.Work[to] > laterRoom {
+			time := saturatingSum(Rounded(float64(s.Work[h.to]-s.Work[from])*slowness), h.traffic)
+			if time > limit || s.Work[s.end()]-s.Work[h.to] > laterRoom {
 				s.overLimit = true
-			} else if !yield(to, time) {
+			} else if !yield(h.to, time) {
 				return
 			}
 		}
 	}
 }
 
-// computeTimes lists the time without traffic of ever longer segments, while they keep to the cap and to limit.
-func (s *pipelineSearch) computeTimes(segment, from, last int, limit int64) []int64 {
-	var times []int64
-	slowness := s.Slowness(segment, from)
-	for cost := range s.Costs(from) {
-		to := from + len(times) + 1
-		if to > last || cost > s.caps[segment] {
-			break
+// hopsFrom lists the segments from a place that the fastest chip would run within limit. That walks the graph twice, so
+// they are kept for the other segments that may start there.
+func (s *pipelineSearch) hopsFrom(segment, from int, limit int64) []hop {
+	key := hopKey{from, segment == len(s.caps)-1}
+	if hops, known := s.hops[key]; known {
+		return hops
+	}
+	var quick, hops []hop
+	to, floor := from, s.floor(segment)
+	for traffic, least := range s.Traffic(from) {
+		to++
+		work := s.Work[to] - s.Work[from]
+		if saturatingSum(work, traffic) > limit {
+			s.overLimit = true
+		} else if key.isLast == (to == s.end()) {
+			quick = append(quick, hop{to: to, traffic: traffic})
 		}
-		time := Rounded(float64(s.Work[to]-s.Work[from]) * slowness)
-		if time > limit {
+		if saturatingSum(work, least) > limit || work > 0 && saturatingSum(work, floor) > limit {
 			s.overLimit = true
 			break
 		}
-		times = append(times, time)
 	}
-	return times
+	to = from
+	for cost := range s.Costs(from) {
+		to++
+		if len(hops) == len(quick) {
+			break
+		}
+		if next := quick[len(hops)]; next.to == to {
+			hops = append(hops, hop{to, cost, next.traffic})
+		}
+	}
+	const mostKept = 1 << 20
+	if s.hopsKept < mostKept {
+		s.hops[key] = hops
+		s.hopsKept += len(hops)
+	}
+	return hops
 }
 
 // Rounded is a time as a whole number. It saturates at the largest one.

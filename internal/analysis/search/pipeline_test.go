@@ -59,7 +59,16 @@ func TestQuickestAgainstBruteForce(t *testing.T) {
 		}
 		got := p.Quickest(caps, Timing{
 			Work: work, Slowness: func(segment, _ int) float64 { return slowness[segment] },
-			Traffic: func(from int) iter.Seq[int64] { return slices.Values(traffic[from]) },
+			Traffic: func(from int) iter.Seq2[int64, int64] {
+				return func(yield func(int64, int64) bool) {
+					for i, time := range traffic[from] {
+						if !yield(time, slices.Min(traffic[from][i:])) {
+							return
+						}
+					}
+				}
+			},
+			Floor: func(bool, bool) int64 { return slices.Min(slices.Concat(traffic...)) },
 		})
 		require.Equal(t, want == nil, got == nil, "trial %d", trial)
 		if want != nil {

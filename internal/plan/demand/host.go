@@ -86,10 +86,11 @@ func (d *Demands) readDeviceOps(listed []string) {
 			}
 		}
 		for _, name := range operators {
-			if role == model.Step {
+			switch role {
+			case model.Step:
 				d.Placement.Host[id] = true
 				lacking[name] = true
-			} else if role == model.Attached {
+			case model.Attached:
 				lackingInConstants[name] = true
 			}
 		}

@@ -65,7 +65,7 @@ func (c *Chips) timing(r *row.Row, cuts []int) search.Timing {
 	timing := search.Timing{
 		Work:     work,
 		Slowness: func(segment, from int) float64 { return c.Fastest() / c.Speed(segment-hostSegments[from]) },
-		Traffic:  func(from int) iter.Seq[int64] { return c.traffic(r, cuts[from:]) },
+		Traffic:  func(from int) iter.Seq2[int64, int64] { return c.traffic(r, cuts[from:]) },
 	}
 	if c.LinkSpeed > 0 {
 		timing.Floor = c.trafficFloor(r, cuts)
@@ -78,16 +78,17 @@ func (c *Chips) linkTime(bytes int64) int64 {
 	return search.Rounded(c.LinkSeconds(bytes) * c.Fastest())
 }
 
-// traffic yields the link's time for the segment from the first of some cuts to each of the others.
-func (c *Chips) traffic(r *row.Row, cuts []int) iter.Seq[int64] {
-	return func(yield func(int64) bool) {
+// traffic yields the link's time for the segment from the first of some cuts to each of the others, and the
+// part of it that a longer segment has too.
+func (c *Chips) traffic(r *row.Row, cuts []int) iter.Seq2[int64, int64] {
+	return func(yield func(int64, int64) bool) {
 		counts := c.LinkSpeed > 0 && !r.Host[r.Timeline.Steps[cuts[0]]]
 		ends := c.endsFrom(r, cuts[0])
 		for _, to := range cuts[1:] {
 			if counts {
 				ends.growTo(to)
 			}
-			if !yield(c.linkTime(ends.taken + ends.returned)) {
+			if !yield(c.linkTime(ends.taken+ends.returned), c.linkTime(ends.taken+ends.final)) {
 				return
 			}
 		}
@@ -121,6 +122,7 @@ type segmentEnds struct {
 	from, to        int
 	counted         map[ir.ValueID]bool
 	taken, returned int64 // bytes on the link
+	final           int64 // those of returned that are outputs of the model
 }
 
 func (c *Chips) endsFrom(r *row.Row, cut int) *segmentEnds {
@@ -148,6 +150,9 @@ func (e *segmentEnds) growTo(cut int) {
 			if v != ir.None && e.steps.Leaves(v, e.to+1) {
 				e.counted[v] = true
 				e.returned += size(v)
+			}
+			if v != ir.None && m.Value(v).IsOutput {
+				e.final += size(v)
 			}
 		}
 	}
