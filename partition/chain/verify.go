@@ -65,14 +65,9 @@ type VerifyResult struct {
 	Warnings []string     `json:"warnings"`
 }
 
-// Overflow is a tensor in a chip's segment whose values pass 65,504, other than by a mask's filler.
-type Overflow struct {
-	Segment string `json:"segment"`
-	Tensor  string `json:"tensor"`
-	// Node makes the tensor or, if none in the segment does, reads it first.
-	Node    string  `json:"node"`
-	Largest float64 `json:"largest"`
-}
+// Overflow is a Tensor in a chip's Segment whose values pass 65,504, other than by a mask's filler, and reach Largest.
+// Node makes the tensor or, if none in the segment does, reads it first.
+type Overflow = verify.Overflow
 
 // VerifiedTensor is one output of a segment.
 type VerifiedTensor struct {
@@ -214,13 +209,7 @@ func readForVerify(c *running.Chain, inputs *running.Inputs, areSamples bool) (r
 func describeReport(ctx context.Context, report *verify.Report, version string) *VerifyResult {
 	result := &VerifyResult{
 		Runtime: version, RanOriginal: report.RanOriginal, ComparedWeights: report.ComparedWeights,
-		Tensors: []VerifiedTensor{}, Warnings: text.Worded(ctx, report.Warnings...), OutdatedSegments: report.Outdated,
-	}
-	if report.Overflows != nil {
-		result.Overflows = []Overflow{}
-	}
-	for _, o := range report.Overflows {
-		result.Overflows = append(result.Overflows, Overflow(o))
+		Tensors: []VerifiedTensor{}, Warnings: text.Worded(ctx, report.Warnings...), OutdatedSegments: report.Outdated, Overflows: report.Overflows,
 	}
 	for _, t := range report.Tensors {
 		described := VerifiedTensor{Segment: t.Segment, Name: t.Name, DType: t.DType, Shape: t.Shape, ModelOutput: t.ModelOutput, Random: t.Random}

@@ -23,10 +23,10 @@ const largestFloat16 = 65504
 
 // Overflow is a tensor whose values float16 cannot hold.
 type Overflow struct {
-	Segment string
-	Tensor  string
-	Node    string // that makes it or, for a weight or an input of the model, that reads it first
-	Largest float64
+	Segment string  `json:"segment"`
+	Tensor  string  `json:"tensor"`
+	Node    string  `json:"node"`
+	Largest float64 `json:"largest"`
 }
 
 func computesInFloat16(name string) bool {
