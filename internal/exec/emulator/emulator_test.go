@@ -118,5 +118,5 @@ func TestRKNNsSimulatorBuildsAsTheScriptDoesAndPairsByName(t *testing.T) {
 	require.NoError(t, segment.Run(t.Context(), values, values, func() {}))
 	want := orttest.Tensor(dtype.Float32, []int64{1, 2, 3, 4}, 1, 2, 3, 4, 5)
 	assert.Equal(t, want.Data, values["twin"].Data)
-	assert.Equal(t, want.Data, values["dropped"].Data)
+	assert.Equal(t, values["x"].Data, values["dropped"].Data, "it comes from the float segment")
 }

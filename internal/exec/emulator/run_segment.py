@@ -57,38 +57,9 @@ def openvino(job: Job) -> Runner:
 
 def rknn(job: Job) -> Runner:
     """The simulator cannot load a .rknn file, so the script that made that builds the segment again."""
-    script = need("convert_rknn")
     _python, _script, segment, _result, platform, *disabled_rules = job["command"]
-    path = os.path.join(job["folder"], segment)
-    while True:
-        try:
-            toolkit = script.build(path, platform, disabled_rules)
-            break
-        except script.RuleCrashed as crash:
-            disabled_rules.append(crash.rule)
-    script.check("init_runtime", toolkit.init_runtime())
-    built = toolkit.rknn_base.ir
-    for scalar in (tensor["name"] for tensor in job["inputs"] if not tensor["shape"]):
-        built.set_shape(scalar, [1])  # the simulator fails on a shape of []
-        toolkit.rknn_base.inputs_meta["attrs"][scalar]["shape"] = [1]
-    dropped = [output["name"] for output in job["outputs"] if output["name"] not in built.outputs]
-    in_float = need("onnxruntime").InferenceSession(path) if dropped else None
-
-    def run(inputs: dict[str, Any]) -> dict[str, Any]:
-        # It takes every input, even one that it has folded away, and those of rank 4 with their second axis last.
-        arrays = [np.ascontiguousarray(x.transpose(0, 2, 3, 1) if x.ndim == 4 else x) for x in inputs.values()]
-        results = dict(zip(built.outputs, toolkit.inference(inputs=arrays), strict=True))
-        if in_float is None:
-            return results
-        # It drops an output that equals another, or is constant. The float segment tells which.
-        names = [*results, *dropped]
-        floats = dict(zip(names, in_float.run(names, inputs), strict=True))
-        for name in dropped:
-            twins = [results[other] for other in results if np.array_equal(floats[other].flat, floats[name].flat)]
-            results[name] = twins[0] if twins else floats[name]
-        return results
-
-    return run
+    simulator: Runner = need("convert_rknn").Simulator(os.path.join(job["folder"], segment), platform, disabled_rules)
+    return simulator
 
 
 def read_input(tensor: dict[str, Any]) -> Any:

@@ -59,7 +59,7 @@ func (v *verifier) findOverflows(ctx context.Context, s *partition.Segment, inpu
 	if err != nil {
 		return err
 	}
-	defer p.Session.Close()
+	defer p.Close()
 	if err := chain.NewLoaded(s, p).Run(ctx, inputs, chain.Values{}, func() {}); err != nil {
 		return err
 	}
