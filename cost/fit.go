@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/fit"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
@@ -42,10 +43,13 @@ type Fitted struct {
 type NoFitError struct {
 	Value   int64 // the smallest that the model accepts
 	Bytes   int64 // what it needs, and so the smallest cap that will do
-	message string
+	message error
 }
 
-func (e *NoFitError) Error() string { return e.message }
+func (e *NoFitError) Error() string { return fmt.Sprint(e.message) }
+
+// Unwrap leads to the message, which holds the options that it names.
+func (e *NoFitError) Unwrap() error { return e.message }
 
 // Fit finds the largest value of a dimension at which the whole model stays under a cap. It passes over values that the
 // model does not accept. It fails with a *NoFitError if none fits, and with an *onnxio.UnknownSizeError if a size is unknown.
@@ -140,7 +144,7 @@ func (f fitter) noFit(smallest fit.Trial) *NoFitError {
 	if f.Training != "" {
 		remedy = "or lower another dimension"
 	}
-	return &NoFitError{smallest.Value, smallest.Bytes, fmt.Sprintf(
-		"even %s=%d needs %s, which is over the cap of %s; raise FitOptions.MaxMemory to %s, %s",
-		text.Safe(f.Dim), smallest.Value, text.Bytes(smallest.Bytes), text.Bytes(f.MaxMemory), text.Cap(smallest.Bytes), remedy)}
+	return &NoFitError{smallest.Value, smallest.Bytes, text.Messagef(
+		"even %s=%d needs %s, which is over the cap of %s; raise %s to %s, %s",
+		text.Safe(f.Dim), smallest.Value, text.Bytes(smallest.Bytes), text.Bytes(f.MaxMemory), option.FitMaxMemory, text.Cap(smallest.Bytes), remedy)}
 }

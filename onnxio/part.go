@@ -12,6 +12,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // Part is a sub-model. It keeps the model's IR version, opsets, metadata and names, and holds small results of shape
@@ -111,7 +112,7 @@ func checkReplaceable(m *model.Model, path string, force bool) error {
 	case !stat.Mode().IsRegular() && stat.Mode()&fs.ModeSymlink == 0:
 		return fmt.Errorf("%s is not a regular file; give the name of the file to write", text.Safe(path))
 	case !force:
-		return fmt.Errorf("%s: %w; choose another name, or replace it with WriteOptions.Force", text.Safe(path), fs.ErrExist)
+		return text.Messagef("%s: %w; choose another name, or replace it with %s", text.Safe(path), fs.ErrExist, option.Force)
 	}
 	return nil
 }

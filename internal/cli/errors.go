@@ -115,7 +115,6 @@ func classify(err error) (f failure, exitCode int) {
 // fail reports err and returns the exit code.
 func (a *app) fail(command *cobra.Command, err error) int {
 	f, code := classify(err)
-	f.Message = inFlagTerms(f.Message, command)
 	if a.json {
 		_ = a.printJSON(map[string]failure{"error": f})
 	}

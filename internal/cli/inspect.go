@@ -11,6 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/present/inspect"
 	"github.com/onnxcut/onnxcut/internal/present/page"
 	"github.com/onnxcut/onnxcut/internal/present/report"
+	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
@@ -73,10 +74,10 @@ func (in *inspecting) run(cmd *cobra.Command, a *app, path string) error {
 		return err
 	}
 	if findings.Unsized != nil {
-		findings.Unsized = errors.New(inFlagTerms(findings.Unsized.Error(), cmd))
+		findings.Unsized = errors.New(text.InFlags(findings.Unsized))
 	}
 	if fitted != nil && fitted.Refusal != nil {
-		fitted.Refusal = errors.New(inFlagTerms(fitted.Refusal.Error(), cmd))
+		fitted.Refusal = errors.New(text.InFlags(fitted.Refusal))
 	}
 	if err := a.writePage(in.html, model, func() ([]byte, error) { return page.Inspection(findings) }); err != nil {
 		return err

@@ -3,7 +3,6 @@ package chain
 import (
 	"bufio"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"slices"
@@ -11,6 +10,7 @@ import (
 	running "github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -83,7 +83,7 @@ func (r *run) prepare() (err error) {
 	if r.Until != "" {
 		r.last, err = r.chain.Find(r.Until)
 		if err != nil {
-			return optionError{fmt.Errorf("RunOptions.Until: %w", err)}
+			return optionError{text.Messagef("%s: %w", option.Until, err)}
 		}
 	}
 	r.names = r.chain.Results(r.last)
@@ -156,10 +156,10 @@ func (r *run) computeAndSave(ctx context.Context) (*RunResult, error) {
 func (r *run) checkOutput() error {
 	path := r.Output
 	if stat, err := os.Stat(path); err == nil && !stat.Mode().IsRegular() || os.IsPathSeparator(path[len(path)-1]) {
-		return fmt.Errorf("%s is not a regular file; give RunOptions.Output the name of an .npz file", text.Safe(path))
+		return text.Messagef("%s is not a regular file; give %s the name of an .npz file", text.Safe(path), option.RunOutput)
 	}
 	if stage.IsAmong(path, r.inputs.Paths) || r.chain.Uses(path) {
-		return fmt.Errorf("%s is an input of this run, or belongs to the model; give RunOptions.Output another name", text.Safe(path))
+		return text.Messagef("%s is an input of this run, or belongs to the model; give %s another name", text.Safe(path), option.RunOutput)
 	}
 	trial, err := stage.Begin(filepath.Dir(path))
 	if err != nil {

@@ -196,7 +196,7 @@ func readForVerify(c *running.Chain, inputs *running.Inputs, areSamples bool) (r
 		return values, 0, err
 	}
 	if err := inputs.Require(c.IsRead); err != nil {
-		return nil, 0, fmt.Errorf("VerifyOptions.CutBits needs real samples, since the ranges depend on them: %w", err)
+		return nil, 0, text.Messagef("%s needs real samples, since the ranges depend on them: %w", option.CutBits, err)
 	}
 	samples, err := inputs.CountSamples()
 	if err != nil {

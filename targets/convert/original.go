@@ -2,7 +2,6 @@ package convert
 
 import (
 	"context"
-	"errors"
 	"fmt"
 	"slices"
 
@@ -23,8 +22,8 @@ func (c *conversion) openOriginal(ctx context.Context) error {
 	lacksTarget := c.plan.Target != "" && opts.Target == nil
 	lacksEstimate := c.plan.Estimated && opts.Estimate == nil
 	if lacksTarget || lacksEstimate {
-		return errors.New("it was planned with a program's own target or estimate; " +
-			"convert it from that program, with Options.Target, or split it again with a lower cap")
+		return text.Messagef("it was planned with a program's own target or estimate; "+
+			"convert it from that program, with %s, or split it again with a lower cap", option.Target)
 	}
 	ownPasses := slices.Concat(c.Passes, opts.Passes)
 	if adapter, ok := opts.Target.(partition.Adapter); ok {

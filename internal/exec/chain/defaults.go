@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 func (c *Chain) noSuchInput(name string) error {
@@ -23,8 +24,8 @@ func (c *Chain) refuseFixedInputs(names []string) error {
 	fixed := c.fixedInputs()
 	for _, name := range names {
 		if fixed[name] {
-			return fmt.Errorf("the value of input %s was fixed when the model was cut, so another cannot be used; "+
-				"leave it out, or split again with Options.SetInputs %s", text.Quote(name), text.Safe(text.ShellWord(name+"=VALUE")))
+			return text.Messagef("the value of input %s was fixed when the model was cut, so another cannot be used; "+
+				"leave it out, or split again with %s %s", text.Quote(name), option.SetInputs, text.Safe(text.ShellWord(name+"=VALUE")))
 		}
 	}
 	return nil

@@ -11,6 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -133,7 +134,7 @@ func (in *Inputs) Require(needed func(name string) bool) error {
 		return nil
 	}
 	first := missing[0]
-	return fmt.Errorf("no data is given for %s; add Inputs.Files %s, of %s", text.List(Names(missing), 8),
+	return text.Messagef("no data is given for %s; add %s %s, of %s", text.List(Names(missing), 8), option.InputFiles,
 		text.Safe(text.ShellWord(first.Name+"=FILE.npy")), tensor.Describe(Type(first), first.Shape))
 }
 

@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"errors"
 	"fmt"
 	"slices"
 	"strings"
@@ -9,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/npy"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // CountSamples takes each array for a stack of samples, and returns how many inputs of the model they make.
@@ -36,7 +36,7 @@ func (in *Inputs) CountSamples() (int64, error) {
 		counted, count = array, n
 	}
 	if counted == nil {
-		return 0, errors.New("no samples are given; add Inputs.Files NAME=SAMPLES.npy")
+		return 0, text.Messagef("no samples are given; add %s NAME=SAMPLES.npy", option.InputFiles)
 	}
 	return count, nil
 }

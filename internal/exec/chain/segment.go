@@ -11,6 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/host/machine"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -31,8 +32,8 @@ func Allocate(t partition.Tensor) (*tensor.Tensor, error) {
 	}
 	if size >= largeTensor {
 		if available, known := machine.AvailableMemory(); known && size > available {
-			return nil, fmt.Errorf("tensor %s takes %s, and %s of memory is available; free some, or split with smaller Options.Dims",
-				text.Quote(t.Name), text.Bytes(size), text.Bytes(available))
+			return nil, text.Messagef("tensor %s takes %s, and %s of memory is available; free some, or split with smaller %s",
+				text.Quote(t.Name), text.Bytes(size), text.Bytes(available), option.Dims)
 		}
 	}
 	return tensor.New(Type(t), t.Shape), nil
@@ -82,7 +83,7 @@ func Blame(ctx context.Context, s *partition.Segment, err error) error {
 		return ctx.Err()
 	}
 	if crash, ok := errors.AsType[*ort.CrashError](err); ok && crash.Killed {
-		err = fmt.Errorf("%w; free some memory, or split with a lower Options.MaxMemory", err)
+		err = text.Messagef("%w; free some memory, or split with a lower %s", err, option.MaxMemory)
 	} else if ok {
 		err = fmt.Errorf("%w; check that the inputs are valid for the model", err)
 	}

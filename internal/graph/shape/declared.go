@@ -10,6 +10,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // reconcile holds a result against what the file declares and the user gives, and fills a Gap from them if it may.
@@ -40,7 +41,7 @@ func (s *scope) reconcile(c *call, id ir.ValueID) error {
 	case isSettled:
 		return errStatic(name, given, v.Dims)
 	case id == c.node.Output(0) && c.pattern != nil && !slices.EqualFunc(c.pattern, given, matches):
-		return fmt.Errorf("Options.Shapes gives %s the shape %s, but %s makes it %s; only an N can change",
+		return text.Messagef("%s gives %s the shape %s, but %s makes it %s; only an N can change", option.Shapes,
 			text.Quote(name), words(given), c.node, pattern(c.pattern))
 	case v.Bounded || c.bounded || v.Gap != nil && v.Gap.Cause == DependsOnData:
 		return s.fill(c, id, given, fromBound)

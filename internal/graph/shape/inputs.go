@@ -2,7 +2,6 @@ package shape
 
 import (
 	"cmp"
-	"fmt"
 	"go/token"
 	"slices"
 	"strconv"
@@ -13,6 +12,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // UnboundError lists what must be bound before the inputs have a size.
@@ -23,19 +23,22 @@ type UnboundError struct {
 	patterns map[string]string // by input: its shape as far as it is known, such as "Nx3x224x224"
 }
 
-func (e *UnboundError) Error() string {
-	var flags []string
+func (e *UnboundError) Error() string { return e.Unwrap().Error() }
+
+// Unwrap leads to the message, which holds the options that it names.
+func (e *UnboundError) Unwrap() error {
+	var flags []*text.Message
 	for _, name := range e.Dims {
-		flags = append(flags, assignment("Options.Dims", name, "N"))
+		flags = append(flags, assignment(option.Dims, name, "N"))
 	}
 	for _, name := range e.Inputs {
-		flags = append(flags, assignment("Options.Shapes", name, cmp.Or(e.patterns[name], "NxNx...")))
+		flags = append(flags, assignment(option.Shapes, name, cmp.Or(e.patterns[name], "NxNx...")))
 	}
-	return "the model's inputs have unbound dimensions; set them, with a number for each N: " + strings.Join(flags, " ")
+	return text.Messagef("the model's inputs have unbound dimensions; set them, with a number for each N: %s", text.JoinMessages(flags, " "))
 }
 
-func assignment(option, name, value string) string {
-	return option + " " + text.ShellWord(text.Shorten(name, 200)+"="+value)
+func assignment(to option.Option, name, value string) *text.Message {
+	return text.Messagef("%s %s", to, text.ShellWord(text.Shorten(name, 200)+"="+value))
 }
 
 // Symbols lists the symbolic dimensions of the inputs of m, in order of appearance.
@@ -92,7 +95,7 @@ func (s *scope) bindInputs() error {
 		input := &s.graph.Values[id]
 		v, err := s.describeInput(input, unbound)
 		if err != nil {
-			return fmt.Errorf("input %s: %w; check the sizes given to Options.Dims and Options.Shapes", text.Quote(input.Name), err)
+			return text.Messagef("input %s: %w; check the sizes given to %s and %s", text.Quote(input.Name), err, option.Dims, option.Shapes)
 		}
 		v.basis = onData
 		s.values[id] = v
@@ -137,7 +140,7 @@ func (s *scope) bindSymbols(input *ir.Value) error {
 		return nil
 	}
 	if !fits(declared, given) {
-		return fmt.Errorf("Options.Shapes gives input %s the shape %s, but the model fixes it as %s; only an N can change",
+		return text.Messagef("%s gives input %s the shape %s, but the model fixes it as %s; only an N can change", option.Shapes,
 			text.Quote(input.Name), words(given), newSymbols(nil).pattern(declared))
 	}
 	for i, d := range declared.GetDim() {
@@ -146,7 +149,7 @@ func (s *scope) bindSymbols(input *ir.Value) error {
 			continue
 		}
 		if size, bound := s.symbols.bound[name]; bound && size != given[i] {
-			return fmt.Errorf("Options.Shapes gives dimension %s of input %s the size %d, but it is %d elsewhere; make them agree",
+			return text.Messagef("%s gives dimension %s of input %s the size %d, but it is %d elsewhere; make them agree", option.Shapes,
 				text.Quote(name), text.Quote(input.Name), given[i], size)
 		}
 		s.symbols.bound[name] = given[i]

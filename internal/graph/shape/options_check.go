@@ -8,6 +8,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // checkNames fails if the options name a dimension or a tensor that the model lacks.
@@ -23,7 +24,7 @@ func checkNames(m *ir.Model, opts Options) error {
 	declared := declaredSymbols(m)
 	for _, name := range slices.Sorted(maps.Keys(opts.Dims)) {
 		if opts.Dims[name] < 0 {
-			return fmt.Errorf("Options.Dims gives %s a negative size; give its real one", text.Quote(name))
+			return text.Messagef("%s gives %s a negative size; give its real one", option.Dims, text.Quote(name))
 		}
 		if declared[name] {
 			continue
@@ -31,7 +32,7 @@ func checkNames(m *ir.Model, opts Options) error {
 		if symbols := Symbols(m); len(symbols) > 0 {
 			return fmt.Errorf("the model has no dimension %s; its inputs have %s", text.Quote(name), text.List(symbols, 50))
 		}
-		return fmt.Errorf("the model has no dimension %s, and its inputs have no named ones; leave out Options.Dims", text.Quote(name))
+		return text.Messagef("the model has no dimension %s, and its inputs have no named ones; leave out %s", text.Quote(name), option.Dims)
 	}
 	return nil
 }
@@ -70,22 +71,22 @@ func checkTensorName(m *ir.Model, name string, given []int64) error {
 		names = append(names, m.Graph.Values[i].Name)
 	}
 	if nearest := text.Nearest(name, names, 3); len(nearest) > 0 {
-		return fmt.Errorf("Options.Shapes names %s, but the model has no such tensor; the nearest names are %s",
+		return text.Messagef("%s names %s, but the model has no such tensor; the nearest names are %s", option.Shapes,
 			text.Quote(name), text.List(nearest, 3))
 	}
 	for _, id := range m.Graph.Inputs {
 		inputs = append(inputs, m.Graph.Values[id].Name)
 	}
-	return fmt.Errorf("Options.Shapes names %s, but the model has no such tensor; its inputs are %s",
+	return text.Messagef("%s names %s, but the model has no such tensor; its inputs are %s", option.Shapes,
 		text.Quote(name), cmp.Or(text.List(inputs, 10), "none"))
 }
 
 func errNoTensor(name string) error {
-	return fmt.Errorf("Options.Shapes names %s, which is not a tensor; give the shapes of the tensors around it", text.Quote(name))
+	return text.Messagef("%s names %s, which is not a tensor; give the shapes of the tensors around it", option.Shapes, text.Quote(name))
 }
 
 func errStatic(name string, given, dims []int64) error {
-	return fmt.Errorf("Options.Shapes gives %s the shape %s, but it is always %s; leave that out",
+	return text.Messagef("%s gives %s the shape %s, but it is always %s; leave that out", option.Shapes,
 		text.Quote(name), words(given), words(dims))
 }
 

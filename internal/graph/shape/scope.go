@@ -11,6 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
 // scope is one pass over one graph.
@@ -199,14 +200,14 @@ func (c *call) explain(err error) error {
 			operands = append(operands, words(v.Dims))
 		}
 	}
-	subject, remedy := c.node.String(), "check the model and the sizes given to Options.Dims and Options.Shapes"
+	subject, remedy := c.node.String(), text.Messagef("check the model and the sizes given to %s and %s", option.Dims, option.Shapes)
 	if len(operands) > 0 {
 		subject += " on " + strings.Join(operands, ", ")
 	}
 	if c.bounded {
-		remedy = "these sizes rest on the bounds given to Options.Shapes, so give bounds that a real run could reach together"
+		remedy = text.Messagef("these sizes rest on the bounds given to %s, so give bounds that a real run could reach together", option.Shapes)
 	}
-	return nodeError{fmt.Errorf("%s: %w; %s", subject, err, remedy)}
+	return nodeError{fmt.Errorf("%s: %w; %w", subject, err, remedy)}
 }
 
 // words is a shape or a list of integers, short enough for a message.
