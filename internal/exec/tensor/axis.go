@@ -1,5 +1,7 @@
 package tensor
 
+import "github.com/onnxcut/onnxcut/internal/format/strided"
+
 // Box is a block of elements in a tensor.
 type Box struct {
 	Tensor *Tensor
@@ -17,34 +19,17 @@ func CopyBox(to, from Box, size []int64) {
 		rowAxis--
 	}
 	rowLength := product(size[rowAxis:])
-	index := make([]int64, len(size))
-	for range product(size[:rowAxis]) {
-		Copy(to.Tensor, to.offset(index), from.Tensor, from.offset(index), rowLength)
-		advance(index[:rowAxis], size)
+	target, source := to.view(), from.view()
+	for _, row := range strided.Positions(size[:rowAxis]) {
+		Copy(to.Tensor, int(target.At(row)), from.Tensor, int(source.At(row)), rowLength)
 	}
 }
 
-// offset is the number, in the tensor, of the element at an index of the box.
-func (b Box) offset(index []int64) int {
-	var offset int64
-	for axis, length := range b.Tensor.Shape {
-		offset = offset*length + index[axis]
-		if b.Start != nil {
-			offset += b.Start[axis]
-		}
-	}
-	return int(offset)
-}
-
-// advance moves an index to the next element of a shape, with the last axis fastest.
-func advance(index, shape []int64) {
-	for axis := len(index) - 1; axis >= 0; axis-- {
-		index[axis]++
-		if index[axis] < shape[axis] {
-			return
-		}
-		index[axis] = 0
-	}
+// view finds the elements of the box in its tensor.
+func (b Box) view() strided.View {
+	view := strided.Dense(b.Tensor.Shape)
+	view.Offset = view.At(b.Start)
+	return view
 }
 
 // Slice fills part with slice number index of whole, which is divided along axis into slices of part's shape.
@@ -80,22 +65,16 @@ func Transpose(to, from *Tensor, order []int) {
 		copy(to.Data, from.Data)
 		return
 	}
-	shape, strides := make([]int64, len(order)), make([]int, len(order))
+	perm := make([]int64, len(order))
 	for i, axis := range order {
-		shape[i] = from.Shape[axis]
-		strides[i] = product(from.Shape[axis+1:])
+		perm[i] = int64(axis)
 	}
-	last := len(order) - 1
-	rowLength := int(shape[last])
-	index := make([]int64, last)
-	for row := range product(shape[:last]) {
-		first := 0
-		for i, at := range index {
-			first += int(at) * strides[i]
-		}
+	source, last := strided.Dense(from.Shape).Transposed(perm), len(order)-1
+	rowLength, step := int(source.Dims[last]), int(source.Strides[last])
+	for row, at := range strided.Positions(source.Dims[:last]) {
+		first := int(source.At(at))
 		for i := range rowLength {
-			to.SetBits(row*rowLength+i, from.Bits(first+i*strides[last]))
+			to.SetBits(int(row)*rowLength+i, from.Bits(first+i*step))
 		}
-		advance(index, shape)
 	}
 }

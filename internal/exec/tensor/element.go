@@ -53,10 +53,8 @@ func (t *Tensor) At(i int) float64 {
 	switch {
 	case t.Type == dtype.Float32:
 		return float64(math.Float32frombits(binary.LittleEndian.Uint32(t.Data[4*i:])))
-	case t.Type == dtype.Float64:
-		return math.Float64frombits(t.Bits(i))
 	case t.Type.IsFloat():
-		return narrowFloats[t.Type].values()[t.Bits(i)]
+		return t.Type.FloatFromBits(t.Bits(i))
 	}
 	x, negative := t.integer(i)
 	if negative {
@@ -71,10 +69,8 @@ func (t *Tensor) Set(i int, x float64) {
 	switch {
 	case t.Type == dtype.Float32:
 		binary.LittleEndian.PutUint32(t.Data[4*i:], math.Float32bits(float32(x)))
-	case t.Type == dtype.Float64:
-		t.SetBits(i, math.Float64bits(x))
 	case t.Type.IsFloat():
-		t.SetBits(i, narrowFloats[t.Type].encode(x))
+		t.SetBits(i, t.Type.FloatBits(x))
 	default:
 		t.SetBits(i, uint64(int64(x)))
 	}
