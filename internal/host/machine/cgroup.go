@@ -2,7 +2,6 @@ package machine
 
 import (
 	"io/fs"
-	"os"
 	"path"
 	"slices"
 	"strconv"
@@ -17,11 +16,8 @@ var cgroupVersions = []cgroupFiles{
 	{"memory", "sys/fs/cgroup/memory", "memory.limit_in_bytes", "memory.usage_in_bytes", "total_"},
 }
 
-func availableMemory() (int64, bool) { return availableIn(os.DirFS("/")) }
-
-func availableIn(root fs.FS) (int64, bool) {
-	kibibytes, ok := number(root, "proc/meminfo", "MemAvailable:")
-	available := kibibytes << 10
+// withinLimits lowers available to what the process's control groups have left. Only Linux has them.
+func withinLimits(root fs.FS, available int64) int64 {
 	groups, _ := fs.ReadFile(root, "proc/self/cgroup") // without it there are no limits to find
 	for line := range strings.Lines(string(groups)) {
 		fields := strings.SplitN(strings.TrimSpace(line), ":", 3)
@@ -31,7 +27,7 @@ func availableIn(root fs.FS) (int64, bool) {
 			}
 		}
 	}
-	return available, ok
+	return available
 }
 
 // room lowers available to what a group and each of its ancestors have left, counting the file cache as free.

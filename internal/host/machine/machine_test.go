@@ -1,6 +1,7 @@
 package machine
 
 import (
+	"runtime"
 	"testing"
 	"testing/fstest"
 
@@ -19,19 +20,23 @@ func TestAvailableMemoryKeepsWithinEveryLimit(t *testing.T) {
 			"sys/fs/cgroup/memory/memory.usage_in_bytes": "100\n",
 		},
 	} {
-		root := fstest.MapFS{"proc/meminfo": {Data: []byte("MemTotal: 16 kB\nMemAvailable:   8 kB\n")}}
+		root := fstest.MapFS{}
 		for name, content := range files {
 			root[name] = &fstest.MapFile{Data: []byte(content)}
 		}
-		got, ok := availableIn(root)
-		assert.True(t, ok)
-		assert.Equal(t, want, got)
+		assert.Equal(t, want, withinLimits(root, 8192))
 	}
 }
 
 func TestAnUnknownAmountIsNotZero(t *testing.T) {
-	_, ok := availableIn(fstest.MapFS{})
-	assert.False(t, ok)
+	available, ok := AvailableMemory()
+	assert.True(t, ok)
+	assert.Positive(t, available)
+	if runtime.GOOS == "linux" {
+		t.Setenv("HOST_PROC", t.TempDir()) // where gopsutil looks for /proc
+		_, ok = AvailableMemory()
+		assert.False(t, ok)
+	}
 	_, ok = FreeDisk(t.TempDir() + "/absent")
 	assert.False(t, ok)
 	free, ok := FreeDisk(t.TempDir())
