@@ -7,7 +7,6 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
-	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 )
 
 // Attributes are those of a node, by name. A value is an int64, a float32, a string or a slice of one of them. Any other,
@@ -78,7 +77,7 @@ func (attributes Attributes) messages() ([]*onnxpb.Attribute, error) {
 			messages = append(messages, renamed)
 			continue
 		}
-		message, err := rewrite.NewAttribute(name, attributes[name])
+		message, err := onnxpb.NewAttribute(name, attributes[name])
 		if err != nil {
 			return nil, err
 		}

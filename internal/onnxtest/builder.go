@@ -4,7 +4,6 @@ package onnxtest
 import (
 	"encoding/binary"
 	"fmt"
-	"math"
 	"math/rand/v2"
 	"os"
 	"path/filepath"
@@ -114,20 +113,17 @@ func (b *Builder) Float(value float32) string { return b.Initializer(FloatTensor
 
 // IntTensor is an int64 tensor stored as raw bytes.
 func IntTensor(dims []int64, values ...int64) *onnxpb.Tensor {
-	raw := make([]byte, 0, 8*len(values))
-	for _, v := range values {
-		raw = binary.LittleEndian.AppendUint64(raw, uint64(v))
-	}
-	return &onnxpb.Tensor{DataType: new(int32(dtype.Int64)), Dims: dims, RawData: raw}
+	return tensor(dtype.Int64, dims, values)
 }
 
 // FloatTensor is a float32 tensor stored as raw bytes.
 func FloatTensor(dims []int64, values ...float32) *onnxpb.Tensor {
-	raw := make([]byte, 0, 4*len(values))
-	for _, v := range values {
-		raw = binary.LittleEndian.AppendUint32(raw, math.Float32bits(v))
-	}
-	return &onnxpb.Tensor{DataType: new(int32(dtype.Float32)), Dims: dims, RawData: raw}
+	return tensor(dtype.Float32, dims, values)
+}
+
+func tensor[N int64 | float32](t dtype.Type, dims []int64, values []N) *onnxpb.Tensor {
+	raw, _ := binary.Append([]byte{}, binary.LittleEndian, values) // it takes any numbers of a fixed size
+	return &onnxpb.Tensor{DataType: new(int32(t)), Dims: dims, RawData: raw}
 }
 
 // Arguments of Node and Op other than operands and attributes.
@@ -167,30 +163,14 @@ func (b *Builder) Node(op string, args ...any) *onnxpb.Node {
 // Op adds a node as Node does, and returns its first output.
 func (b *Builder) Op(op string, args ...any) string { return b.Node(op, args...).GetOutput()[0] }
 
-// Attr makes an attribute of the type that its value suggests.
+// Attr makes an attribute of the type that its value suggests, which may also be an element type.
 func Attr(name string, value any) *onnxpb.Attribute {
-	a := &onnxpb.Attribute{Name: &name}
-	switch value := value.(type) {
-	case int:
-		return Attr(name, int64(value))
-	case dtype.Type:
-		return Attr(name, int64(value))
-	case int64:
-		a.Type, a.I = new(onnxpb.AttributeInt), &value
-	case float64:
-		a.Type, a.F = new(onnxpb.AttributeFloat), new(float32(value))
-	case string:
-		a.Type, a.S = new(onnxpb.AttributeString), []byte(value)
-	case []int64:
-		a.Type, a.Ints = new(onnxpb.AttributeInts), value
-	case []float32:
-		a.Type, a.Floats = new(onnxpb.AttributeFloats), value
-	case *onnxpb.Tensor:
-		a.Type, a.T = new(onnxpb.AttributeTensor), value
-	case *onnxpb.Graph:
-		a.Type, a.G = new(onnxpb.AttributeGraph), value
-	default:
-		panic(fmt.Sprintf("onnxtest: an attribute takes no %T", value))
+	if t, isType := value.(dtype.Type); isType {
+		value = int64(t)
+	}
+	a, err := onnxpb.NewAttribute(name, value)
+	if err != nil {
+		panic(err)
 	}
 	return a
 }

@@ -57,7 +57,7 @@ func Weightless(t testing.TB, name string) string {
 	return path
 }
 
-// Runnable writes a stored graph with seeded random weights inline, and returns its path.
+// Runnable writes a stored float32 graph with seeded random weights inline, and returns its path.
 func Runnable(t testing.TB, name string) string {
 	t.Helper()
 	m, random := Stored(t, name), rand.New(rand.NewPCG(3, 4))
@@ -65,6 +65,7 @@ func Runnable(t testing.TB, name string) string {
 		if weight.GetDataLocation() != onnxpb.LocationExternal {
 			continue
 		}
+		require.Equal(t, dtype.Float32, dtype.Type(weight.GetDataType()))
 		weight.DataLocation, weight.ExternalData = nil, nil
 		count, _ := dtype.Elements(weight.GetDims())
 		for range count {
@@ -72,23 +73,10 @@ func Runnable(t testing.TB, name string) string {
 			if len(weight.GetDims()) == 1 { // scales and variances must be positive
 				x = 0.75 + 5*x
 			}
-			weight.RawData = appendFloat(t, weight.RawData, dtype.Type(weight.GetDataType()), x)
+			weight.RawData = binary.LittleEndian.AppendUint32(weight.RawData, math.Float32bits(x))
 		}
 	}
 	return Save(t, m, filepath.Join(t.TempDir(), name+".onnx"))
-}
-
-func appendFloat(t testing.TB, raw []byte, elementType dtype.Type, x float32) []byte {
-	bits := math.Float32bits(x)
-	switch elementType {
-	case dtype.Float32:
-		return binary.LittleEndian.AppendUint32(raw, bits)
-	case dtype.Float16: // truncated, and raised to the smallest normal exponent
-		exponent := max(int(bits>>23&0xff)-127+15, 1)
-		return binary.LittleEndian.AppendUint16(raw, uint16(bits>>16&0x8000|uint32(exponent)<<10|bits>>13&0x3ff))
-	}
-	t.Fatalf("no random values of type %s", elementType)
-	return nil
 }
 
 // Truth is what ONNX Runtime saw when it ran a stored graph.

@@ -2,7 +2,6 @@ package onnxfile
 
 import (
 	"fmt"
-	"io"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -31,16 +30,9 @@ const (
 	uint64Data protowire.Number = 11
 )
 
-// payload is a run of adjacent fields with one number that was left in the file. Its body is that of the first.
-type payload = field
-
 type decoder struct {
 	window
 	skipped map[*onnxpb.Tensor]inFile
-}
-
-func newDecoder(source io.ReaderAt, size int64) *decoder {
-	return &decoder{window: window{source: source, size: size}, skipped: map[*onnxpb.Tensor]inFile{}}
 }
 
 // message decodes [start, end) into m, going round the payloads of large tensors.
@@ -56,33 +48,24 @@ func (d *decoder) message(m protoreflect.Message, start, end int64, depth int) e
 		return merge(m, whole, start)
 	}
 	tensor, isTensor := m.Interface().(*onnxpb.Tensor)
-	if _, isGraph := m.Interface().(*onnxpb.Graph); isGraph {
-		if err := d.checkCounts(start, end); err != nil {
-			return err
-		}
-	}
 	var plain []byte
-	for at := start; at < end; {
-		f, err := d.field(at, end)
-		if err != nil {
-			return err
-		}
-		at = f.end
+	err := d.eachField(start, end, func(f field) error {
 		descriptor := m.Descriptor().Fields().ByNumber(f.number)
 		switch {
 		case isTensor && isPayload(f.number):
 			d.skip(tensor, f)
+			return nil
 		case depth == 0 && f.number == trainingInfoField: // it holds weights, and describes no part of the model
+			return nil
 		case descriptor != nil && f.wireType == protowire.BytesType && mayHoldTensors(descriptor):
-			err = d.message(child(m, descriptor), f.body, f.end, depth+1)
-		default:
-			var encoded []byte
-			encoded, err = d.bytes(f.start, f.end)
-			plain = append(plain, encoded...)
+			return d.message(child(m, descriptor), f.body, f.end, depth+1)
 		}
-		if err != nil {
-			return err
-		}
+		encoded, err := d.bytes(f.start, f.end)
+		plain = append(plain, encoded...)
+		return err
+	})
+	if err != nil {
+		return err
 	}
 	return merge(m, plain, start)
 }

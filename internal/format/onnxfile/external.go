@@ -4,12 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -140,30 +143,19 @@ func (d *dataFolder) find(location string) (*dataFile, error) {
 }
 
 func (d *dataFolder) holds(path string) bool {
-	for _, root := range d.roots {
-		if relative, err := filepath.Rel(root, path); err == nil && filepath.IsLocal(relative) {
-			return true
-		}
-	}
-	return false
+	return slices.ContainsFunc(d.roots, func(root string) bool {
+		relative, err := filepath.Rel(root, path)
+		return err == nil && filepath.IsLocal(relative)
+	})
 }
 
 // Uses reports whether path is the model's file or one of its data files, under any name.
 func (f *File) Uses(path string) bool {
-	other, err := os.Stat(path)
-	if err != nil {
-		return false
-	}
 	own := map[string]bool{f.Path: true}
 	for _, s := range f.storages {
 		if where, external := s.(externalRange); external {
 			own[where.file.path] = true
 		}
 	}
-	for ownPath := range own {
-		if stat, err := os.Stat(ownPath); err == nil && os.SameFile(stat, other) {
-			return true
-		}
-	}
-	return false
+	return stage.IsAmong(path, slices.Collect(maps.Keys(own)))
 }

@@ -1,8 +1,9 @@
 // Package onnxfile reads and writes ONNX files without holding their weights.
 //
 // Open decodes everything but the large payloads of tensors, and notes where those lie. Layout arranges a model made
-// of such tensors for writing, and writing copies their byte ranges. A rewritten model may also have views of them,
-// and small tensors that are computed from them when they are written.
+// of such tensors for writing, and writing copies their byte ranges. The layout has every length first, so several
+// files can be written at once. A rewritten model may also have views of tensors, and small tensors that are computed
+// from them when they are written.
 package onnxfile
 
 import (
@@ -61,9 +62,9 @@ func Open(path string) (*File, error) {
 }
 
 func (f *File) load(source io.ReaderAt, size int64) error {
-	d := newDecoder(source, size)
+	d := &decoder{window: window{source: source, size: size}, skipped: map[*onnxpb.Tensor]inFile{}}
 	f.Model = new(onnxpb.Model)
-	err := d.checkAttributes(f.Model.ProtoReflect().Descriptor())
+	err := d.checkLimits(f.Model.ProtoReflect().Descriptor())
 	if err == nil {
 		err = d.message(f.Model.ProtoReflect(), 0, size, 0)
 	}

@@ -27,6 +27,8 @@ type Content struct {
 	size   int64
 }
 
+func contentOf(p piece) *Content { return &Content{[]piece{p}, p.size()} }
+
 // Size is the length of the file.
 func (c *Content) Size() int64 { return c.size }
 
@@ -116,7 +118,8 @@ func (e *encoder) message(m proto.Message) Content {
 	}
 	whole, plain := m.ProtoReflect(), onnxpb.ShallowCopy(m).ProtoReflect()
 	var nested Content
-	for i, fields := 0, whole.Descriptor().Fields(); i < fields.Len(); i++ {
+	fields := whole.Descriptor().Fields()
+	for i := range fields.Len() {
 		descriptor := fields.Get(i)
 		if !mayHoldTensors(descriptor) || !whole.Has(descriptor) {
 			continue
@@ -165,9 +168,9 @@ func (e *encoder) tensor(t *onnxpb.Tensor) Content {
 	c := e.marshal(header)
 	switch s := e.file.storageOf(t).(type) {
 	case nil:
-		c.addField(rawData, Content{[]piece{literal(t.GetRawData())}, int64(len(t.GetRawData()))})
+		c.addField(rawData, *contentOf(literal(t.GetRawData())))
 	case piece:
-		c.addField(rawData, Content{[]piece{s}, s.size()})
+		c.addField(rawData, *contentOf(s))
 	case inFile:
 		for _, run := range s {
 			c.add(ownRange{e.file.source, run.start, run.end - run.start})

@@ -19,48 +19,40 @@ const (
 	smallestField = 2
 )
 
-// checkCounts refuses an oversized graph before any of it is decoded.
-func (d *decoder) checkCounts(start, end int64) error {
-	if end-start <= smallestField*MaxNodes {
+
+// checkLimits refuses an oversized model before any of it is decoded.
+func (d *decoder) checkLimits(model protoreflect.MessageDescriptor) error {
+	if d.size <= smallestField*min(MaxNodes, MaxAttributes) {
 		return nil
 	}
-	var counts [32]int
-	return d.eachField(start, end, func(f field) error {
-		count := &counts[min(int(f.number), len(counts)-1)]
-		*count++
-		if *count > MaxNodes {
-			return fmt.Errorf("the graph has more than %s nodes or tensors, which is the limit; "+
-				"export loops as Loop nodes instead of unrolling them", text.Number(MaxNodes))
-		}
-		return nil
-	})
+	return d.count(model, 0, d.size, 0, new(int))
 }
 
-// checkAttributes refuses a model with too many attributes before any of it is decoded.
-func (d *decoder) checkAttributes(model protoreflect.MessageDescriptor) error {
-	if d.size <= smallestField*MaxAttributes {
-		return nil
-	}
-	return d.countAttributes(model, 0, d.size, 0, new(int))
-}
-
-func (d *decoder) countAttributes(message protoreflect.MessageDescriptor, start, end int64, depth int, count *int) error {
+// count walks the message in [start, end), and adds its attributes to those seen so far.
+func (d *decoder) count(message protoreflect.MessageDescriptor, start, end int64, depth int, attributes *int) error {
 	if message.Name() == "Tensor" || depth > maxMessageDepth { // decoding refuses the latter
 		return nil
 	}
+	var repeats [32]int // by field number
 	return d.eachField(start, end, func(f field) error {
+		slot := min(int(f.number), len(repeats)-1)
+		repeats[slot]++
+		if repeats[slot] > MaxNodes && message.Name() == "Graph" {
+			return fmt.Errorf("the graph has more than %s nodes or tensors, which is the limit; "+
+				"export loops as Loop nodes instead of unrolling them", text.Number(MaxNodes))
+		}
 		descriptor := message.Fields().ByNumber(f.number)
 		if descriptor == nil || f.wireType != protowire.BytesType || !mayHoldTensors(descriptor) {
 			return nil
 		}
 		if descriptor.Message().Name() == "Attribute" || message.Name() == "Attribute" && descriptor.IsList() {
-			*count++
+			*attributes++
 		}
-		if *count > MaxAttributes {
+		if *attributes > MaxAttributes {
 			return fmt.Errorf("the model has more than %s attributes, which is the limit; "+
 				"store long lists as tensors, and export loops as Loop nodes", text.Number(MaxAttributes))
 		}
-		return d.countAttributes(descriptor.Message(), f.body, f.end, depth+1, count)
+		return d.count(descriptor.Message(), f.body, f.end, depth+1, attributes)
 	})
 }
 

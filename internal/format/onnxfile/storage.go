@@ -20,19 +20,20 @@ type storage interface {
 	check() error
 }
 
-// inFile is the fields that the decoder left in the model's own file.
-type inFile []payload
+// inFile is the fields that the decoder left in the model's own file. Adjacent fields with one number are joined
+// into a run, whose body is that of the first.
+type inFile []field
 
 func (inFile) check() error { return nil }
 
 // raw finds the raw_data. As for any field that does not repeat, the last one counts.
-func (runs inFile) raw() (payload, bool) {
+func (runs inFile) raw() (field, bool) {
 	for _, run := range slices.Backward(runs) {
 		if run.number == rawData {
 			return run, true
 		}
 	}
-	return payload{}, false
+	return field{}, false
 }
 
 func (f *File) attach(t *onnxpb.Tensor, s storage) *onnxpb.Tensor {
@@ -108,18 +109,7 @@ func randomAccess(p piece, out *output) (io.ReaderAt, error) {
 	case *view:
 		return p.reader(out)
 	}
-	loaded, err := load(p)
-	return bytes.NewReader(loaded), err
-}
-
-func load(p piece) ([]byte, error) {
-	if inMemory, ok := p.(literal); ok {
-		return inMemory, nil
-	}
-	var content Content
-	content.add(p)
-	var buffer bytes.Buffer
-	buffer.Grow(int(min(p.size(), viewChunk)))
-	err := content.Write(&buffer, nil)
-	return buffer.Bytes(), err
+	loaded := bytes.NewBuffer(make([]byte, 0, min(p.size(), viewChunk)))
+	err := contentOf(p).Write(loaded, nil)
+	return bytes.NewReader(loaded.Bytes()), err
 }

@@ -49,16 +49,6 @@ func eachTensor(m proto.Message, visit func(*onnxpb.Tensor) error) (err error) {
 // CheckData fails if a data file is missing or too short for the weights in it, or a weight has no data at all.
 func (f *File) CheckData() error { return eachTensor(f.Model, f.CheckTensor) }
 
-// CheckStorage fails if a weight has no storage. Unlike CheckData, it does not look for data files.
-func (f *File) CheckStorage() error {
-	return eachTensor(f.Model, func(t *onnxpb.Tensor) error {
-		if f.HasStorage(t) {
-			return nil
-		}
-		return f.CheckTensor(t)
-	})
-}
-
 func anyOf[M proto.Message](messages []M, test func(*onnxpb.Tensor) bool) bool {
 	return slices.ContainsFunc(messages, func(m M) bool { return anyTensor(m, test) })
 }
@@ -124,9 +114,7 @@ func (f *File) Stream(w io.Writer, t *onnxpb.Tensor, advance func(bytes int64) e
 	if !sized {
 		return fmt.Errorf("tensor %s has no fixed element size", text.Quote(t.GetName()))
 	}
-	var elements Content
-	elements.add(f.elements(t, size))
-	return elements.Write(w, advance)
+	return contentOf(f.elements(t, size)).Write(w, advance)
 }
 
 // SameTensor reports whether x, of file a, and y, of file b, have the same type, shape and elements. It streams them.

@@ -1,11 +1,8 @@
 package rewrite
 
 import (
-	"fmt"
-
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
-	"github.com/onnxcut/onnxcut/internal/text"
 )
 
 // Builder adds nodes just before one of the model. They are named after it and take its metadata, so that blocks and
@@ -91,38 +88,6 @@ type AttributeValue interface {
 
 // Attr makes an attribute.
 func Attr[V AttributeValue](name string, value V) *onnxpb.Attribute {
-	a, _ := NewAttribute(name, value)
+	a, _ := onnxpb.NewAttribute(name, value)
 	return a
-}
-
-// NewAttribute is Attr for a value of any type, and fails unless that is an AttributeValue.
-func NewAttribute(name string, value any) (*onnxpb.Attribute, error) {
-	a := &onnxpb.Attribute{Name: &name}
-	switch value := value.(type) {
-	case int:
-		return NewAttribute(name, int64(value))
-	case float64:
-		return NewAttribute(name, float32(value))
-	case int64:
-		a.Type, a.I = new(onnxpb.AttributeInt), &value
-	case float32:
-		a.Type, a.F = new(onnxpb.AttributeFloat), &value
-	case string:
-		a.Type, a.S = new(onnxpb.AttributeString), []byte(value)
-	case []int64:
-		a.Type, a.Ints = new(onnxpb.AttributeInts), append(a.Ints, value...)
-	case []float32:
-		a.Type, a.Floats = new(onnxpb.AttributeFloats), append(a.Floats, value...)
-	case []string:
-		a.Type = new(onnxpb.AttributeStrings)
-		for _, s := range value {
-			a.Strings = append(a.Strings, []byte(s))
-		}
-	case *onnxpb.Tensor:
-		a.Type, a.T = new(onnxpb.AttributeTensor), value
-	default:
-		return nil, fmt.Errorf("attribute %s is a %T; give an int64, a float32, a string or a slice of one of them",
-			text.Quote(name), value)
-	}
-	return a, nil
 }

@@ -119,7 +119,7 @@ func (l *lowering) undo(r revision, n *onnxpb.Node) bool {
 }
 
 func hasValue(a *onnxpb.Attribute, value any) bool {
-	wanted, err := NewAttribute(a.GetName(), value)
+	wanted, err := onnxpb.NewAttribute(a.GetName(), value)
 	return err == nil && a.GetI() == wanted.GetI() && bytes.Equal(a.GetS(), wanted.GetS())
 }
 
