@@ -1,6 +1,8 @@
 package onnxio
 
 import (
+	"slices"
+
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
@@ -27,13 +29,9 @@ func (m *Model) Outputs() []Tensor { return describeTensors(m.core(), m.core().G
 // Tensors lists the inputs, and then the results of every node in running order.
 func (m *Model) Tensors() []Tensor {
 	core := m.core()
-	values := append([]ir.ValueID{}, core.Graph.Inputs...)
+	values := slices.Clone(core.Graph.Inputs)
 	for id := range core.Graph.Nodes {
-		for _, v := range core.Graph.Nodes[id].Outputs {
-			if v != ir.None {
-				values = append(values, v)
-			}
-		}
+		values = append(values, core.Graph.Nodes[id].Results()...)
 	}
 	return describeTensors(core, values, nil)
 }

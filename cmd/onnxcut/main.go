@@ -1,4 +1,7 @@
-// Command onnxcut cuts an ONNX model into segments that each fit a memory cap.
+// Command onnxcut cuts an ONNX model into segments that each fit a memory cap, and gives the start and end nodes of
+// each, for a vendor's parser:
+//
+//	onnxcut split model.onnx --max-memory 2GiB -o out --target hailo8
 package main
 
 import (

@@ -11,7 +11,6 @@ import (
 	"github.com/onnxcut/onnxcut/internal/present/inspect"
 	"github.com/onnxcut/onnxcut/internal/present/page"
 	"github.com/onnxcut/onnxcut/internal/present/report"
-	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
@@ -33,7 +32,7 @@ need not be there.`,
 		Example: `  onnxcut inspect vjepa2.onnx --html memory.html
   onnxcut inspect bert.onnx --dim sequence=512 --fit batch --max-memory 8GiB
   onnxcut inspect bert.onnx --dim batch=16 --dim sequence=512 --training adam`,
-		RunE: func(cmd *cobra.Command, args []string) error { return in.run(cmd, a, args[0]) },
+		RunE: func(cmd *cobra.Command, args []string) error { return in.run(cmd.Context(), a, args[0]) },
 	}
 	flags := cmd.Flags()
 	flags.Var(parsed("N", &in.Top, parseCount), "top", "how many kinds of tensor and of weight to list (default 5)")
@@ -55,8 +54,7 @@ func (in *inspecting) parseFit(raw string) (string, error) {
 	return nonEmpty(raw)
 }
 
-func (in *inspecting) run(cmd *cobra.Command, a *app, path string) error {
-	ctx := cmd.Context()
+func (in *inspecting) run(ctx context.Context, a *app, path string) error {
 	if in.Fit != "" && in.MaxMemory == 0 {
 		return usagef("--fit needs the cap to stay under; add --max-memory SIZE")
 	}
@@ -72,12 +70,6 @@ func (in *inspecting) run(cmd *cobra.Command, a *app, path string) error {
 	findings, err := inspect.Run(ctx, model, in.Options, fitted)
 	if err != nil {
 		return err
-	}
-	if findings.Unsized != nil {
-		findings.Unsized = errors.New(text.InFlags(findings.Unsized))
-	}
-	if fitted != nil && fitted.Refusal != nil {
-		fitted.Refusal = errors.New(text.InFlags(fitted.Refusal))
 	}
 	if err := a.writePage(in.html, model, func() ([]byte, error) { return page.Inspection(findings) }); err != nil {
 		return err

@@ -3,6 +3,7 @@ package cli
 import (
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/present/inspect"
+	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
@@ -36,7 +37,7 @@ func inspectionJSON(f *inspect.Findings) inspection {
 		MACs: known(f.MACs), MaxMemory: f.MaxMemory, TailEnds: f.TailEnds, Blocks: []blockJSON{}, Tensors: tensorsJSON(f.Model.Tensors()),
 	}
 	if f.Unsized != nil {
-		out.Unknown = f.Unsized.Error()
+		out.Unknown = text.InFlags(f.Unsized)
 	}
 	if f.MaxMemory > 0 && f.Need() >= 0 {
 		out.Fits = new(f.Need() <= f.MaxMemory)
@@ -144,7 +145,7 @@ func fitOf(f *inspect.Findings) *fitJSON {
 		out.Measure = "training"
 	}
 	if f.Fitted.Refusal != nil {
-		out.Refusal = f.Fitted.Refusal.Error()
+		out.Refusal = text.InFlags(f.Fitted.Refusal)
 	}
 	return out
 }

@@ -9,7 +9,6 @@ import (
 
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
-	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/targets"
 )
 
@@ -49,20 +48,13 @@ func describePasses() (described []passJSON) {
 		isThis := func(other onnxio.Pass) bool { return other.Name == pass.Name }
 		entry := passJSON{pass.Name, pass.Description, pass.Arguments, slices.ContainsFunc(passes.General(), isThis), []string{}}
 		for _, target := range targets.All() {
-			if slices.ContainsFunc(passesOf(target), isThis) {
+			if slices.ContainsFunc(target.Passes, isThis) || target.Passes == nil && entry.General {
 				entry.Targets = append(entry.Targets, target.Name)
 			}
 		}
 		described = append(described, entry)
 	}
 	return described
-}
-
-func passesOf(target targets.Target) []onnxio.Pass {
-	if adapter, ok := target.Options(partition.Options{}).Target.(partition.Adapter); ok && adapter.Passes() != nil {
-		return adapter.Passes()
-	}
-	return passes.General()
 }
 
 // usage is the pass as --pass takes it.

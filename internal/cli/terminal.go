@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"io"
 	"os"
 
@@ -13,10 +14,7 @@ import (
 func terminalWidth(w io.Writer) int {
 	if file, ok := w.(*os.File); ok {
 		if width, _, err := term.GetSize(int(file.Fd())); err == nil {
-			if width == 0 {
-				return 80
-			}
-			return width
+			return cmp.Or(width, 80)
 		}
 	}
 	return 0

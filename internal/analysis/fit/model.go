@@ -60,7 +60,7 @@ func Seed(path, dim string, dims map[string]int64, shapes map[string][]int64) (i
 	if given, ok := dims[dim]; ok {
 		return given, nil
 	}
-	for seed := range Seeds() {
+	for seed := range seeds {
 		_, err := unbound.Bind(With(dims, dim, seed), shapes)
 		if _, othersOpen := errors.AsType[*shape.UnboundError](err); err == nil || othersOpen {
 			return seed, nil

@@ -6,7 +6,6 @@ package fit
 
 import (
 	"context"
-	"iter"
 	"maps"
 	"slices"
 )
@@ -20,16 +19,14 @@ const (
 	Endless = 1 << 24
 )
 
-// Seeds yields, in rising order, values that a model is likely to accept.
-func Seeds() iter.Seq[int64] {
-	return func(yield func(int64) bool) {
-		for v := int64(1); v <= 1<<20; v++ {
-			if v > 1024 {
-				v = 2 * (v - 1)
-			}
-			if (v <= 64 || v%16 == 0 || v%14 == 0 || v%50 == 0) && !yield(v) {
-				return
-			}
+// seeds yields, in rising order, values that a model is likely to accept.
+func seeds(yield func(int64) bool) {
+	for v := int64(1); v <= 1<<20; v++ {
+		if v > 1024 {
+			v = 2 * (v - 1)
+		}
+		if (v <= 64 || v%16 == 0 || v%14 == 0 || v%50 == 0) && !yield(v) {
+			return
 		}
 	}
 }
@@ -101,7 +98,7 @@ func (s *search) fits(t Trial) bool { return t.Err == nil && t.Bytes <= s.limit 
 // smallest finds a valid value that fits, or else the smallest valid one.
 func (s *search) smallest(hint int64) Trial {
 	found := s.try(1)
-	for seed := range Seeds() {
+	for seed := range seeds {
 		if found.Err == nil {
 			break
 		}

@@ -22,8 +22,8 @@ func keepsAxes(n *ir.Node) bool {
 // carryAxes follows the axes of an operand into the results of a node. It returns nothing where they are lost.
 func (f *finder) carryAxes(n *ir.Node, from derived) []derived {
 	var results []derived
-	for _, v := range n.Outputs {
-		if v == ir.None || f.Info(v).Gap != nil {
+	for _, v := range n.Results() {
+		if f.Info(v).Gap != nil {
 			continue
 		}
 		axes := operandAxes(n, from.axes, f.Info(from.value).Dims, f.Info(v).Dims)

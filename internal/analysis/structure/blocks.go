@@ -120,10 +120,8 @@ func (f *blockFinder) measureWidths() {
 		}
 	}
 	for p := range f.Steps {
-		for _, v := range f.Step(p).Outputs {
-			if v != ir.None {
-				count(v, p)
-			}
+		for _, v := range f.Step(p).Results() {
+			count(v, p)
 		}
 		for _, v := range f.Step(p).Reads { // a model input counts once it is in use
 			v = f.Model.Carrier(v)
@@ -149,10 +147,8 @@ func (f *blockFinder) ambientValues() map[ir.ValueID]bool {
 	anchor := len(f.anchors) - 1
 	for p := f.Len() - 1; p >= 0; p-- {
 		n, h := f.Step(p), int32(0)
-		for _, v := range n.Outputs {
-			if v != ir.None {
-				h = max(h, height[v])
-			}
+		for _, v := range n.Results() {
+			h = max(h, height[v])
 		}
 		if anchor >= 0 && f.anchors[anchor] == p {
 			h, anchor = h+1, anchor-1

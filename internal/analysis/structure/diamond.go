@@ -73,8 +73,8 @@ func (f *finder) diamond(nodes []ir.NodeID, allowed func(*ir.Node) bool) (grown 
 		var next ir.NodeID
 		switch {
 		case len(entering) > 1:
-			next = f.Value(entering[0]).Producer
-			for _, v := range entering[1:] {
+			next = ir.None
+			for _, v := range entering {
 				next = max(next, f.Value(v).Producer)
 			}
 		case len(entering) == 1 && joined && leaving <= 1:

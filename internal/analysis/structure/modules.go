@@ -16,7 +16,7 @@ import (
 func (f *blockFinder) addModules(blocks []Block) []Block {
 	regions := f.repeatedRegions()
 	if len(regions) > 0 { // beside real modules, a repeat of single layers or of pieces of branches is chance
-		blocks = f.release(blocks, func(b Block) bool { return f.anchorsIn(b) == 1 || !f.isClosed(b) })
+		blocks = f.release(blocks, func(b Block) bool { return len(f.anchorsIn(b)) == 1 || !f.isClosed(b) })
 	}
 	var modules []Block
 	for _, r := range slices.Backward(regions) { // so that a region comes before those inside it
@@ -63,10 +63,10 @@ func (f *blockFinder) release(blocks []Block, unwanted func(Block) bool) []Block
 	})
 }
 
-func (f *blockFinder) anchorsIn(b Block) int {
+func (f *blockFinder) anchorsIn(b Block) []int {
 	first, _ := slices.BinarySearch(f.anchors, b.From)
 	end, _ := slices.BinarySearch(f.anchors, b.To)
-	return end - first
+	return f.anchors[first:end]
 }
 
 // repeatedRegions lists, by their ends, the regions that feed or follow another of their kind.

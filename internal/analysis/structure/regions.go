@@ -31,7 +31,7 @@ func (f *blockFinder) regions() []region {
 			continue
 		}
 		r, ok := f.regionEndingAt(p, hopeless)
-		if !ok || f.anchorsIn(r.Block) < 2 || f.inUnit[r.From] {
+		if !ok || len(f.anchorsIn(r.Block)) < 2 || f.inUnit[r.From] {
 			continue
 		}
 		for i := len(found) - 1; i >= 0 && found[i].To > r.From; i-- {
@@ -53,8 +53,8 @@ func (f *blockFinder) regionEndingAt(join int, hopeless []bool) (region, bool) {
 		return region{}, false
 	}
 	for p := join - 1; p >= 0 && p > join-longestRegion && !hopeless[p]; p-- {
-		for _, v := range f.Step(p).Outputs {
-			if v != ir.None && f.Leaves(v, join+1) {
+		for _, v := range f.Step(p).Results() {
+			if f.Leaves(v, join+1) {
 				return region{}, false
 			}
 			delete(entering, v)
@@ -109,8 +109,7 @@ func (f *blockFinder) filterKind(n *ir.Node) string {
 
 // filterKindsIn lists the distinct kinds of the anchors of b, if all of them are convolutions.
 func (f *blockFinder) filterKindsIn(b Block) (kinds []string, convolvesOnly bool) {
-	first, _ := slices.BinarySearch(f.anchors, b.From)
-	for _, p := range f.anchors[first : first+f.anchorsIn(b)] {
+	for _, p := range f.anchorsIn(b) {
 		if !f.Step(p).Is(op.Convolution) {
 			return nil, false
 		}

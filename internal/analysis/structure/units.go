@@ -106,10 +106,8 @@ func (f *finder) withSource(id ir.NodeID) []ir.NodeID {
 // readers are the nodes that need the results of id when the model runs.
 func (f *finder) readers(id ir.NodeID) []ir.NodeID {
 	var readers []ir.NodeID
-	for _, v := range f.Node(id).Outputs {
-		if v != ir.None {
-			readers = f.appendReaders(readers, v)
-		}
+	for _, v := range f.Node(id).Results() {
+		readers = f.appendReaders(readers, v)
 	}
 	return readers
 }

@@ -3,6 +3,7 @@ package training
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
@@ -125,7 +126,7 @@ func (p *forward) saveByRule(id ir.NodeID) {
 	case savesPooled:
 		p.save(n.Input(0))
 		if n.Output(0) != ir.None {
-			p.add(indexBytes*p.elements(n.Output(0)), p.Info(n.Output(0)).Gap == nil)
+			p.add(indexBytes*dims.Count(p.Info(n.Output(0)).Dims), p.Info(n.Output(0)).Gap == nil)
 		}
 	case savesGates:
 		p.saveGates(n)

@@ -78,7 +78,6 @@ func fusedOperators(m *model.Model) map[ir.NodeID]*structure.Unit {
 					byNode[id] = &unit
 				}
 			}
-		default:
 		}
 	}
 	return byNode
@@ -96,8 +95,8 @@ func (p *forward) traceView(n *ir.Node) {
 	case kind == striding:
 		shared.strided = true
 	}
-	for _, v := range n.Outputs {
-		if v != ir.None && p.Info(v).DType == p.Info(source).DType {
+	for _, v := range n.Results() {
+		if p.Info(v).DType == p.Info(source).DType {
 			p.views[v] = shared
 		}
 	}
@@ -124,8 +123,8 @@ func (p *forward) traceGradient(n *ir.Node, innerWeights int64) bool {
 		flows = flows || p.learns[v]
 	}
 	carried := innerWeights > 0 // a body may hold a whole network and return only tokens
-	for _, v := range n.Outputs {
-		if flows && v != ir.None && (p.Info(v).DType.IsFloat() || p.Info(v).DType == dtype.Undefined) {
+	for _, v := range n.Results() {
+		if flows && (p.Info(v).DType.IsFloat() || p.Info(v).DType == dtype.Undefined) {
 			p.learns[v] = true
 			carried = true
 		}
@@ -143,7 +142,7 @@ func (p *forward) isParameter(n *ir.Node, position int, v ir.ValueID) bool {
 	if position > 0 && isLayer(n) && n.Input(0) != ir.None && !p.Static[n.Input(0)] {
 		return true
 	}
-	return p.Value(v).Origin == ir.Weight && p.elements(v) > 1
+	return p.Value(v).Origin == ir.Weight && dims.Count(info.Dims) > 1
 }
 
 func (p *forward) saveInUnit(n *ir.Node, unit *structure.Unit) {
@@ -194,8 +193,4 @@ func (p *forward) saveLike(v ir.ValueID, count int64) {
 func (p *forward) add(bytes int64, known bool) {
 	p.estimate.Saved += bytes
 	p.estimate.Sized = p.estimate.Sized && known && bytes >= 0 && p.estimate.Saved >= bytes
-}
-
-func (p *forward) elements(v ir.ValueID) int64 {
-	return dims.Count(p.Info(v).Dims)
 }

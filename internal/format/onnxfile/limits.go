@@ -19,7 +19,6 @@ const (
 	smallestField = 2
 )
 
-
 // checkLimits refuses an oversized model before any of it is decoded.
 func (d *decoder) checkLimits(model protoreflect.MessageDescriptor) error {
 	if d.size <= smallestField*min(MaxNodes, MaxAttributes) {

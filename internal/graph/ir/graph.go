@@ -5,6 +5,7 @@ package ir
 
 import (
 	"fmt"
+	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -95,11 +96,30 @@ func (g *Graph) Producer(v ValueID) *Node {
 	return &g.Nodes[g.Values[v].Producer]
 }
 
+// Stored is the initializer of v, or the tensor in the Constant node that makes it. It is nil for any other value.
+func (g *Graph) Stored(v ValueID) *onnxpb.Tensor {
+	if v == None {
+		return nil
+	}
+	if n := g.Producer(v); n != nil && n.IsConstant() {
+		return n.Attribute("value").GetT()
+	}
+	return g.Values[v].Dense
+}
+
 // Input is the operand at a position, or None if it is omitted.
 func (n *Node) Input(position int) ValueID { return at(n.Inputs, position) }
 
 // Output is the result at a position, or None if it is omitted.
 func (n *Node) Output(position int) ValueID { return at(n.Outputs, position) }
+
+// Results lists the outputs that are not omitted. The caller must not change them.
+func (n *Node) Results() []ValueID {
+	if !slices.Contains(n.Outputs, None) {
+		return n.Outputs
+	}
+	return slices.DeleteFunc(slices.Clone(n.Outputs), func(v ValueID) bool { return v == None })
+}
 
 func at(ids []ValueID, position int) ValueID {
 	if position >= len(ids) {

@@ -43,8 +43,8 @@ func (g *Graph) Lifetimes(run Run) []Lifetime {
 		} else {
 			extend(n.Reads, position)
 		}
-		for _, v := range n.Outputs {
-			if v != None && !n.IsConstant() {
+		for _, v := range n.Results() {
+			if !n.IsConstant() {
 				begin(v, position)
 			}
 		}

@@ -3,7 +3,6 @@ package ir
 import (
 	"errors"
 	"fmt"
-	"iter"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -71,25 +70,25 @@ func (m *Model) Callee(n *Node) *Function {
 	return m.functions[functionKey{n.Domain, n.Op, n.Proto.GetOverload()}]
 }
 
-// Graphs yields the main graph, the functions and all their bodies.
-func (m *Model) Graphs() iter.Seq[*Graph] {
-	return func(yield func(*Graph) bool) {
-		queue := []*Graph{m.Graph}
-		for _, f := range m.Functions {
-			queue = append(queue, f.Graph)
-		}
-		for next := 0; next < len(queue); next++ {
-			g := queue[next]
-			if !yield(g) {
-				return
-			}
-			for i := range g.Nodes {
-				for _, body := range g.Nodes[i].Bodies {
-					queue = append(queue, body.Graph)
-				}
+// Graphs lists the main graph, the functions and all their bodies.
+func (m *Model) Graphs() []*Graph {
+	graphs := []*Graph{m.Graph}
+	for _, f := range m.Functions {
+		graphs = append(graphs, f.Graph)
+	}
+	return withBodies(graphs...)
+}
+
+// withBodies adds to some graphs the bodies of their nodes, at any depth.
+func withBodies(graphs ...*Graph) []*Graph {
+	for next := 0; next < len(graphs); next++ {
+		for i := range graphs[next].Nodes {
+			for _, body := range graphs[next].Nodes[i].Bodies {
+				graphs = append(graphs, body.Graph)
 			}
 		}
 	}
+	return graphs
 }
 
 // Walk visits n and every node in its bodies and in the functions that they call, at any depth.
@@ -122,14 +121,9 @@ func (m *Model) callHeight(f *Function, heights map[*Function]int, depth int) (i
 		return 0, errCallsTooDeep
 	}
 	height := 1
-	graphs := []*Graph{f.Graph}
-	for next := 0; next < len(graphs); next++ {
-		for i := range graphs[next].Nodes {
-			n := &graphs[next].Nodes[i]
-			for _, body := range n.Bodies {
-				graphs = append(graphs, body.Graph)
-			}
-			if callee := m.Callee(n); callee != nil {
+	for _, g := range withBodies(f.Graph) {
+		for i := range g.Nodes {
+			if callee := m.Callee(&g.Nodes[i]); callee != nil {
 				below, err := m.callHeight(callee, heights, depth+1)
 				if err != nil || below >= MaxNesting {
 					return 0, errCallsTooDeep

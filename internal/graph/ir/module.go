@@ -63,19 +63,13 @@ func (n *Node) metadata(key string) string {
 		}
 		if number == nodeMetadataField && wireType == protowire.BytesType {
 			encoded, _ := protowire.ConsumeBytes(fields[protowire.SizeTag(number):])
-			if value, found := entryValue(encoded, key); found {
-				return value
+			var entry onnxpb.Entry
+			err := proto.Unmarshal(encoded, &entry)
+			if err == nil && entry.GetKey() == key {
+				return entry.GetValue()
 			}
 		}
 		fields = fields[length:]
 	}
 	return ""
-}
-
-func entryValue(encoded []byte, key string) (value string, found bool) {
-	var entry onnxpb.Entry
-	if err := proto.Unmarshal(encoded, &entry); err != nil {
-		return "", false
-	}
-	return entry.GetValue(), entry.GetKey() == key
 }

@@ -38,10 +38,8 @@ func (v View) From(id int64) graph.Nodes {
 		return graph.Empty
 	}
 	var readers []NodeID
-	for _, result := range v.g.Nodes[id].Outputs {
-		if result != None {
-			readers = append(readers, v.g.Values[result].Readers...)
-		}
+	for _, result := range v.g.Nodes[id].Results() {
+		readers = append(readers, v.g.Values[result].Readers...)
 	}
 	return ordered(readers)
 }

@@ -14,7 +14,7 @@ import (
 // checkRepeats fails unless the initializers that share a name hold the same elements. Merging models leaves such
 // repeats behind, and runtimes accept them.
 func checkRepeats(file *onnxfile.File, built *ir.Model) error {
-	for g := range built.Graphs() {
+	for _, g := range built.Graphs() {
 		for _, repeat := range g.Repeats {
 			v, _ := g.Lookup(repeat.GetName())
 			first := g.Values[v].Dense

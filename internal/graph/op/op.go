@@ -2,6 +2,15 @@
 //
 // A record says what kind of operator it is. Rules that belong to one algorithm (shapes, tiling, training) stay with
 // that algorithm, in a [Rules] table.
+//
+// # Adding an operator
+//
+//  1. Give it a record in standard.go or vendors.go. Its traits, listed in traits.go, are all that the meter, fused
+//     units, training, host placement and the targets' warnings need. A product also names the operand that holds its
+//     weights, and a formula from work.go. FusedConv shows all three steps.
+//  2. Give it a shape rule in one of package shape's ops_*.go files, and an example in an examples_*_test.go. A test
+//     fails for a rule without an example, and another runs the example in ONNX Runtime.
+//  3. If it can be tiled and is not elementwise, give it a rule in package tile. Without one it is left whole.
 package op
 
 import (

@@ -59,12 +59,11 @@ var standard = family{
 
 	"ImageDecoder NonMaxSuppression NonZero StringNormalizer StringSplit Unique": {Traits: SizeFromData},
 
-	"If Loop Scan": {Traits: ControlFlow},
-	"SequenceMap":  {Traits: ControlFlow | Container},
+	"If Loop Scan SequenceMap": {Traits: ControlFlow},
 
-	"Optional OptionalHasElement SequenceEmpty SequenceLength": {Traits: Container},
+	"Optional OptionalHasElement SequenceEmpty SequenceLength": {},
 	`ConcatFromSequence OptionalGetElement SequenceAt SequenceConstruct SequenceErase SequenceInsert
-	 SplitToSequence`: {Traits: Container | MovesData},
+	 SplitToSequence`: {Traits: MovesData},
 
 	`AffineGrid BitCast BlackmanWindow Col2Im Constant ConstantOfShape CumProd CumSum Det DFT GeGLU GridSample
 	 HammingWindow HannWindow Hardmax LogCumSumExp LogSoftmax MaxRoiPool MaxUnpool MelWeightMatrix
@@ -73,11 +72,9 @@ var standard = family{
 }
 
 var traditionalML = family{
-	"CastMap DictVectorizer ZipMap": {Traits: Container},
-
-	`ArrayFeatureExtractor Binarizer CategoryMapper FeatureVectorizer Imputer LabelEncoder LinearClassifier
-	 LinearRegressor Normalizer OneHotEncoder Scaler SVMClassifier SVMRegressor TreeEnsemble TreeEnsembleClassifier
-	 TreeEnsembleRegressor`: {},
+	`ArrayFeatureExtractor Binarizer CastMap CategoryMapper DictVectorizer FeatureVectorizer Imputer LabelEncoder
+	 LinearClassifier LinearRegressor Normalizer OneHotEncoder Scaler SVMClassifier SVMRegressor TreeEnsemble
+	 TreeEnsembleClassifier TreeEnsembleRegressor ZipMap`: {},
 }
 
 var preview = family{

@@ -57,8 +57,6 @@ const (
 	SizeFromData
 	// ControlFlow runs graphs that its attributes hold.
 	ControlFlow
-	// Container makes or takes a sequence, an optional or a map.
-	Container
 	// InPlace is written over its first operand by ONNX Runtime on the CPU, if nothing else reads that.
 	InPlace
 )

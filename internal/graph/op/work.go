@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/graph/attr/einsum"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
 // Use is what a count of multiply-adds needs to know of a node. An omitted operand or result has the shape nil.
@@ -42,37 +43,34 @@ func Plus(terms ...int64) (sum int64) {
 }
 
 // elements is 0 for an omitted tensor.
-func elements(dims []int64) int64 {
-	if dims == nil {
+func elements(shape []int64) int64 {
+	if shape == nil {
 		return 0
 	}
-	return Times(dims...)
+	return Times(shape...)
 }
 
 // size is the length of an axis, counted from the end if negative. It is 0 if there is no such axis.
-func size(dims []int64, axis int) int64 {
-	if axis < 0 {
-		axis += len(dims)
-	}
-	if axis < 0 || axis >= len(dims) {
+func size(shape []int64, axis int64) int64 {
+	if !dims.HasAxis(axis, len(shape)) {
 		return 0
 	}
-	return dims[axis]
+	return shape[dims.Axis(axis, len(shape))]
 }
 
 // perRow is the number of elements in one slice along the first axis: one filter, or one expert's matrix.
-func perRow(dims []int64) int64 {
-	if len(dims) == 0 {
+func perRow(shape []int64) int64 {
+	if len(shape) == 0 {
 		return 0
 	}
-	return Times(dims[1:]...)
+	return Times(shape[1:]...)
 }
 
 func matMulWork(u Use) int64 { return Times(elements(u.Out(0)), size(u.In(0), -1)) }
 
 // gemmWork is for products that may transpose their first operand.
 func gemmWork(u Use) int64 {
-	a, inner := u.In(0), -1
+	a, inner := u.In(0), int64(-1)
 	if len(a) > 1 && u.Int("transA", 0) != 0 {
 		inner = -2
 		if u.Int("transBatchA", 0) != 0 {
@@ -109,7 +107,7 @@ func expertsWork(quantized bool, matrices ...int) Work {
 }
 
 // tokens is the number of vectors along the last axis.
-func tokens(dims []int64) int64 { return Times(dims[:max(len(dims)-1, 0)]...) }
+func tokens(shape []int64) int64 { return Times(shape[:max(len(shape)-1, 0)]...) }
 
 // einsumWork multiplies the operands from left to right, two at a time, as runtimes do.
 func einsumWork(u Use) (work int64) {

@@ -3,6 +3,7 @@ package shape
 import (
 	"cmp"
 	"errors"
+	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
@@ -54,7 +55,8 @@ func (c *call) visit(s *scope, inputs []Info, ownsInputs bool) pass {
 		s.steps = max(s.steps-graphSteps(g), 0)
 	}
 	if s.steps == 0 {
-		return givenUp(len(g.Outputs), c.newGap(UnreadableValue, tooMuchWork))
+		gap := c.newGap(UnreadableValue, tooMuchWork)
+		return pass{inner: Inner{Gap: gap}, outputs: slices.Repeat([]Info{{Gap: gap}}, len(g.Outputs))}
 	}
 	if len(inputs) != len(g.Inputs) {
 		return pass{err: errors.New("its operands do not match the inputs of its body")}
@@ -80,19 +82,9 @@ func (c *call) visit(s *scope, inputs []Info, ownsInputs bool) pass {
 	return p
 }
 
-func givenUp(outputs int, gap *Gap) pass {
-	p := pass{inner: Inner{Gap: gap}, outputs: make([]Info, outputs)}
-	for i := range p.outputs {
-		p.outputs[i].Gap = gap
-	}
-	return p
-}
-
 // keep counts a pass towards the node's memory, or makes its failure the node's.
 func (c *call) keep(p pass) bool {
-	if p.err != nil && c.ok() {
-		c.err = p.err
-	}
+	c.accept(p.err)
 	c.inner = cmp.Or(c.inner, &Inner{})
 	c.inner.widen(p.inner)
 	return c.ok()

@@ -229,9 +229,6 @@ func (c *call) sketch(dims ...int64) {
 	}
 }
 
-// sketchRank is sketch for a result of which only the rank is known.
-func (c *call) sketchRank(rank int) { c.sketch(dims.Repeat(Open, rank)...) }
-
 func (c *call) setType(i int, t dtype.Type) {
 	if i < len(c.out) {
 		c.out[i].DType = t

@@ -41,8 +41,8 @@ func (s *scope) reconcile(c *call, id ir.ValueID) error {
 	case isSettled:
 		return errStatic(name, given, v.Dims)
 	case id == c.node.Output(0) && c.pattern != nil && !slices.EqualFunc(c.pattern, given, matches):
-		return text.Messagef("%s gives %s the shape %s, but %s makes it %s; only an N can change", option.Shapes,
-			text.Quote(name), words(given), c.node, pattern(c.pattern))
+		return text.Messagef("%s gives %s the shape %s, but %s makes it %s; only an N can change",
+			option.Shapes, text.Quote(name), words(given), c.node, pattern(c.pattern))
 	case v.Bounded || c.bounded || v.Gap != nil && v.Gap.Cause == DependsOnData:
 		return s.fill(c, id, given, fromBound)
 	}

@@ -16,19 +16,6 @@ func (c *call) data(i int) []int64 {
 
 func (c *call) resultDims() []int64 { return c.out[c.result].Dims }
 
-// pick fills the result from source. It returns nil if an offset is out of range.
-func (c *call) pick(source []int64, offsetOf func(at []int64) int64) []int64 {
-	result := make([]int64, dims.Count(c.resultDims()))
-	for i, at := range strided.Positions(c.resultDims()) {
-		offset := offsetOf(at)
-		if offset < 0 || offset >= int64(len(source)) {
-			return nil
-		}
-		result[i] = source[offset]
-	}
-	return result
-}
-
 // stretched is an operand broadcast to the shape of the result.
 func (c *call) stretched(i int) []int64 {
 	dims, to := c.dims(i), c.resultDims()
@@ -84,15 +71,14 @@ func evalConcat(c *call) []int64 {
 	return result
 }
 
+// evalTile puts an axis of length 1 before each axis of the operand, and stretches it to the number of repeats.
 func evalTile(c *call) []int64 {
-	x := c.dims(0)
-	steps := strided.Dense(x).Strides
-	return c.pick(c.data(0), func(at []int64) (offset int64) {
-		for axis := range at {
-			offset += at[axis] % x[axis] * steps[axis]
-		}
-		return offset
-	})
+	var once, repeated []int64
+	for axis, length := range c.dims(0) {
+		once = append(once, 1, length)
+		repeated = append(repeated, c.resultDims()[axis]/length, length)
+	}
+	return strided.Pick(c.data(0), strided.Dense(once).Broadcast(repeated))
 }
 
 func evalPad(c *call) []int64 {
@@ -104,17 +90,20 @@ func evalPad(c *call) []int64 {
 		filler = c.data(2)[0]
 	}
 	before, _, _ := attr.Pads(c, len(x)) // the rule has accepted them
-	source, steps := slices.Concat(c.data(0), []int64{filler}), strided.Dense(x).Strides
-	return c.pick(source, func(at []int64) (offset int64) {
-		for axis := range at {
-			i := at[axis] - before[axis]
-			if i < 0 || i >= x[axis] {
-				return int64(len(source) - 1)
+	elements, source := c.data(0), strided.Dense(x)
+	elementAt := func(at []int64) int64 {
+		for axis, length := range x {
+			if i := at[axis] - before[axis]; i < 0 || i >= length {
+				return filler
 			}
-			offset += i * steps[axis]
 		}
-		return offset
-	})
+		return elements[source.At(at)-source.At(before)]
+	}
+	result := make([]int64, dims.Count(c.resultDims()))
+	for i, at := range strided.Positions(c.resultDims()) {
+		result[i] = elementAt(at)
+	}
+	return result
 }
 
 func evalTrilu(c *call) []int64 {

@@ -93,7 +93,7 @@ func newMainScope(m *ir.Model, opts Options) *scope {
 	for _, v := range opts.Fed {
 		in.fed[v] = true
 	}
-	for g := range m.Graphs() {
+	for _, g := range m.Graphs() {
 		in.steps += 4 * graphSteps(g)
 	}
 	return &scope{inference: in, graph: m.Graph, opsets: m.Opsets, values: make([]Info, len(m.Graph.Values))}

@@ -27,18 +27,18 @@ func (e *UnboundError) Error() string { return e.Unwrap().Error() }
 
 // Unwrap leads to the message, which holds the options that it names.
 func (e *UnboundError) Unwrap() error {
-	var flags []*text.Message
+	var settings []*text.Message
 	for _, name := range e.Dims {
-		flags = append(flags, assignment(option.Dims, name, "N"))
+		settings = append(settings, assignment(option.Dims, name, "N"))
 	}
 	for _, name := range e.Inputs {
-		flags = append(flags, assignment(option.Shapes, name, cmp.Or(e.patterns[name], "NxNx...")))
+		settings = append(settings, assignment(option.Shapes, name, cmp.Or(e.patterns[name], "NxNx...")))
 	}
-	return text.Messagef("the model's inputs have unbound dimensions; set them, with a number for each N: %s", text.JoinMessages(flags, " "))
+	return text.Messagef("the model's inputs have unbound dimensions; set them, with a number for each N: %s", text.JoinMessages(settings, " "))
 }
 
-func assignment(to option.Option, name, value string) *text.Message {
-	return text.Messagef("%s %s", to, text.ShellWord(text.Shorten(name, 200)+"="+value))
+func assignment(setting option.Option, name, value string) *text.Message {
+	return text.Messagef("%s %s", setting, text.ShellWord(text.Shorten(name, 200)+"="+value))
 }
 
 // Symbols lists the symbolic dimensions of the inputs of m, in order of appearance.
@@ -140,8 +140,8 @@ func (s *scope) bindSymbols(input *ir.Value) error {
 		return nil
 	}
 	if !fits(declared, given) {
-		return text.Messagef("%s gives input %s the shape %s, but the model fixes it as %s; only an N can change", option.Shapes,
-			text.Quote(input.Name), words(given), newSymbols(nil).pattern(declared))
+		return text.Messagef("%s gives input %s the shape %s, but the model fixes it as %s; only an N can change",
+			option.Shapes, text.Quote(input.Name), words(given), newSymbols(nil).pattern(declared))
 	}
 	for i, d := range declared.GetDim() {
 		name := d.GetDimParam()
@@ -149,8 +149,8 @@ func (s *scope) bindSymbols(input *ir.Value) error {
 			continue
 		}
 		if size, bound := s.symbols.bound[name]; bound && size != given[i] {
-			return text.Messagef("%s gives dimension %s of input %s the size %d, but it is %d elsewhere; make them agree", option.Shapes,
-				text.Quote(name), text.Quote(input.Name), given[i], size)
+			return text.Messagef("%s gives dimension %s of input %s the size %d, but it is %d elsewhere; make them agree",
+				option.Shapes, text.Quote(name), text.Quote(input.Name), given[i], size)
 		}
 		s.symbols.bound[name] = given[i]
 	}

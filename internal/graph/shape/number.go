@@ -13,9 +13,10 @@ func IsEvaluable(t dtype.Type) bool {
 	return t == dtype.Bool || t.IsInteger() && t.Bits() >= 8 || t.IsFloat() && t.Bits() >= 16
 }
 
-// decode turns little-endian bytes into elements. It returns nil if one cannot be represented.
+// decode turns little-endian bytes into elements. An integer of less than a byte takes the low bits of one.
+// It returns nil if an element cannot be represented.
 func decode(t dtype.Type, raw []byte) []int64 {
-	width, isFloat := t.Bits()/8, t.IsFloat()
+	width, isFloat := (t.Bits()+7)/8, t.IsFloat()
 	elements := make([]int64, len(raw)/width)
 	for i := range elements {
 		var bits uint64
@@ -44,10 +45,6 @@ func Number(t *onnxpb.Tensor, read func(*onnxpb.Tensor) ([]byte, error)) (float6
 	raw, err := read(t)
 	if err != nil || len(raw) != (elementType.Bits()+7)/8 {
 		return 0, false
-	}
-	if !IsEvaluable(elementType) { // it takes the low bits of a byte
-		element, _ := wrap(elementType, int64(raw[0]))
-		return float64(element), true
 	}
 	elements := decode(elementType, raw)
 	if elements == nil {

@@ -72,15 +72,8 @@ func (c *call) ints(i int) []int64 {
 
 // floats is like elements, and converts integers.
 func (c *call) floats(i int) []float64 {
-	elements := c.elements(i)
-	floats := make([]float64, len(elements))
-	for j, e := range elements {
-		floats[j] = float64(e)
-		if c.typeOf(i).IsFloat() {
-			floats[j] = ToFloat(e)
-		}
-	}
-	return floats
+	operand := Array{DType: c.typeOf(i), Elements: c.elements(i)}
+	return operand.Floats()
 }
 
 func (c *call) int(i int) int64     { return only(c, i, c.ints(i)) }

@@ -159,9 +159,7 @@ func (c *call) unstacked(v Info, along int64) Info {
 
 // sized measures a tensor that is not itself a result.
 func (c *call) sized(v Info) Info {
-	if err := c.scope.measure(&v); err != nil {
-		c.fail("%w", err)
-	}
+	c.accept(c.scope.measure(&v))
 	return v
 }
 
@@ -190,7 +188,7 @@ func scan(c *call) {
 	}
 	x := c.atLeast(first+states, first+1)
 	steps := x[first+c.axis(axes[0], len(x)-first)]
-	c.repeatWork(steps, op.Times(x[:first]...))
+	c.inner.MACs = op.Times(c.inner.MACs, steps, op.Times(x[:first]...))
 	bounded, outputAxes := c.bounded, c.attrList("scan_output_axes", len(g.Outputs)-states, 0)
 	c.bounded = false
 	for i, v := range p.outputs {

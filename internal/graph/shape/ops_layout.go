@@ -38,7 +38,7 @@ func (c *call) asShape(dims []int64) []int64 {
 
 func reshape(c *call) {
 	if c.has(1) && len(c.in[1].Dims) == 1 && !c.in[1].Bounded && c.in[1].contents == nil && c.in[1].Dims[0] <= ir.MaxRank {
-		c.sketchRank(int(c.in[1].Dims[0]))
+		c.sketch(dims.Repeat(Open, int(c.in[1].Dims[0]))...) // only the rank is known
 	}
 	target := c.asShape(c.list("shape", 1))
 	copies := slices.Contains(target, 0) && !c.flag("allowzero")

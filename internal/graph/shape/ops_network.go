@@ -18,7 +18,7 @@ var networkOps = family{
 	"RMSNormalization":   {infer: typedAs(1, same)},
 
 	"RNN GRU LSTM": {infer: recurrent},
-	"GRUUnit":      {infer: like(0)},
+	"GRUUnit":      {infer: same},
 	"Attention":    {infer: since(23, attention)},
 
 	"NegativeLogLikelihoodLoss SoftmaxCrossEntropyLoss": {infer: loss},

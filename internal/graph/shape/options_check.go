@@ -39,7 +39,7 @@ func checkNames(m *ir.Model, opts Options) error {
 
 func declaredSymbols(m *ir.Model) map[string]bool {
 	names := map[string]bool{}
-	for g := range m.Graphs() {
+	for _, g := range m.Graphs() {
 		for i := range g.Values {
 			for _, d := range tensorType(g.Values[i].Declared.GetType()).GetShape().GetDim() {
 				names[d.GetDimParam()] = true
@@ -56,29 +56,35 @@ func declaredSymbols(m *ir.Model) map[string]bool {
 }
 
 func checkTensorName(m *ir.Model, name string, given []int64) error {
-	if id, ok := m.Graph.Lookup(name); ok && m.Graph.Values[id].Origin == ir.Weight {
+	id, inMain := m.Graph.Lookup(name)
+	if inMain && m.Graph.Values[id].Origin == ir.Weight {
 		if dims := stored(m.Graph.Values[id].Dense, m.Graph.Values[id].Sparse).Dims; !slices.Equal(dims, given) {
 			return errStatic(name, given, dims)
 		}
 	}
-	for g := range m.Graphs() {
-		if _, ok := g.Lookup(name); ok {
-			return nil
-		}
+	if inMain || hasTensor(m.Graphs(), name) {
+		return nil
 	}
 	var names, inputs []string
 	for i := range m.Graph.Values {
 		names = append(names, m.Graph.Values[i].Name)
 	}
 	if nearest := text.Nearest(name, names, 3); len(nearest) > 0 {
-		return text.Messagef("%s names %s, but the model has no such tensor; the nearest names are %s", option.Shapes,
-			text.Quote(name), text.List(nearest, 3))
+		return text.Messagef("%s names %s, but the model has no such tensor; the nearest names are %s",
+			option.Shapes, text.Quote(name), text.List(nearest, 3))
 	}
 	for _, id := range m.Graph.Inputs {
 		inputs = append(inputs, m.Graph.Values[id].Name)
 	}
-	return text.Messagef("%s names %s, but the model has no such tensor; its inputs are %s", option.Shapes,
-		text.Quote(name), cmp.Or(text.List(inputs, 10), "none"))
+	return text.Messagef("%s names %s, but the model has no such tensor; its inputs are %s",
+		option.Shapes, text.Quote(name), cmp.Or(text.List(inputs, 10), "none"))
+}
+
+func hasTensor(graphs []*ir.Graph, name string) bool {
+	return slices.ContainsFunc(graphs, func(g *ir.Graph) bool {
+		_, found := g.Lookup(name)
+		return found
+	})
 }
 
 func errNoTensor(name string) error {
@@ -86,27 +92,16 @@ func errNoTensor(name string) error {
 }
 
 func errStatic(name string, given, dims []int64) error {
-	return text.Messagef("%s gives %s the shape %s, but it is always %s; leave that out", option.Shapes,
-		text.Quote(name), words(given), words(dims))
+	return text.Messagef("%s gives %s the shape %s, but it is always %s; leave that out",
+		option.Shapes, text.Quote(name), words(given), words(dims))
 }
 
 // Applicable returns opts without the dimensions and tensors that m lacks, for a model that a pass has rewritten.
 func Applicable(m *ir.Model, opts Options) Options {
-	dims, shapes := map[string]int64{}, map[string][]int64{}
-	if len(opts.Dims) > 0 {
-		for name := range declaredSymbols(m) {
-			if size, given := opts.Dims[name]; given {
-				dims[name] = size
-			}
-		}
-	}
-	for name, given := range opts.Shapes {
-		for g := range m.Graphs() {
-			if _, found := g.Lookup(name); found {
-				shapes[name] = given
-			}
-		}
-	}
-	opts.Dims, opts.Shapes = dims, shapes
+	declared, graphs := declaredSymbols(m), m.Graphs()
+	opts.Dims = maps.Clone(opts.Dims)
+	maps.DeleteFunc(opts.Dims, func(name string, _ int64) bool { return !declared[name] })
+	opts.Shapes = maps.Clone(opts.Shapes)
+	maps.DeleteFunc(opts.Shapes, func(name string, _ []int64) bool { return !hasTensor(graphs, name) })
 	return opts
 }

@@ -131,7 +131,7 @@ func TestRules(t *testing.T) {
 func TestEveryOperatorHasAnExample(t *testing.T) {
 	missing := maps.Clone(catalogue())
 	for _, e := range allExamples() {
-		for g := range must(ir.Build(e.model())).Graphs() {
+		for _, g := range must(ir.Build(e.model())).Graphs() {
 			for _, n := range g.Nodes {
 				delete(missing, n.OpName())
 			}

@@ -200,14 +200,15 @@ func (c *call) explain(err error) error {
 			operands = append(operands, words(v.Dims))
 		}
 	}
-	subject, remedy := c.node.String(), text.Messagef("check the model and the sizes given to %s and %s", option.Dims, option.Shapes)
+	subject := c.node.String()
 	if len(operands) > 0 {
 		subject += " on " + strings.Join(operands, ", ")
 	}
+	remedy := text.Messagef("check the model and the sizes given to %s and %s", option.Dims, option.Shapes)
 	if c.bounded {
 		remedy = text.Messagef("these sizes rest on the bounds given to %s, so give bounds that a real run could reach together", option.Shapes)
 	}
-	return nodeError{fmt.Errorf("%s: %w; %w", subject, err, remedy)}
+	return nodeError{text.Messagef("%s: %w; %s", subject, err, remedy)}
 }
 
 // words is a shape or a list of integers, short enough for a message.

@@ -1,23 +1,14 @@
 package shape
 
-import "github.com/onnxcut/onnxcut/internal/graph/op"
-
 // multiplyAdds counts the work of a node that has been inferred, with that of its bodies.
 func (c *call) multiplyAdds() int64 {
-	if c.inner != nil && c.node.Operator.Work == nil {
+	if work := c.node.Operator.Work; work != nil {
+		return work(inferredNode{c})
+	}
+	if c.inner != nil {
 		return c.inner.MACs
 	}
-	if c.node.Operator.Work == nil {
-		return 0
-	}
-	return c.node.Operator.Work(inferredNode{c})
-}
-
-// repeatWork counts the work of a body once for each time that it runs.
-func (c *call) repeatWork(times ...int64) {
-	if c.inner != nil {
-		c.inner.MACs = op.Times(c.inner.MACs, op.Times(times...))
-	}
+	return 0
 }
 
 // inferredNode shows a call to the table of operators.

@@ -94,9 +94,7 @@ func Summarize(m *onnxio.Model, measure cost.Measure) *Findings {
 
 func newFindings(m *onnxio.Model, opts Options) *Findings {
 	core := model.Of(m)
-	f := &Findings{Options: opts, Model: m, Dims: core.Dims, Nodes: len(core.Graph.Nodes), Usage: cost.Of(m), core: core}
-	f.Unsized = m.CheckSizes()
-	return f
+	return &Findings{Options: opts, Model: m, Dims: core.Dims, Nodes: len(core.Graph.Nodes), Usage: cost.Of(m), Unsized: m.CheckSizes(), core: core}
 }
 
 func (f *Findings) measure(ctx context.Context, m *Measured) {

@@ -115,7 +115,7 @@ func (f *Findings) FitSentences() []string {
 	}
 	sentences := []string{answer + "."}
 	if fitted.Refusal != nil {
-		reason, _, _ := strings.Cut(strings.TrimPrefix(fitted.Refusal.Error(), text.Safe(f.Model.Path())+": "), "; ")
+		reason, _, _ := strings.Cut(strings.TrimPrefix(text.InFlags(fitted.Refusal), text.Safe(f.Model.Path())+": "), "; ")
 		opening := fmt.Sprintf("The model does not accept %d", fitted.Value+1)
 		if fitted.Next == 0 {
 			opening = fmt.Sprintf("The model sets that limit, not the cap: to go further, export it for a larger %s. At %d", dim, fitted.Value+1)

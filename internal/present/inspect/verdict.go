@@ -31,7 +31,7 @@ func (f *Findings) Verdict() string {
 			text.Bytes(u.Weights), text.Bytes(u.Peak))
 	case measure == cost.Peak && u.Peak > u.Weights && f.Peak != nil:
 		return fmt.Sprintf("Activations, not weights, take the memory by the peak measure: %s at the peak, against %s of weights. %s",
-			text.Bytes(u.Peak), text.Bytes(u.Weights), f.peakSentence())
+			text.Bytes(u.Peak), text.Bytes(u.Weights), f.largestShare(heaviest(f.Peak.Live), f.Peak.Inner, u.Peak, "peak"))
 	case measure == cost.Peak:
 		return fmt.Sprintf("Weights take the memory by the peak measure: %s, against %s of activations at the peak.",
 			text.Bytes(u.Weights), text.Bytes(u.Peak))
@@ -77,10 +77,6 @@ func (f *Findings) totalSentence() string {
 		inner += body.Total
 	}
 	return f.largestShare(f.Dominant, inner, f.Usage.Total, "total")
-}
-
-func (f *Findings) peakSentence() string {
-	return f.largestShare(heaviest(f.Peak.Live), f.Peak.Inner, f.Usage.Peak, "peak")
 }
 
 // largestShare words the heaviest group of a whole, unless most of that lies inside nodes.
@@ -217,7 +213,8 @@ func Source(g cost.Group, width int) string {
 	}
 	listed := text.Shorten(g.Ops[0], width)
 	for i, op := range g.Ops[1:] {
-		if op = text.Safe(op); len(listed)+len(op)+6 > width {
+		op = text.Safe(op)
+		if len(listed)+len(op)+6 > width {
 			return fmt.Sprintf("%s +%d", listed, len(g.Ops)-1-i)
 		}
 		listed += ", " + op

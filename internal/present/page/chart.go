@@ -186,26 +186,22 @@ func (c *chart) scale() {
 
 func (c *chart) depth(bytes int64) string { return percent(c.ceiling-bytes, c.ceiling) }
 
-// steps draws values as a stair from the left edge.
-func (c *chart) steps(values []int64) string {
-	var path strings.Builder
+// area fills the room under values, which are drawn as a stair from the left edge.
+func (c *chart) area(values []int64) string {
+	if slices.Max(values) <= 0 {
+		return ""
+	}
+	var stair strings.Builder
 	y := func(i int) int { return c.height(values[i]) }
 	for i := range values {
 		if i == 0 || y(i) != y(i-1) {
-			fmt.Fprintf(&path, "V%d", y(i))
+			fmt.Fprintf(&stair, "V%d", y(i))
 		}
 		if i+1 == len(values) || y(i) != y(i+1) {
-			fmt.Fprintf(&path, "H%d", i+1)
+			fmt.Fprintf(&stair, "H%d", i+1)
 		}
 	}
-	return path.String()
-}
-
-func (c *chart) area(values []int64) string {
-	if !slices.ContainsFunc(values, func(v int64) bool { return v > 0 }) {
-		return ""
-	}
-	return fmt.Sprintf("M0 %d%sV%[1]dZ", plotHeight, c.steps(values))
+	return fmt.Sprintf("M0 %d%sV%[1]dZ", plotHeight, stair.String())
 }
 
 // line draws values as level strokes, with gaps where they are 0.

@@ -94,7 +94,8 @@ func newWiring(plan *partition.Plan, shown int, wires []report.Wire, pitch int) 
 			rise := int(float64(min(highestSkip, pitch*longest/3)) * math.Pow(float64(wire.To-wire.From)/float64(longest), 0.7))
 			control := -boxHalf - rise*4/3 // a cubic curve gets three quarters of the way to its control points
 			a.Class, a.Path = "skip", fmt.Sprintf("M%d %dC%[1]d %[3]d %d %[3]d %[4]d %d", from+5, -boxHalf, control, to-5, -boxHalf-1)
-			if w.Top = min(w.Top, -boxHalf-rise-20); w.Skips <= mostLabels && pitch >= labelPitch {
+			w.Top = min(w.Top, -boxHalf-rise-20)
+			if w.Skips <= mostLabels && pitch >= labelPitch {
 				a.Label, a.X, a.Y = text.Bytes(wire.Bytes), (from+to)/2, -boxHalf-rise-5
 			}
 		}
