@@ -199,11 +199,11 @@ func TestWarnings(t *testing.T) {
 func TestADilatedPoolWithSamePaddingIsOnlyAssumed(t *testing.T) {
 	for _, pool := range []string{"MaxPool", "AveragePool", "LpPool"} {
 		for attributes, differs := range map[string]bool{
-			"kernel_shape={3} dilations={2} auto_pad=SAME_UPPER": true,
-			"kernel_shape={3} dilations={2} auto_pad=SAME_LOWER": true,
-			"kernel_shape={1} dilations={2} auto_pad=SAME_UPPER": false,
-			"kernel_shape={3} auto_pad=SAME_UPPER":               false,
-			"kernel_shape={3} dilations={2} pads={2,2}":          false,
+			"kernel_shape=[3] dilations=[2] auto_pad=SAME_UPPER": true,
+			"kernel_shape=[3] dilations=[2] auto_pad=SAME_LOWER": true,
+			"kernel_shape=[1] dilations=[2] auto_pad=SAME_UPPER": false,
+			"kernel_shape=[3] auto_pad=SAME_UPPER":               false,
+			"kernel_shape=[3] dilations=[2] pads=[2,2]":          false,
 		} {
 			g, r := inferProgram(t, "y = "+pool+" f32[1,1,9] "+attributes+"; Relu y", Options{})
 			assert.Equal(t, "f32[1,1,9]", describeAll(r, g.Outputs), attributes)
