@@ -1,6 +1,6 @@
 """Hold a built onnxcut against the independent checks: outside_checks.py BINARY CHECKS_FOLDER NEWEST_PYTHON.
 
-NEWEST_PYTHON has the newest onnx package, whose operator tests are checked too.
+NEWEST_PYTHON has the newest onnx package, whose operator tests are checked too, and Qualcomm's compiler.
 """
 
 import csv
@@ -23,7 +23,8 @@ SMALL = {
     "unet_small": [],
 }
 TILED = {"vjepa2_long": "32MiB", "unet_small": "640KiB"}
-BUILT_CASES = ("faults", "adapt", "placement", "tiling", "balance", "hailo")
+BUILT_CASES = ("faults", "adapt", "placement", "tiling", "balance", "hailo", "soundness", "planner")
+QUALCOMM_CASES = ("chip",)
 
 Result = tuple[str, str | None]  # what was checked, and what is wrong with it
 
@@ -81,9 +82,12 @@ def scripted_checks(binary: str, checks: Path, newest_python: str) -> list[Calla
         return name, done.stdout + done.stderr if done.returncode else None
 
     shapes = checks / "tools/check_shapes.py"
-    case_files = sorted(path for path in (checks / "cases").glob("*.py") if path.stem in BUILT_CASES)
     return [
-        *(partial(check, f"cases of {path.stem}", path) for path in case_files),
+        *(
+            partial(check, f"cases of {name}", checks / f"cases/{name}.py", interpreter=newest_python)
+            for name in QUALCOMM_CASES
+        ),
+        *(partial(check, f"cases of {name}", checks / f"cases/{name}.py") for name in BUILT_CASES),
         partial(check, "shapes of the corpus", shapes, "corpus"),
         partial(check, "shapes of the operators", shapes, "operators"),
         partial(check, "shapes of the newest operators", shapes, "operators", interpreter=newest_python),
