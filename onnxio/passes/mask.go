@@ -25,7 +25,7 @@ func MaskFloor(floor float64) onnxio.Pass {
 			if err != nil || !(floor < 0 && floor >= mask.Huge) {
 				return fmt.Errorf("its floor is %s; give a negative number down to %g, such as -100", text.Quote(e.Argument("floor")), mask.Huge)
 			}
-			e.Describe("raised %s to %g", text.Count(mask.Run(e, floor), "mask value"), floor)
+			e.Describe("raised %s to %g; a row whose keys are all masked now acts as unmasked", text.Count(mask.Run(e, floor), "mask value"), floor)
 			return nil
 		}),
 		Preview: preview(func(e *rewrite.Editor) string {

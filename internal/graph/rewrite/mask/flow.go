@@ -4,6 +4,8 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/attr"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -17,6 +19,7 @@ type flow struct {
 	whole   []bool // by value: all its elements are whole numbers, as those of 1 - attention_mask are
 	escapes []bool // by value: something depends on how negative its huge elements are
 	masks   []bool // by value: it reaches a Softmax
+	turned  []bool // by value: a row along its last axis may not be one that the Softmax normalises
 	ends    []bool // by node: its result is the same for any number that masks
 
 	floor    float64
@@ -30,7 +33,7 @@ func traceFlow(e *rewrite.Editor, floor float64) *flow {
 	values := len(m.Graph.Values)
 	f := &flow{
 		e: e, m: m, ends: make([]bool, len(m.Graph.Nodes)),
-		whole: make([]bool, values), escapes: make([]bool, values), masks: make([]bool, values),
+		whole: make([]bool, values), escapes: make([]bool, values), masks: make([]bool, values), turned: make([]bool, values),
 		floor: floor, contents: map[ir.ValueID]contents{}, scores: map[ir.ValueID]bool{}, erased: map[ir.ValueID]bool{},
 	}
 	f.markWhole()
@@ -49,7 +52,8 @@ func (f *flow) passBack(id ir.NodeID) {
 	f.ends[id] = n.IsOp("Softmax") || n.Is(op.ReadsShape) || f.testsForZero(n)
 	switch {
 	case n.IsOp("Softmax") && n.Input(0) != ir.None:
-		f.masks[n.Input(0)] = true
+		f.masks[n.Input(0)] = f.holdsScores(n.Input(0))
+		f.turned[n.Input(0)] = f.turned[n.Input(0)] || !f.keepsRows(n)
 	case f.ends[id]:
 	case len(n.Bodies) > 0:
 		for _, v := range n.Reads {
@@ -63,8 +67,22 @@ func (f *flow) passBack(id ir.NodeID) {
 			carried := !anyOf(n.Outputs, f.escapes) && f.carries(n, position)
 			f.escapes[v] = f.escapes[v] || !carried
 			f.masks[v] = f.masks[v] || carried && anyOf(n.Outputs, f.masks)
+			f.turned[v] = f.turned[v] || carried && (anyOf(n.Outputs, f.turned) || !f.keepsRows(n))
 		}
 	}
+}
+
+// keepsRows reports whether n works on the rows along its operand's last axis, or passes them on whole.
+func (f *flow) keepsRows(n *ir.Node) bool {
+	before := dims.Padded(f.m.Info(n.Input(0)).Dims, 1)
+	last := len(before) - 1
+	switch {
+	case n.IsOp("Softmax"):
+		return f.m.Opset() < 13 || dims.Axis(n.Int("axis", -1), len(before)) == last
+	case n.IsOp("Transpose"):
+		return slices.Index(attr.Perm(n, len(before)), int64(last)) == last
+	}
+	return !n.Is(op.Rearranges) || before[last] == dims.Last(dims.Padded(f.m.Info(n.Output(0)).Dims, 1))
 }
 
 func anyOf(values []ir.ValueID, marked []bool) bool {

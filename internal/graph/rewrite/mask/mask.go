@@ -74,7 +74,7 @@ func (f *flow) uses(n *ir.Node) (positions []int) {
 		if v == ir.None || !f.m.IsWeight(v) || !f.m.Info(v).DType.IsFloat() || !f.carries(n, position) {
 			continue
 		}
-		if c := f.contentsOf(v); c.isMask && (!adds(n) || !c.masksWholeRow) {
+		if f.contentsOf(v).isMask && !f.mayCloseRow(n, position) {
 			positions = append(positions, position)
 		}
 	}

@@ -52,3 +52,32 @@ func TestAMaskHoldsHoweverLowTheScoresAre(t *testing.T) {
 		assert.InDeltaSlice(t, []float64{0.5, 0.5, 0}, rewritetest.Run(t, m, -120, -120, -119), 1e-6, name)
 	}
 }
+
+func TestAConstantThatMayCloseAWholeRowStays(t *testing.T) {
+	attr := onnxtest.Attr
+	added := func(b *onnxtest.Builder) string {
+		return b.Op("Add", "x", b.Initializer(onnxtest.FloatTensor([]int64{4}, 0, 0, -1e30, -1e30)))
+	}
+	for name, build := range map[string]func(b *onnxtest.Builder) string{
+		"another axis": func(b *onnxtest.Builder) string { return b.Op("Softmax", added(b), attr("axis", 0)) },
+		"transposed":   func(b *onnxtest.Builder) string { return b.Op("Softmax", b.Op("Transpose", added(b))) },
+		"reshaped":     func(b *onnxtest.Builder) string { return b.Op("Softmax", b.Op("Reshape", added(b), b.Ints(8, 2))) },
+		"a condition": func(b *onnxtest.Builder) string {
+			open := b.Initializer(rewrite.IntTensor(dtype.Bool, []int64{4, 1}, []int64{1, 1, 1, 0}))
+			return b.Op("Softmax", b.Op("Where", open, "x", b.Float(-1e30)))
+		},
+	} {
+		b := onnxtest.New(17)
+		b.Input("x", dtype.Float32, 4, 4)
+		b.Output(build(b))
+		m := rewritetest.Apply(t, b, func(e *rewrite.Editor) { assert.Zero(t, mask.Run(e, -100), name) })
+		assert.Contains(t, []float64{0.25, 0.5}, rewritetest.Run(t, m)[15], name)
+	}
+}
+
+func TestIntegerScoresAreNoMask(t *testing.T) {
+	b := onnxtest.New(17)
+	scores := b.Op("Cast", b.Input("x", dtype.Int32, 2), onnxtest.Attr("to", dtype.Float32))
+	b.Output(b.Op("Softmax", b.Op("Where", b.Input("open", dtype.Bool, 2), scores, b.Float(-1e30))))
+	rewritetest.Apply(t, b, func(e *rewrite.Editor) { assert.Zero(t, mask.Run(e, -100)) })
+}

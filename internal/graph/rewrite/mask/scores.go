@@ -15,10 +15,11 @@ import (
 
 // contents is what is kept of a constant, so that its readers need not load it again.
 type contents struct {
-	isMask        bool // some values are huge, and all others small beside the floor. A steady slope, as ALiBi's, is no mask
-	isBare        bool // it is a mask, or holds only small whole numbers
-	allHuge       bool
-	masksWholeRow bool // it leaves a Softmax no score to choose
+	isMask                  bool // some values are huge, and all others small beside the floor. A steady slope, as ALiBi's, is no mask
+	isBare                  bool // it is a mask, or holds only small whole numbers
+	allHuge                 bool
+	hasHugeRow              bool // along the last axis
+	hasFalseRow, hasTrueRow bool // likewise, for a condition
 }
 
 func describe(values []float64, lengths []int64, floor float64) contents {
@@ -30,7 +31,9 @@ func describe(values []float64, lengths []int64, floor float64) contents {
 	c := contents{isMask: fits && slices.ContainsFunc(values, isHuge), allHuge: isHuge(slices.Max(values))}
 	c.isBare = c.isMask || fits && !slices.ContainsFunc(values, func(x float64) bool { return x != math.Trunc(x) })
 	for row := range slices.Chunk(values, int(dims.Last(dims.Padded(lengths, 1)))) {
-		c.masksWholeRow = c.masksWholeRow || slices.Max(row) <= Huge
+		c.hasHugeRow = c.hasHugeRow || slices.Max(row) <= Huge
+		c.hasFalseRow = c.hasFalseRow || slices.Max(row) == 0
+		c.hasTrueRow = c.hasTrueRow || slices.Min(row) == 1
 	}
 	return c
 }
@@ -59,6 +62,20 @@ func (f *flow) load(v ir.ValueID) (*shape.Array, bool) {
 		return nil, false
 	}
 	return f.e.Load(stored)
+}
+
+// mayCloseRow reports whether the constants of n may mask every score of a row. A huge number makes such a row's
+// weights even, and the floor would not.
+func (f *flow) mayCloseRow(n *ir.Node, position int) bool {
+	c, turned := f.contentsOf(n.Input(position)), f.turned[n.Output(0)]
+	switch {
+	case adds(n) || !c.allHuge:
+		return turned || c.hasHugeRow
+	case n.IsOp("Where") && n.Input(0) != ir.None && f.m.IsWeight(n.Input(0)):
+		condition := f.contentsOf(n.Input(0))
+		return turned || position == 1 && condition.hasTrueRow || position == 2 && condition.hasFalseRow
+	}
+	return false
 }
 
 // holdsScores is false for a bare mask: a tensor that is made only of huge numbers and whole ones.
