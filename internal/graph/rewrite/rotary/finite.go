@@ -30,11 +30,11 @@ func (s infinities) mayHold(v ir.ValueID) bool {
 	switch n := m.Graph.Producer(v); {
 	case isStored && m.File.IsAtHand(stored):
 		values, _ := s.e.Floats(v)
-		holds = slices.ContainsFunc(values, isNotFinite)
+		holds = slices.ContainsFunc(values, mayOverflow)
 	case isStored, n == nil, n.Is(op.Multiplies | op.Softmax | op.Norm), n.IsOp("Sin"), n.IsOp("Cos"):
 	case n.IsOp("ConstantOfShape"):
 		value, ok := s.e.Load(n.Attribute("value").GetT())
-		holds = ok && slices.ContainsFunc(value.Floats(), isNotFinite)
+		holds = ok && slices.ContainsFunc(value.Floats(), mayOverflow)
 	default:
 		holds = n.IsOp("Log") || slices.ContainsFunc(n.Reads, s.mayHold)
 	}
@@ -42,4 +42,5 @@ func (s infinities) mayHold(v ir.ValueID) bool {
 	return holds
 }
 
-func isNotFinite(x float64) bool { return math.IsInf(x, 0) || math.IsNaN(x) }
+// mayOverflow also holds for a mask's huge number, which a sum or a cast makes infinite.
+func mayOverflow(x float64) bool { return math.IsNaN(x) || math.Abs(x) >= 65504 }

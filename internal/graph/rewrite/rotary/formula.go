@@ -3,6 +3,7 @@ package rotary
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
@@ -122,12 +123,17 @@ func (f formula) rotates() bool {
 		first, second := e.terms[0], e.terms[1]
 		switch {
 		case e.count == 1 && first.table == nil:
-		case e.count == 2 && first.table != nil && second.table != nil && pairs.join(first.position, second.position):
+		case e.count == 2 && areAngles(first.table, second.table) && pairs.join(first.position, second.position):
 		default:
 			return false
 		}
 	}
 	return pairs.isRotary(len(f))
+}
+
+// areAngles reports whether two tables can be cosines and sines. Two plain numbers only blend a row with its roll.
+func areAngles(a, b *table) bool {
+	return a != nil && b != nil && max(dims.Count(a.shape), dims.Count(b.shape)) > 1
 }
 
 // product is a row times a matrix with at most one entry in each column, and then times a row of factors.

@@ -59,3 +59,18 @@ func TestAnInfinityOfTheGraphDoesNotSpread(t *testing.T) {
 	b.Output(mixed(b, b.Op("Add", b.Input("x", dtype.Float32, 1, 4), mask), 2, 3, 0, 1))
 	assert.Equal(t, []float64{-28, math.Inf(1), 16, math.Inf(-1)}, rewritetest.Run(t, rewritetest.Apply(t, b, rewriteRotary)))
 }
+
+func TestABlendWithARollIsNoRotation(t *testing.T) {
+	b := onnxtest.New(17)
+	rolled := b.Op("Gather", b.Input("x", dtype.Float32, 1, 4), b.Ints(2, 3, 0, 1), onnxtest.Attr("axis", 1))
+	b.Output(b.Op("Add", b.Op("Mul", "x", b.Float(2)), b.Op("Mul", rolled, b.Float(3))))
+	closed := math.Inf(-1)
+	assert.Equal(t, []float64{11, closed, 9, closed}, rewritetest.Run(t, rewritetest.Apply(t, b, rewriteRotary), 1, 2, 3, closed))
+}
+
+func TestTwoMasksMayAddUpToAnInfinity(t *testing.T) {
+	b := onnxtest.New(17)
+	mask := b.Initializer(onnxtest.FloatTensor([]int64{4}, 0, 0, 0, -math.MaxFloat32))
+	b.Output(mixed(b, b.Op("Sum", b.Input("x", dtype.Float32, 1, 4), mask, mask), 2, 3, 0, 1))
+	assert.Equal(t, []float64{-28, math.Inf(1), 16, math.Inf(-1)}, rewritetest.Run(t, rewritetest.Apply(t, b, rewriteRotary)))
+}
