@@ -17,11 +17,12 @@ import (
 // traps look like work for a pass, which would change their results.
 var traps = []motif{
 	(*graph).shuffledMask, (*graph).placedMask, (*graph).halfNorm, (*graph).hiddenAxes, (*graph).overhangingPool, (*graph).sparseConv,
+	(*graph).sharedDefault, (*graph).staleShape,
 }
 
 func TestNoPassFallsIntoATrap(t *testing.T) {
 	runtime := orttest.Open(t)
-	for seed := range uint64(48) {
+	for seed := range uint64(96) {
 		t.Run(fmt.Sprint(seed), func(t *testing.T) {
 			g := newGraph(seed, 20)
 			g.Output(traps[seed%uint64(len(traps))](g).name)
@@ -81,4 +82,26 @@ func (g *graph) overhangingPool() value {
 func (g *graph) sparseConv() value {
 	return g.apply("Conv", g.input(1, 2, g.between(6, 8)), g.Weight(2, 2, 1), attr("strides", []int64{4}),
 		attr("auto_pad", choose(g, "SAME_UPPER", "SAME_LOWER")))
+}
+
+// sharedDefault has an input with a default. One reader computes with it, and the other may be folded or rewritten.
+func (g *graph) sharedDefault() value {
+	x, given := g.input(1, 2, 2), value{g.Weight(2, 2, 1), []int64{2, 2, 1}}
+	g.Input(given.name, dtype.Float32, 2, 2, 1)
+	other := choose(g, given, g.apply("Neg", given), g.apply("Identity", given), g.transpose(given, 1, 0, 2))
+	y := value{g.Op(choose(g, "Conv", "Mul"), x.name, other.name), x.dims}
+	return g.apply("Add", g.apply("Add", y, g.Op("Neg", g.Float(1))), given.name)
+}
+
+// staleShape has a value_info that is wrong, after an operator that we do not know.
+func (g *graph) staleShape() value {
+	x := value{g.fused("Trilu", nil, g.input(2, 3, 4).name).name, []int64{1, 3, 8}}
+	g.Graph.ValueInfo = append(g.Graph.ValueInfo, onnxtest.Declare(x.name, dtype.Float32, 1, 3, 8))
+	y := choose(g,
+		g.Op("Conv", x.name, g.Weight(3, 3, 3), attr("pads", []int64{1, 1})),
+		g.Op("Cast", g.Op("Shape", x.name), attr("to", dtype.Float32)),
+		g.Op("Slice", x.name, g.Ints(0), g.Ints(1)),
+		g.Op("Softmax", g.reshape(x, x.dims...).name),
+	)
+	return value{name: g.Op("ReduceL2", y, attr("keepdims", 0))}
 }

@@ -144,8 +144,9 @@ func requireSameValues(t *testing.T, runtime *ort.Runtime, before, after *onnxio
 	}
 	written := filepath.Join(t.TempDir(), "after.onnx")
 	require.NoError(t, after.Whole().WriteFile(t.Context(), written, nil))
-	got := evaluate(t, runtime, written, after.Inputs(), names)
-	for name, want := range evaluate(t, runtime, before.Path(), before.Inputs(), names) {
+	defaults := inputsWithDefaults(after)
+	got := evaluate(t, runtime, written, slices.Concat(after.Inputs(), defaults), names)
+	for name, want := range evaluate(t, runtime, before.Path(), slices.Concat(before.Inputs(), defaults), names) {
 		if got[name] != nil {
 			requireClose(t, name, want, got[name])
 		}
@@ -153,6 +154,16 @@ func requireSameValues(t *testing.T, runtime *ort.Runtime, before, after *onnxio
 	for _, output := range before.Outputs() {
 		require.Contains(t, got, output.Name)
 	}
+}
+
+// inputsWithDefaults are fed too, since a model that still lists one must follow another value for it.
+func inputsWithDefaults(m *onnxio.Model) (inputs []onnxio.Tensor) {
+	for _, v := range model.Of(m).Graph.Values {
+		if described, ok := m.Tensor(v.Name); ok && v.Listed {
+			inputs = append(inputs, described)
+		}
+	}
+	return inputs
 }
 
 // evaluate runs a file on seeded inputs, and returns those of the named tensors that it has.
@@ -175,9 +186,7 @@ func evaluate(t *testing.T, runtime *ort.Runtime, path string, inputs []onnxio.T
 
 	var feed []ort.Value
 	for _, input := range inputs {
-		if slices.ContainsFunc(present.Inputs(), func(other onnxio.Tensor) bool { return other.Name == input.Name }) {
-			feed = append(feed, ort.Value{Name: input.Name, Tensor: seededInput(input)})
-		}
+		feed = append(feed, ort.Value{Name: input.Name, Tensor: seededInput(input)})
 	}
 	require.NoError(t, session.Run(t.Context(), feed, outputs))
 	results := map[string]*tensor.Tensor{}
