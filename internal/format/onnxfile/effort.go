@@ -1,22 +1,54 @@
 package onnxfile
 
-import "github.com/onnxcut/onnxcut/internal/format/onnxpb"
+import (
+	"slices"
+	"sync"
 
-// LeastStep is what it costs to set up one computation, in bytes computed.
-const LeastStep = 4 << 10
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+)
 
-// RecipeWork is about how many bytes each reading of t computes. It is 0 unless t comes from Deferred.
-func (f *File) RecipeWork(t *onnxpb.Tensor) (bytes int64) {
-	if r, ok := f.storageOf(t).(*recipe); ok {
-		steps, _ := r.ingredients()
-		for _, step := range steps {
-			bytes += max(step.length, LeastStep)
-		}
-	}
-	return bytes
+// recentBytes bounds recentResults. It is twice the largest tensor that a pass computes.
+const recentBytes = 32 << 20
+
+// recentResults keeps what was computed last, so that writing every link of a chain computes each only once.
+type recentResults struct {
+	mutex   sync.Mutex
+	results map[*recipe][]byte
+	order   []*recipe // the oldest first
+	bytes   int64
 }
 
-// IsCheapToView reports whether a view of t is read in linear time. A view computes a deferred base anew, and reads
+// recentResults returns the store that all the recipes of f share.
+func (f *File) recentResults() *recentResults {
+	for _, s := range slices.Backward(f.storages) {
+		if r, ok := s.(*recipe); ok {
+			return r.recent
+		}
+	}
+	return &recentResults{results: map[*recipe][]byte{}}
+}
+
+// find is nil if the result is not kept.
+func (c *recentResults) find(r *recipe) []byte {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	return c.results[r]
+}
+
+func (c *recentResults) keep(r *recipe, result []byte) {
+	c.mutex.Lock()
+	defer c.mutex.Unlock()
+	c.results[r] = result
+	c.order = append(c.order, r)
+	c.bytes += r.length
+	for c.bytes > recentBytes {
+		c.bytes -= c.order[0].length
+		delete(c.results, c.order[0])
+		c.order = c.order[1:]
+	}
+}
+
+// IsCheapToView reports whether a view of t is read in linear time. A view may compute a deferred base anew, and reads
 // several times the bytes that it needs from a base that is a view itself.
 func (f *File) IsCheapToView(t *onnxpb.Tensor) bool {
 	const mostNested = 3

@@ -8,19 +8,20 @@ import (
 // Compute makes the packed elements of a tensor from those of its operands, which it must not change.
 type Compute func(operands [][]byte) ([]byte, error)
 
-// recipe is the storage of a small tensor that is computed from others each time that it is read.
+// recipe is the storage of a small tensor that is computed from others when it is read.
 type recipe struct {
 	file     *File
 	operands []*onnxpb.Tensor
 	compute  Compute
 	length   int64
 	missing  error // why an operand cannot be had
+	recent   *recentResults
 }
 
 // Deferred returns a nameless tensor that is computed only when it is read or written, so that making it needs no data
 // file. It and its operands are then held in memory. f must come from Derive.
 func (f *File) Deferred(t dtype.Type, dims []int64, operands []*onnxpb.Tensor, compute Compute) *onnxpb.Tensor {
-	r := &recipe{file: f, operands: operands, compute: compute}
+	r := &recipe{file: f, operands: operands, compute: compute, recent: f.recentResults()}
 	r.length, _ = t.Bytes(dims)
 	for _, operand := range operands {
 		if r.missing == nil {
@@ -37,67 +38,66 @@ func (r *recipe) writeTo(out *output) error {
 	if r.missing != nil {
 		return r.missing
 	}
-	result, err := r.evaluate()
+	run := evaluation{uses: map[*recipe]int{}, results: map[*recipe][]byte{}}
+	run.countUses(r)
+	result, err := run.take(r)
 	if err != nil {
 		return err
 	}
 	return literal(result).writeTo(out)
 }
 
-// evaluate computes each recipe that r rests on once, and drops its result after its last use.
-func (r *recipe) evaluate() ([]byte, error) {
-	order, uses := r.ingredients()
-	results := map[*recipe][]byte{}
-	for _, next := range order {
-		operands := make([][]byte, len(next.operands))
-		for i, operand := range next.operands {
-			var err error
-			if inner, ok := next.file.storageOf(operand).(*recipe); ok {
-				operands[i] = results[inner]
-				uses[inner]--
-				if uses[inner] == 0 {
-					delete(results, inner)
-				}
-			} else if operands[i], err = next.file.Read(operand); err != nil {
-				return nil, err
-			}
+// evaluation computes each recipe that a tensor rests on once, and drops its result after its last use.
+type evaluation struct {
+	uses    map[*recipe]int
+	results map[*recipe][]byte
+}
+
+func (e evaluation) countUses(r *recipe) {
+	e.uses[r]++
+	if e.uses[r] > 1 {
+		return
+	}
+	e.results[r] = r.recent.find(r)
+	for _, operand := range r.operands {
+		if inner, ok := r.file.storageOf(operand).(*recipe); ok && e.results[r] == nil {
+			e.countUses(inner)
 		}
-		result, err := next.compute(operands)
+	}
+}
+
+// take returns the result of r for one of its uses.
+func (e evaluation) take(r *recipe) (result []byte, err error) {
+	if e.results[r] == nil {
+		e.results[r], err = e.compute(r)
+	}
+	result = e.results[r]
+	e.uses[r]--
+	if e.uses[r] == 0 {
+		delete(e.results, r)
+	}
+	return result, err
+}
+
+func (e evaluation) compute(r *recipe) (result []byte, err error) {
+	operands := make([][]byte, len(r.operands))
+	for i, operand := range r.operands {
+		if inner, ok := r.file.storageOf(operand).(*recipe); ok {
+			operands[i], err = e.take(inner)
+		} else {
+			operands[i], err = r.file.Read(operand)
+		}
 		if err != nil {
 			return nil, err
 		}
-		if int64(len(result)) != next.length {
-			return nil, sizeMismatch(int64(len(result)), next.length)
-		}
-		results[next] = result
 	}
-	return results[r], nil
-}
-
-// ingredients lists r and the recipes that it rests on, each after its own, and counts their uses.
-func (r *recipe) ingredients() (order []*recipe, uses map[*recipe]int) {
-	type visit struct {
-		recipe  *recipe
-		operand int // the next one to look at
+	result, err = r.compute(operands)
+	if err != nil {
+		return nil, err
 	}
-	uses = map[*recipe]int{}
-	stack := []visit{{recipe: r}}
-	for len(stack) > 0 {
-		top := &stack[len(stack)-1]
-		if top.operand == len(top.recipe.operands) {
-			order = append(order, top.recipe)
-			stack = stack[:len(stack)-1]
-			continue
-		}
-		inner, isRecipe := top.recipe.file.storageOf(top.recipe.operands[top.operand]).(*recipe)
-		top.operand++
-		if !isRecipe {
-			continue
-		}
-		uses[inner]++
-		if uses[inner] == 1 {
-			stack = append(stack, visit{recipe: inner})
-		}
+	if int64(len(result)) != r.length {
+		return nil, sizeMismatch(int64(len(result)), r.length)
 	}
-	return order, uses
+	r.recent.keep(r, result)
+	return result, nil
 }

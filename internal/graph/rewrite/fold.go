@@ -25,11 +25,9 @@ type constant struct {
 	tensor *onnxpb.Tensor
 	// raw is nil if folding does not look at the elements: they are learned, large, or in a data file. What is folded
 	// then does not depend on whether that file is there.
-	raw  []byte
-	name string // of the initializer that holds it; empty until there is one
-
-	isDeferred bool // it is computed when it is written
-	isPaid     bool // see payFor
+	raw    []byte
+	name   string // of the initializer that holds it; empty until there is one
+	isPaid bool   // see payFor
 }
 
 // folder is one sweep of FoldConstants.
@@ -45,7 +43,7 @@ type folder struct {
 
 	sourceBytes []int64 // by ir.ValueID: the size of the weights that a result is made from, up to its own
 	spareBytes  int64   // by which the weights may still grow
-	spareWork   int64   // bytes that the write may still compute
+	sharedBytes int64   // of the weights that folding reads, less what has been stored in their place
 }
 
 // FoldConstants commits the edits so far. It then makes initializers of the results of nodes that read only constants,
@@ -65,7 +63,7 @@ func CountingFold(e *Editor) (nodes int, err error) {
 	f := &folder{
 		Editor: e, values: make([]*constant, len(g.Values)), budget: eagerBudget,
 		byContent: map[constantKey]*constant{}, byRecipe: map[string][]*constant{},
-		sourceBytes: make([]int64, len(g.Values)), spareBytes: spareGrowth(e.model), spareWork: baseWork,
+		sourceBytes: make([]int64, len(g.Values)), spareBytes: spareGrowth(e.model),
 	}
 	f.markSensitive()
 	// A model needs a node, even if all that it returns is constant.
@@ -140,6 +138,7 @@ func (f *folder) replace(n *ir.Node) {
 func (f *folder) resultsOf(n *ir.Node) []*constant {
 	if n.IsConstant() {
 		if t, stored := f.Stored(n.Output(0)); stored && len(n.Outputs) == 1 {
+			f.sharedBytes += f.model.Info(n.Output(0)).Bytes
 			return []*constant{f.adopt(t, true)}
 		}
 		return nil
@@ -185,6 +184,7 @@ func (f *folder) constantOf(v ir.ValueID) *constant {
 		tensor = IntTensor(f.model.Info(v).DType, tensor.GetDims(), known)
 	}
 	f.values[v] = f.adopt(tensor, look)
+	f.sharedBytes += f.model.Info(v).Bytes
 	if f.values[v].name == "" && !value.Listed {
 		f.values[v].name = value.Name
 	}

@@ -6,7 +6,6 @@ import (
 	"strconv"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
-	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/eval"
@@ -43,9 +42,7 @@ func (f *folder) computedResults(n *ir.Node) []*constant {
 	results, seen := f.byRecipe[key]
 	if !seen {
 		for _, t := range f.compute(n, node, operands) {
-			result := f.adopt(t, operands[0].raw != nil)
-			result.isDeferred = !f.file.IsCheapToView(t)
-			results = append(results, result)
+			results = append(results, f.adopt(t, operands[0].raw != nil))
 		}
 		f.byRecipe[key] = results
 	}
@@ -88,12 +85,8 @@ func (f *folder) compute(n *ir.Node, node *onnxpb.Node, operands []*constant) []
 	if !f.canCompute(n, operands) || f.growth(n) > max(f.spareBytes, maxRepeated) {
 		return nil
 	}
-	if f.mayLeaveHalfRange(n) && !f.fitsHalf(n, node, operands) {
+	if f.mayLeaveHalfRange(n) && !f.fitsHalf(n, node, operands) || f.castOverflows(n, operands) {
 		return nil
-	}
-	var size int64
-	for _, v := range n.Outputs {
-		size += f.model.Info(v).Bytes
 	}
 	hidden := slices.ContainsFunc(operands, isUnseen)
 	if hidden && f.alwaysSucceeds(n) {
@@ -103,7 +96,7 @@ func (f *folder) compute(n *ir.Node, node *onnxpb.Node, operands []*constant) []
 	switch {
 	case !ok:
 		return nil
-	case hidden || size > min(maxEager, max(f.budget, 1<<10)):
+	case hidden || f.resultBytes(n) > min(maxEager, max(f.budget, 1<<10)):
 		return f.deferAll(n, node, operands)
 	}
 	results := make([]*onnxpb.Tensor, len(arrays))
@@ -188,7 +181,6 @@ func (f *folder) deferAll(n *ir.Node, node *onnxpb.Node, operands []*constant) [
 	results := make([]*onnxpb.Tensor, len(n.Outputs))
 	for i, v := range n.Outputs {
 		info := f.model.Info(v)
-		f.spareWork += workFactor * max(info.Bytes, onnxfile.LeastStep)
 		results[i] = f.Deferred(info.DType, info.Dims, pending.tensors, func(raw [][]byte) ([]byte, error) {
 			return pending.result(i, raw)
 		})

@@ -15,9 +15,6 @@ const (
 	freeBytes = 8 * ir.MaxRank
 	// maxRepeated is the size of the largest result that is stored though it only repeats a much smaller one.
 	maxRepeated = 64 << 10
-	// The write may compute baseWork bytes, and workFactor times what the model's static nodes compute in one run.
-	baseWork   = 16 << 20
-	workFactor = 4
 )
 
 func weightBytes(m *model.Model) (bytes int64) {
@@ -29,10 +26,19 @@ func weightBytes(m *model.Model) (bytes int64) {
 	return bytes
 }
 
-// spareGrowth counts from the original, so that the limit holds for all passes together.
+// spareGrowth counts from the original, so that the limit holds for all passes together. A little is always spare, since
+// a tied weight that is stored twice uses up everything, and a later pass still has its tables to fold.
 func spareGrowth(m *model.Model) int64 {
 	original := weightBytes(m.AsOpened())
-	return baseGrowth + original/growthShare - max(weightBytes(m)-original, 0)
+	allowed := baseGrowth + original/growthShare
+	return max(allowed-max(weightBytes(m)-original, 0), allowed/growthShare)
+}
+
+func (f *folder) resultBytes(n *ir.Node) (bytes int64) {
+	for _, v := range n.Outputs {
+		bytes += f.model.Info(v).Bytes
+	}
+	return bytes
 }
 
 // growth is how much larger the results of n are than the weights that they are made from.
@@ -84,16 +90,15 @@ func (f *folder) payFor(n *ir.Node) bool {
 	growth := f.growth(n)
 	repeats := n.IsOp("Expand") || n.IsOp("Tile") || n.IsOp("ConstantOfShape")
 	inflates := repeats && growth > maxRepeated && f.model.Info(n.Output(0)).Bytes > 4*f.model.Info(n.Input(0)).Bytes
-	if inflates || growth > max(f.spareBytes, 0) {
+	// A weight makes up for its own size only once, however many results are made from it.
+	replaced := f.resultBytes(n) - growth
+	if replaced > freeBytes*int64(len(n.Outputs)) {
+		growth += max(replaced-f.sharedBytes, 0)
+	}
+	if inflates || growth > f.spareBytes {
 		return false
 	}
-	// Each stored result is computed from the file's own weights, so storing every link of a chain takes quadratic time.
-	if result.isDeferred {
-		if f.spareWork < 0 {
-			return false
-		}
-		f.spareWork -= f.file.RecipeWork(result.tensor) * int64(len(n.Outputs))
-	}
+	f.sharedBytes = max(f.sharedBytes-replaced, 0)
 	f.spareBytes -= growth
 	result.isPaid = true
 	return true

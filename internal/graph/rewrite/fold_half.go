@@ -47,3 +47,13 @@ func addsSmallNumber(n *ir.Node, operands []*constant, arrays []*shape.Array) bo
 	isLarge := func(x float64) bool { return math.Abs(x) >= 16 }
 	return (n.IsOp("Add") || n.IsOp("Sub")) && seen >= 0 && !slices.ContainsFunc(arrays[seen].Floats(), isLarge)
 }
+
+// castOverflows reports whether n casts a known, finite number to an infinity of float16.
+func (f *folder) castOverflows(n *ir.Node, operands []*constant) bool {
+	if !n.Is(op.Cast) || f.model.Info(n.Output(0)).DType != dtype.Float16 || isUnseen(operands[0]) {
+		return false
+	}
+	arrays, ok := decodeOperands(operands)
+	overflows := func(x float64) bool { return !math.IsInf(x, 0) && math.IsInf(dtype.Float16.Round(x), 0) }
+	return !ok || slices.ContainsFunc(arrays[0].Floats(), overflows)
+}

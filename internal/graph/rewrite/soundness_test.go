@@ -2,12 +2,12 @@ package rewrite_test
 
 import (
 	"slices"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
-	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/rewritetest"
@@ -78,21 +78,49 @@ func TestFoldingThroughTransposesComputesEachStepOnce(t *testing.T) {
 	assert.Equal(t, []float64{1 << 60, 1 << 59, 0}, rewritetest.Run(t, m))
 }
 
-func TestStoringTheLinksOfAChainTakesLinearWork(t *testing.T) {
-	const links = 1000
+func TestEveryLinkOfAChainIsFolded(t *testing.T) {
+	const links = 1001
 	b := onnxtest.New(17)
-	x, w := b.Input("x", dtype.Float32, 16), b.Weight(16)
+	x, w := b.Input("x", dtype.Float32, 16), b.Initializer(onnxtest.FloatTensor([]int64{16}, slices.Repeat([]float32{5}, 16)...))
 	for range links {
 		w = b.Op("Neg", w)
 		x = b.Op("Add", x, w)
 	}
 	b.Output(x)
 	m := folded(t, b)
-	var steps int64
-	for _, value := range m.Graph.Values {
-		steps += m.File.RecipeWork(value.Dense) / onnxfile.LeastStep
+	assert.Len(t, m.Graph.Nodes, links)
+	assert.Equal(t, []float64{-4, -3}, rewritetest.Run(t, m)[:2])
+}
+
+func TestASharedWeightMakesUpForOneOfItsProducts(t *testing.T) {
+	b := onnxtest.New(17)
+	x, w := b.Input("x", dtype.Float32, 1, 256), b.Weight(256, 256)
+	for i := range 40 {
+		x = b.Op("MatMul", x, b.Op("Mul", w, b.Float(float32(i+2))))
 	}
-	assert.Less(t, steps, int64(12*links))
+	b.Output(x)
+	assert.Equal(t, 37, strings.Count(" "+rewritetest.Operators(folded(t, b)), " Mul"))
+}
+
+func TestSmallTablesAreFoldedAfterATiedWeight(t *testing.T) {
+	b := onnxtest.New(17)
+	w, table := b.Weight(4096, 64), b.Weight(1, 32)
+	x := b.Op("Gather", w, b.Input("token", dtype.Int64, 1))
+	b.Output(b.Op("MatMul", b.Op("Mul", x, b.Weight(1, 64)), b.Op("Transpose", w)), b.Op("Add", table, b.Input("y", dtype.Float32, 1)))
+	m := rewritetest.Apply(t, b, func(e *rewrite.Editor) {
+		assert.NoError(t, rewrite.FoldConstants(e))
+		e.Change(1).Input[1] = e.At(1).Op("Concat", []string{table, table}, rewrite.Attr("axis", 1))
+		assert.NoError(t, rewrite.FoldConstants(e))
+	})
+	assert.NotContains(t, rewritetest.Operators(m), "Concat")
+}
+
+func TestACastThatOverflowsFloat16IsLeft(t *testing.T) {
+	for x, want := range map[float32]string{-6e4: "Mul", -1e9: "Cast Mul"} {
+		b := onnxtest.New(17)
+		b.Output(b.Op("Mul", b.Input("x", dtype.Float16, 2), b.Op("Cast", b.Float(x), onnxtest.Attr("to", dtype.Float16))))
+		assert.Equal(t, want, rewritetest.Operators(folded(t, b)))
+	}
 }
 
 func TestLoweringLeavesWhatABodyHidesOrRuntimesDisagreeOn(t *testing.T) {
