@@ -57,7 +57,7 @@ func (f *planFlags) addSizeFlags(cmd *cobra.Command) {
 	flags.Var(parsed("SIZE,...", &o.SegmentCaps, parseSizes), "segment-caps", "one cap for each segment, in order, for unequal devices")
 	flags.Var(parsed("SIZE", &o.MaxDeviceMemory, parseSize), "max-device-memory", "second cap, on weights and peak with floats at --device-bits")
 	flags.Var(parsed("N", &o.DeviceBits, parseCount), "device-bits", "bits of a float on the device (default: the target's, else as stored)")
-	flags.Var(parsed("NAME", &o.Balance, parseWord), "balance", "what --segments evens out: memory or compute (default memory)")
+	flags.Var(word("NAME", &o.Balance), "balance", "what --segments evens out: memory or compute (default memory)")
 	flags.Var(parsed("N,...", &o.DeviceTOPS, parseSpeeds), "device-tops", "with --balance compute, each chip's TOPS; one value serves all")
 	flags.Var(parsed("SIZE", &o.LinkSpeed, parseRate), "link-speed", "with --balance compute, bytes a second to and from a chip")
 	flags.BoolVar(&o.Tile, "tile", false, "if nothing else fits, allow segments that run several times on slices")
@@ -67,7 +67,7 @@ func (f *planFlags) addSizeFlags(cmd *cobra.Command) {
 
 func (f *planFlags) addCutFlags(cmd *cobra.Command) {
 	flags, o := cmd.Flags(), &f.options
-	flags.Var(parsed("LEVEL", &o.Cuts, parseWord), "cuts", "where cuts may fall: auto, block, sublayer, safe or any (default auto)")
+	flags.Var(word("LEVEL", &o.Cuts), "cuts", "where cuts may fall: auto, block, sublayer, safe or any (default auto)")
 	flags.StringArrayVar(&o.CutAt, "cut-at", nil, "force a cut after this `NAME`: a tensor, node, module or block (repeatable)")
 	flags.StringArrayVar(&o.CutThrough, "cut-through", nil, "one cut through every `NAME` given, after just what they need (repeatable)")
 	flags.StringArrayVar(&o.EndNodes, "end-node-names", nil, "one cut after every `NODE` given, with the rest on the host (repeatable)")

@@ -139,9 +139,12 @@ func parseCount(raw string) (int, error) {
 
 func parseText(raw string) (string, error) { return raw, nil }
 
-// parseWord reads one of a few words, in any letter case. Options.Check knows which.
-func parseWord[T ~string](raw string) (T, error) {
-	return T(strings.ToLower(strings.TrimSpace(raw))), nil
+// word is a flag that takes one of a few words, in any letter case. Options.Check knows which.
+func word[T ~string](kind string, target *T) flagValue {
+	return flagValue{kind, func(raw string) error {
+		*target = T(strings.ToLower(strings.TrimSpace(raw)))
+		return nil
+	}}
 }
 
 // parseRate reads a size a second: "4GB" or "4GB/s".

@@ -309,3 +309,9 @@ func BenchmarkInferMillionNodes(b *testing.B) {
 		must(Infer(m, Options{}))
 	}
 }
+
+func TestTheGapOfAContradictionNamesNoOption(t *testing.T) {
+	g, r := inferProgram(t, "Pad f32[2] pads=[1]", Options{Symbolic: true})
+	assert.Equal(t, `Pad node "Pad_1" on [2]: it needs two pads for each axis`, r.Values[g.Outputs[0]].Gap.Detail)
+	assert.ErrorContains(t, r.Failures[0], "Options.Dims")
+}

@@ -114,7 +114,8 @@ func (s *scope) applyRule(id ir.NodeID, c *call) error {
 	}
 	if c.err != nil && s.Symbolic && s.isMain() {
 		s.failures[id] = c.explain(c.err)
-		c.gap = c.newGap(UnknownOperator, s.failures[id].Error())
+		failure, _ := errors.AsType[nodeError](s.failures[id])
+		c.gap = c.newGap(UnknownOperator, failure.problem)
 		c.err = c.finish(nil)
 	}
 	if c.err != nil {
@@ -182,7 +183,10 @@ func (in *inference) measure(v *Info) error {
 }
 
 // nodeError is a contradiction at a node, complete with its remedy.
-type nodeError struct{ error }
+type nodeError struct {
+	error
+	problem string // the same without the remedy, and so without the name of any option
+}
 
 func (e nodeError) Unwrap() error { return e.error }
 
@@ -208,7 +212,7 @@ func (c *call) explain(err error) error {
 	if c.bounded {
 		remedy = text.Messagef("these sizes rest on the bounds given to %s, so give bounds that a real run could reach together", option.Shapes)
 	}
-	return nodeError{text.Messagef("%s: %w; %s", subject, err, remedy)}
+	return nodeError{text.Messagef("%s: %w; %s", subject, err, remedy), subject + ": " + err.Error()}
 }
 
 // words is a shape or a list of integers, short enough for a message.
