@@ -57,7 +57,7 @@ func Run(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *Run
 		return nil, err
 	}
 	defer opened.Close()
-	r := &run{RunOptions: orDefaults(opts), chain: c, inputs: opened}
+	r := &runCall{RunOptions: orDefaults(opts), chain: c, inputs: opened}
 	if err := r.prepare(); err != nil {
 		return nil, err
 	}
@@ -67,8 +67,8 @@ func Run(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *Run
 	return r.computeAndSave(ctx)
 }
 
-// run is one call to Run.
-type run struct {
+// runCall is one call to Run.
+type runCall struct {
 	RunOptions
 	chain  *running.Chain
 	inputs *running.Inputs
@@ -78,7 +78,7 @@ type run struct {
 	values running.Values
 }
 
-func (r *run) prepare() (err error) {
+func (r *runCall) prepare() (err error) {
 	r.last = len(r.chain.Segments) - 1
 	if r.Until != "" {
 		r.last, err = r.chain.Find(r.Until)
@@ -94,7 +94,7 @@ func (r *run) prepare() (err error) {
 	return err
 }
 
-func (r *run) compute(ctx context.Context) (*RunResult, error) {
+func (r *runCall) compute(ctx context.Context) (*RunResult, error) {
 	runtime, err := openRuntime(ctx)
 	if err != nil {
 		return nil, err
@@ -122,7 +122,7 @@ func (r *run) compute(ctx context.Context) (*RunResult, error) {
 	return result, nil
 }
 
-func (r *run) computeAndSave(ctx context.Context) (*RunResult, error) {
+func (r *runCall) computeAndSave(ctx context.Context) (*RunResult, error) {
 	if err := r.checkOutput(); err != nil {
 		return nil, err
 	}
@@ -153,7 +153,7 @@ func (r *run) computeAndSave(ctx context.Context) (*RunResult, error) {
 }
 
 // checkOutput keeps the output off the files that the run depends on, and finds out early if it cannot be written.
-func (r *run) checkOutput() error {
+func (r *runCall) checkOutput() error {
 	path := r.Output
 	if stat, err := os.Stat(path); err == nil && !stat.Mode().IsRegular() || os.IsPathSeparator(path[len(path)-1]) {
 		return text.Messagef("%s is not a regular file; give %s the name of an .npz file", text.Safe(path), option.RunOutput)

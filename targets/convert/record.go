@@ -14,12 +14,12 @@ import (
 
 // record holds the latest run of each command on a segment.
 type record struct {
-	Segment string `json:"segment"` // the digest of its files
-	Runs    []run  `json:"runs"`
+	Segment string      `json:"segment"` // the digest of its files
+	Runs    []execution `json:"runs"`
 }
 
-// run is one run of one command.
-type run struct {
+// execution is what came of running one command.
+type execution struct {
 	Command   []string         `json:"command"`
 	Outcome   outcome          `json:"outcome"`
 	Seconds   float64          `json:"seconds"`
@@ -42,7 +42,7 @@ const (
 	crowdedOut  outcome = "stopped to make room"
 )
 
-func (r *record) find(command []string) *run {
+func (r *record) find(command []string) *execution {
 	for i := range r.Runs {
 		if slices.Equal(r.Runs[i].Command, command) {
 			return &r.Runs[i]
@@ -53,13 +53,13 @@ func (r *record) find(command []string) *run {
 
 // forget drops the runs of commands.
 func (r *record) forget(commands []command) {
-	r.Runs = slices.DeleteFunc(r.Runs, func(run run) bool {
-		return slices.ContainsFunc(commands, func(cmd command) bool { return slices.Equal(cmd.Command, run.Command) })
+	r.Runs = slices.DeleteFunc(r.Runs, func(e execution) bool {
+		return slices.ContainsFunc(commands, func(cmd command) bool { return slices.Equal(cmd.Command, e.Command) })
 	})
 }
 
 func (r *record) hasResults() bool {
-	return slices.ContainsFunc(r.Runs, func(run run) bool { return run.Outcome == done })
+	return slices.ContainsFunc(r.Runs, func(e execution) bool { return e.Outcome == done })
 }
 
 func (c *conversion) readJSON(name string, into any) bool {

@@ -57,7 +57,7 @@ func (c *conversion) runNextCommand(ctx context.Context, t *task, allow func(int
 		a.seconds = c.ToolTime.Seconds() // without the time that it took to stop
 	}
 	leftOnCPU, findings := c.readLog(t, cmd, logStart)
-	t.record.Runs = append(t.record.Runs, run{
+	t.record.Runs = append(t.record.Runs, execution{
 		Command: cmd.Command, Outcome: a.outcome, Seconds: a.seconds, Peak: a.peak,
 		Inputs: cmd.inputDigest, Results: c.existing(cmd.Results), LeftOnCPU: leftOnCPU, Findings: findings,
 	})

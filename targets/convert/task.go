@@ -26,8 +26,8 @@ func (t *task) finished() bool { return t.done == len(t.commands) }
 func (t *task) log() string { return stage.Log(t.segment.Name) }
 
 // finishedRuns are the records of the finished commands, in order.
-func (t *task) finishedRuns() []*run {
-	runs := make([]*run, t.done)
+func (t *task) finishedRuns() []*execution {
+	runs := make([]*execution, t.done)
 	for i := range runs {
 		runs[i] = t.record.find(t.commands[i].Command)
 	}

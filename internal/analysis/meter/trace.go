@@ -20,7 +20,7 @@ func TraceOf(m *model.Model, p *model.Part) Trace {
 		}
 		return m.Info(v).Bytes
 	}
-	lifetimes := m.Graph.Lifetimes(ir.Run{
+	lifetimes := m.Graph.Lifetimes(ir.Program{
 		Nodes: p.Nodes, Inputs: p.Inputs, Outputs: p.Outputs,
 		Reads: func(id ir.NodeID) []ir.ValueID { return m.Reads(id, p.Tiling) },
 	})

@@ -123,11 +123,11 @@ func TestBlocksKeepTheirEndsInAnotherOrder(t *testing.T) {
 	m := openStored(t, "llm_small")
 	numbering := structure.Number(m, structure.Units(m))
 	byBranch := timeline.New(m, timeline.BranchOrder(m))
-	layout := numbering.Layout(byBranch, structure.Units(m))
-	require.Len(t, layout.Blocks, 8)
-	for i, b := range layout.Blocks {
+	grading := numbering.Grade(byBranch, structure.Units(m))
+	require.Len(t, grading.Blocks, 8)
+	for i, b := range grading.Blocks {
 		assert.Equal(t, numbering.Timeline.Step(numbering.Blocks[i].To-1), byBranch.Step(b.To-1))
-		assert.Equal(t, structure.BlockLevel, layout.Levels[b.To])
+		assert.Equal(t, structure.BlockLevel, grading.Levels[b.To])
 	}
 }
 

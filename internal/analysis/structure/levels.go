@@ -21,39 +21,39 @@ const (
 
 func (l Level) String() string { return [...]string{"block", "sublayer", "safe", "any", "none"}[l] }
 
-// Layout is the structure of a timeline.
-type Layout struct {
+// Grading is the structure of a timeline.
+type Grading struct {
 	Blocks []Block
 	Levels []Level // by cut, from 0 to the number of steps
 }
 
-// Layout grades the cuts of any order of the model's steps, with the blocks where the numbering has them.
-func (n *Numbering) Layout(t *timeline.Timeline, units []Unit) *Layout {
+// Grade grades the cuts of any order of the model's steps, with the blocks where the numbering has them.
+func (n *Numbering) Grade(t *timeline.Timeline, units []Unit) *Grading {
 	inUnit := cutsInside(t, units)
-	layout := &Layout{Blocks: n.blocksIn(t), Levels: make([]Level, t.Len()+1)}
-	isMain := mainValues(t, layout.Blocks)
+	grading := &Grading{Blocks: n.blocksIn(t), Levels: make([]Level, t.Len()+1)}
+	isMain := mainValues(t, grading.Blocks)
 	main := t.Across(func(v ir.ValueID) int64 { return oneIf(isMain(v)) })
 	unfixed := t.Across(func(v ir.ValueID) int64 { return oneIf(t.Model.Info(v).Container || t.Model.Info(v).Bounded) })
 	for cut := 1; cut < t.Len(); cut++ {
 		switch {
 		case unfixed[cut] > 0:
-			layout.Levels[cut] = Uncuttable
+			grading.Levels[cut] = Uncuttable
 		case inUnit[cut]:
-			layout.Levels[cut] = AnyLevel
+			grading.Levels[cut] = AnyLevel
 		case main[cut] == 1:
-			layout.Levels[cut] = SublayerLevel
+			grading.Levels[cut] = SublayerLevel
 		default:
-			layout.Levels[cut] = SafeLevel
+			grading.Levels[cut] = SafeLevel
 		}
 	}
-	for _, b := range layout.Blocks {
+	for _, b := range grading.Blocks {
 		for _, cut := range []int{b.From, b.To} {
-			if layout.Levels[cut] < AnyLevel {
-				layout.Levels[cut] = BlockLevel
+			if grading.Levels[cut] < AnyLevel {
+				grading.Levels[cut] = BlockLevel
 			}
 		}
 	}
-	return layout
+	return grading
 }
 
 func oneIf(condition bool) int64 {

@@ -59,11 +59,11 @@ func open(t *testing.T, n net) *model.Model {
 	return m
 }
 
-func analyse(t *testing.T, n net) (*timeline.Timeline, *structure.Layout) {
+func analyse(t *testing.T, n net) (*timeline.Timeline, *structure.Grading) {
 	t.Helper()
 	m := open(t, n)
 	steps := timeline.New(m, timeline.FileOrder(m))
-	return steps, structure.Number(m, structure.Units(m)).Layout(steps, structure.Units(m))
+	return steps, structure.Number(m, structure.Units(m)).Grade(steps, structure.Units(m))
 }
 
 // Each architecture returns its output, and calls block with the result of each block.
@@ -153,8 +153,8 @@ func checkBlockEnds(t *testing.T, build func(n net, block func(string) string) s
 		want = append(want, result)
 		return result
 	}))
-	steps, layout := analyse(t, n)
-	for _, b := range layout.Blocks {
+	steps, grading := analyse(t, n)
+	for _, b := range grading.Blocks {
 		got = append(got, steps.Step(b.To - 1).Proto.GetOutput()[0])
 	}
 	assert.Equal(t, want, got)
@@ -163,11 +163,11 @@ func checkBlockEnds(t *testing.T, build func(n net, block func(string) string) s
 func TestSublayerCutsIgnoreTheMask(t *testing.T) {
 	n := net{onnxtest.New(17)}
 	n.Output(architectures["pre-norm, with a mask made up front"](n, func(x string) string { return x }))
-	steps, layout := analyse(t, n)
-	for _, b := range layout.Blocks {
+	steps, grading := analyse(t, n)
+	for _, b := range grading.Blocks {
 		var after []string
 		for cut := b.From + 1; cut < b.To; cut++ {
-			if layout.Levels[cut] == structure.SublayerLevel {
+			if grading.Levels[cut] == structure.SublayerLevel {
 				after = append(after, steps.Step(cut-1).Op+" "+steps.Step(cut).Op)
 			}
 		}
@@ -218,9 +218,9 @@ func TestNoSafeCutFallsInsideAUnit(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			n := net{onnxtest.New(17)}
 			n.Output(n.Op("Abs", build(n, n.Op("Abs", n.Input("x", dtype.Float32, 1, 2, 8, 8)))))
-			steps, layout := analyse(t, n)
+			steps, grading := analyse(t, n)
 			for cut := 1; cut < steps.Len(); cut++ {
-				assert.Equal(t, cut > 1 && cut < steps.Len()-1, layout.Levels[cut] == structure.AnyLevel, "after %s", steps.Step(cut-1))
+				assert.Equal(t, cut > 1 && cut < steps.Len()-1, grading.Levels[cut] == structure.AnyLevel, "after %s", steps.Step(cut-1))
 			}
 		})
 	}

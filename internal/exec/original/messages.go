@@ -111,12 +111,12 @@ func (c *comparer) sameTensor(source, copied *onnxpb.Tensor) bool {
 // sumStrings digests a tensor of strings, which has no packed form, as a file would hold it.
 func (c *comparer) sumStrings(file *onnxfile.File, t *onnxpb.Tensor) string {
 	holder := &onnxpb.Model{Graph: &onnxpb.Graph{Initializer: []*onnxpb.Tensor{t}}}
-	layout, err := file.Layout(holder, "data", onnxfile.InlineLimit)
+	arranged, err := file.Arrange(holder, "data", onnxfile.InlineLimit)
 	if err != nil {
 		c.fail(err)
 		return ""
 	}
 	sum := sha256.New()
-	c.fail(layout.Model.Write(sum, nil))
+	c.fail(arranged.Model.Write(sum, nil))
 	return string(sum.Sum(nil))
 }

@@ -116,7 +116,7 @@ func results(n *ir.Node) []ir.ValueID {
 // the middle of a long attention.
 func (d *divider) group(steps []ir.NodeID, budget int64) []*piece {
 	size := func(v ir.ValueID) int64 { return d.Info(v).Bytes }
-	live := ir.LiveBytes(d.Graph.Lifetimes(ir.Run{Nodes: steps}), len(steps), size)
+	live := ir.LiveBytes(d.Graph.Lifetimes(ir.Program{Nodes: steps}), len(steps), size)
 	last := &piece{}
 	pieces := []*piece{last}
 	var weights int64

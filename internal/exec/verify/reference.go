@@ -218,11 +218,11 @@ func (r *reference) copyOf(p *piece) *onnxpb.Model {
 // loadCopy loads a model whose weights lie in another's file.
 func loadCopy(ctx context.Context, runtime *ort.Runtime, file *onnxfile.File, m *onnxpb.Model) (*ort.Session, error) {
 	const name = "copy.onnx"
-	layout, err := file.Layout(m, name+".data", inlineLimit)
+	arranged, err := file.Arrange(m, name+".data", inlineLimit)
 	if err != nil {
 		return nil, err
 	}
-	size := layout.Model.Size() + layout.Data.Size()
+	size := arranged.Model.Size() + arranged.Data.Size()
 	if size > inlineLimit {
 		debug.FreeOSMemory() // the tensors that only earlier models read
 	}
@@ -230,7 +230,7 @@ func loadCopy(ctx context.Context, runtime *ort.Runtime, file *onnxfile.File, m 
 	path := filepath.Join(dir, name)
 	if err == nil {
 		defer os.RemoveAll(dir) // ONNX Runtime has mapped or read the files by then
-		err = errors.Join(writeContent(ctx, path, &layout.Model), writeContent(ctx, path+".data", &layout.Data))
+		err = errors.Join(writeContent(ctx, path, &arranged.Model), writeContent(ctx, path+".data", &arranged.Data))
 	}
 	if err != nil {
 		return nil, fmt.Errorf("%w; set TMPDIR to a folder with room for a copy of %s", err, text.Bytes(size))

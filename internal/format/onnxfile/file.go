@@ -1,6 +1,6 @@
 // Package onnxfile reads and writes ONNX files without holding their weights.
 //
-// Open decodes everything but the large payloads of tensors, and notes where those lie. Layout arranges a model made
+// Open decodes everything but the large payloads of tensors, and notes where those lie. Arrange readies a model made
 // of such tensors for writing, and writing copies their byte ranges. The layout has every length first, so several
 // files can be written at once. A rewritten model may also have views of tensors, and small tensors that are computed
 // from them when they are written.

@@ -86,24 +86,24 @@ func TestPayloadsStayInTheFileAndComeBackWhole(t *testing.T) {
 		assert.Equal(t, packed[i], got, dtype.Type(tensor.GetDataType()))
 	}
 
-	layout, err := f.Layout(f.Model, "unused", onnxfile.InlineLimit)
+	arranged, err := f.Arrange(f.Model, "unused", onnxfile.InlineLimit)
 	require.NoError(t, err)
-	assert.Zero(t, layout.Data.Size())
+	assert.Zero(t, arranged.Data.Size())
 	copied := new(onnxpb.Model)
-	require.NoError(t, proto.Unmarshal(contentOf(t, &layout.Model), copied))
+	require.NoError(t, proto.Unmarshal(contentOf(t, &arranged.Model), copied))
 	assert.True(t, proto.Equal(b.Model, copied))
 }
 
 func TestLargeModelsGetADataFile(t *testing.T) {
 	b, packed := everyStorage()
 	f, dir := open(t, b.Save(t)), t.TempDir()
-	layout, err := f.Layout(f.Model, "weights é.bin", 10_000)
+	arranged, err := f.Arrange(f.Model, "weights é.bin", 10_000)
 	require.NoError(t, err)
-	assert.Less(t, layout.Model.Size(), int64(2000))
-	write(t, filepath.Join(dir, "weights é.bin"), contentOf(t, &layout.Data))
+	assert.Less(t, arranged.Model.Size(), int64(2000))
+	write(t, filepath.Join(dir, "weights é.bin"), contentOf(t, &arranged.Data))
 
-	reopened := open(t, write(t, filepath.Join(dir, "m.onnx"), contentOf(t, &layout.Model)))
-	inlined, err := reopened.Layout(reopened.Model, "unused", onnxfile.InlineLimit)
+	reopened := open(t, write(t, filepath.Join(dir, "m.onnx"), contentOf(t, &arranged.Model)))
+	inlined, err := reopened.Arrange(reopened.Model, "unused", onnxfile.InlineLimit)
 	require.NoError(t, err)
 	for i, tensor := range onnxtest.Load(t, write(t, filepath.Join(dir, "inline.onnx"), contentOf(t, &inlined.Model))).GetGraph().GetInitializer() {
 		assert.Equal(t, packed[i], tensor.GetRawData())
@@ -122,14 +122,14 @@ func TestOpeningAndCopyingHoldNoWeights(t *testing.T) {
 	var before, after runtime.MemStats
 	runtime.ReadMemStats(&before)
 	f := open(t, path)
-	layout, err := f.Layout(f.Model, "unused", onnxfile.InlineLimit)
+	arranged, err := f.Arrange(f.Model, "unused", onnxfile.InlineLimit)
 	require.NoError(t, err)
-	require.NoError(t, layout.Model.Write(out, nil))
+	require.NoError(t, arranged.Model.Write(out, nil))
 	runtime.ReadMemStats(&after)
 	assert.Less(t, after.TotalAlloc-before.TotalAlloc, uint64(1<<20))
 
 	require.NoError(t, os.Truncate(path, 1<<20))
-	assert.ErrorContains(t, layout.Model.Write(out, nil), "became shorter")
+	assert.ErrorContains(t, arranged.Model.Write(out, nil), "became shorter")
 }
 
 func TestOtherFilesAreRecognised(t *testing.T) {

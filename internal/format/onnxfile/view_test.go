@@ -40,10 +40,10 @@ func counting(dims ...int64) []int64 {
 // written is the raw data of a tensor once a model that holds it is written.
 func written(t *testing.T, f *onnxfile.File, weight *onnxpb.Tensor) []byte {
 	t.Helper()
-	layout, err := f.Layout(&onnxpb.Model{Graph: &onnxpb.Graph{Initializer: []*onnxpb.Tensor{weight}}}, "data", onnxfile.InlineLimit)
+	arranged, err := f.Arrange(&onnxpb.Model{Graph: &onnxpb.Graph{Initializer: []*onnxpb.Tensor{weight}}}, "data", onnxfile.InlineLimit)
 	require.NoError(t, err)
 	var decoded onnxpb.Model
-	require.NoError(t, proto.Unmarshal(contentOf(t, &layout.Model), &decoded))
+	require.NoError(t, proto.Unmarshal(contentOf(t, &arranged.Model), &decoded))
 	require.Nil(t, decoded.GetGraph().GetInitializer()[0].DataLocation)
 	return decoded.GetGraph().GetInitializer()[0].GetRawData()
 }
@@ -125,10 +125,10 @@ func TestViewsAndComputedBytesGoToTheDataFile(t *testing.T) {
 	source := onnxtest.IntTensor([]int64{2, 512}, counting(2, 512)...)
 	f, weight := stored(t, source)
 	view, _ := f.Sliced(weight, 0, 1, 2)
-	layout, err := f.Layout(&onnxpb.Model{Graph: &onnxpb.Graph{Initializer: []*onnxpb.Tensor{view, source}}}, "data", 1000)
+	arranged, err := f.Arrange(&onnxpb.Model{Graph: &onnxpb.Graph{Initializer: []*onnxpb.Tensor{view, source}}}, "data", 1000)
 	require.NoError(t, err)
-	assert.Equal(t, slices.Concat(source.GetRawData()[4096:], source.GetRawData()), contentOf(t, &layout.Data))
-	assert.Less(t, layout.Model.Size(), int64(1000))
+	assert.Equal(t, slices.Concat(source.GetRawData()[4096:], source.GetRawData()), contentOf(t, &arranged.Data))
+	assert.Less(t, arranged.Model.Size(), int64(1000))
 }
 
 func TestPackedElementsAreSlicedOnlyBetweenBytes(t *testing.T) {
@@ -155,7 +155,7 @@ func TestACopiedTensorKeepsItsBytes(t *testing.T) {
 func TestAWeightWithoutStorageFailsTheWrite(t *testing.T) {
 	for _, location := range []int32{0, -1} { // a file cannot name one of our storages
 		f, _ := stored(t, &onnxpb.Tensor{DataType: new(int32(dtype.Float32)), Dims: []int64{3}, DataLocation: &location})
-		_, err := f.Layout(f.Model, "data", onnxfile.InlineLimit)
+		_, err := f.Arrange(f.Model, "data", onnxfile.InlineLimit)
 		require.ErrorContains(t, err, "has a shape but no data")
 	}
 }

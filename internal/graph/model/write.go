@@ -17,44 +17,44 @@ const DataSuffix = ".data"
 type Output struct {
 	Name     string
 	DataName string // empty unless the weights go to a file of their own
-	layout   *onnxfile.Layout
+	arranged *onnxfile.Arrangement
 }
 
 // Output arranges a part for writing. It fails if a weight that the part needs is missing.
 func (m *Model) Output(p *Part, name string) (*Output, error) {
-	layout, err := m.File.Layout(m.Assemble(p), name+DataSuffix, onnxfile.InlineLimit)
+	arranged, err := m.File.Arrange(m.Assemble(p), name+DataSuffix, onnxfile.InlineLimit)
 	if err != nil {
 		return nil, err
 	}
-	out := &Output{Name: name, layout: layout}
-	if layout.Data.Size() > 0 {
+	out := &Output{Name: name, arranged: arranged}
+	if arranged.Data.Size() > 0 {
 		out.DataName = name + DataSuffix
 	}
 	return out, nil
 }
 
 // Size is the number of bytes that Write writes.
-func (o *Output) Size() int64 { return o.layout.Model.Size() + o.layout.Data.Size() }
+func (o *Output) Size() int64 { return o.arranged.Model.Size() + o.arranged.Data.Size() }
 
 // Write builds the files on a stage. It tells advance of each step, and stops if that fails.
 func (o *Output) Write(staged *stage.Stage, advance func(bytes int64) error) error {
-	err := staged.Create(o.Name, func(file *os.File) error { return o.layout.Model.Write(file, advance) })
+	err := staged.Create(o.Name, func(file *os.File) error { return o.arranged.Model.Write(file, advance) })
 	if err != nil || o.DataName == "" {
 		return err
 	}
-	return staged.Create(o.DataName, func(file *os.File) error { return o.layout.Data.Write(file, advance) })
+	return staged.Create(o.DataName, func(file *os.File) error { return o.arranged.Data.Write(file, advance) })
 }
 
 // Stream writes an assembled part as one self-contained message.
 func (m *Model) Stream(assembled *onnxpb.Model, w io.Writer) (written int64, err error) {
-	layout, err := m.File.Layout(assembled, "data", onnxfile.InlineLimit)
+	arranged, err := m.File.Arrange(assembled, "data", onnxfile.InlineLimit)
 	if err != nil {
 		return 0, err
 	}
-	if layout.Data.Size() > 0 {
+	if arranged.Data.Size() > 0 {
 		return 0, errors.New("the part is over 2 GB, which one ONNX message cannot hold; write it to a file, or cut it smaller")
 	}
-	err = layout.Model.Write(w, func(n int64) error {
+	err = arranged.Model.Write(w, func(n int64) error {
 		written += n
 		return nil
 	})

@@ -128,11 +128,11 @@ func callFunction(c *call, f *ir.Function) {
 // activations measures a body that has been inferred. The inputs of a function belong to its caller.
 func (s *scope) activations(ownsInputs bool) (inner Inner) {
 	g := s.graph
-	run := ir.Run{Nodes: g.AllNodes(), Outputs: g.Outputs}
+	program := ir.Program{Nodes: g.AllNodes(), Outputs: g.Outputs}
 	if ownsInputs {
-		run.Inputs = g.Inputs
+		program.Inputs = g.Inputs
 	}
-	lifetimes := g.Lifetimes(run)
+	lifetimes := g.Lifetimes(program)
 	for _, l := range lifetimes {
 		inner.Total = addBytes(inner.Total, s.values[l.Value].Bytes)
 		inner.Gap = cmp.Or(inner.Gap, s.values[l.Value].Gap)

@@ -30,7 +30,7 @@ var catalogue = sync.OnceValue(func() op.Rules[operator] {
 	for name, rules := range operators {
 		operators[name] = operator{tolerant(rules.infer), rules.eval}
 	}
-	operators.Add(op.Standard, elementwiseOps, layoutOps, indexOps, sourceOps, reductionOps, linearOps, windowOps,
+	operators.Add(op.Standard, elementwiseOps, rearrangingOps, indexOps, sourceOps, reductionOps, linearOps, windowOps,
 		imageOps, networkOps, signalOps, sequenceOps, controlOps, quantizeOps, stateOps, ortDefaultOps)
 	operators.Add(op.Preview, previewOps)
 	operators.Add(op.Training, optimizerOps)

@@ -17,7 +17,7 @@ import (
 // blocks and sublayers end. So a cut that is safe takes its level from the same place in the unplaced order.
 func (r *Row) gradeCuts(unplaced []ir.NodeID) []structure.Level {
 	steps, numbering := r.Timeline.Steps, r.demands.Numbering
-	levels := numbering.Layout(r.Timeline, r.demands.Units).Levels
+	levels := numbering.Grade(r.Timeline, r.demands.Units).Levels
 	if !slices.Equal(unplaced, steps) {
 		r.takeLevelsFrom(timeline.New(r.Model, unplaced), levels)
 	}
@@ -30,7 +30,7 @@ func (r *Row) gradeCuts(unplaced []ir.NodeID) []structure.Level {
 }
 
 func (r *Row) takeLevelsFrom(before *timeline.Timeline, levels []structure.Level) {
-	levelsBefore := r.demands.Numbering.Layout(before, r.demands.Units).Levels
+	levelsBefore := r.demands.Numbering.Grade(before, r.demands.Units).Levels
 	previous := -1 // where, in the unplaced order, the last step stood that is no bookkeeping
 	for cut, id := range r.Timeline.Steps {
 		isSafe := cut > 0 && levels[cut] <= structure.SafeLevel

@@ -21,7 +21,7 @@ import (
 
 var (
 	//go:embed page.html
-	layout string
+	markup string
 	//go:embed page.css
 	style string
 	//go:embed page.js
@@ -31,7 +31,7 @@ var (
 var templates = sync.OnceValue(func() *template.Template {
 	return template.Must(template.New("page").Funcs(template.FuncMap{
 		"size": inspect.Size, "safe": text.Safe, "number": text.Number[int],
-	}).Parse(layout))
+	}).Parse(markup))
 })
 
 // document is what the template shows. Exactly one of Inspection and Plan is set.

@@ -67,15 +67,15 @@ func (c *Content) Write(w io.Writer, advance func(bytes int64) error) error {
 	return advance(c.size - reported)
 }
 
-// Layout is a model arranged for writing.
-type Layout struct {
+// Arrangement is a model arranged for writing.
+type Arrangement struct {
 	Model Content
 	Data  Content // empty unless the model is too large for one file
 }
 
-// Layout arranges m, whose tensors are those of f or are held in memory. If m is larger than inlineLimit, its
+// Arrange readies m, whose tensors are those of f or are held in memory. If m is larger than inlineLimit, its
 // weights go to a data file that it calls dataName. It fails if a weight that m needs is missing.
-func (f *File) Layout(m *onnxpb.Model, dataName string, inlineLimit int64) (*Layout, error) {
+func (f *File) Arrange(m *onnxpb.Model, dataName string, inlineLimit int64) (*Arrangement, error) {
 	e := &encoder{file: f}
 	model := e.message(m)
 	if e.err == nil && model.size > inlineLimit {
@@ -85,7 +85,7 @@ func (f *File) Layout(m *onnxpb.Model, dataName string, inlineLimit int64) (*Lay
 	if e.err == nil && model.size > InlineLimit {
 		e.err = errors.New("the graph is over 2 GB even without its weights; cut it into more segments")
 	}
-	return &Layout{Model: model, Data: e.data}, e.err
+	return &Arrangement{Model: model, Data: e.data}, e.err
 }
 
 type encoder struct {

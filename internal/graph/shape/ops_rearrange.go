@@ -8,7 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
-var layoutOps = family{
+var rearrangingOps = family{
 	"Reshape":   {reshape, unchanged},
 	"Flatten":   {flatten, unchanged},
 	"Squeeze":   {squeeze, unchanged},
