@@ -28,7 +28,7 @@ func verifyConverted(ctx context.Context, c *running.Chain, inputs *running.Inpu
 	if err != nil {
 		return nil, err
 	}
-	samples := verify.Samples{Count: 1, Read: inputs.Sample}
+	samples := running.Samples{Count: 1, Read: inputs.Sample}
 	if len(inputs.Arrays) > 0 {
 		samples.Count, err = inputs.CountSamples()
 	}

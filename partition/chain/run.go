@@ -1,7 +1,6 @@
 package chain
 
 import (
-	"bufio"
 	"context"
 	"os"
 	"path/filepath"
@@ -57,108 +56,81 @@ func Run(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *Run
 		return nil, err
 	}
 	defer opened.Close()
-	r := &runCall{RunOptions: orDefaults(opts), chain: c, inputs: opened}
-	if err := r.prepare(); err != nil {
-		return nil, err
-	}
-	if r.Output == "" {
-		return r.compute(ctx)
-	}
-	return r.computeAndSave(ctx)
-}
-
-// runCall is one call to Run.
-type runCall struct {
-	RunOptions
-	chain  *running.Chain
-	inputs *running.Inputs
-
-	last   int      // the number of the last segment to run
-	names  []string // of the results
-	values running.Values
-}
-
-func (r *runCall) prepare() (err error) {
-	r.last = len(r.chain.Segments) - 1
-	if r.Until != "" {
-		r.last, err = r.chain.Find(r.Until)
+	options := orDefaults(opts)
+	last := len(c.Segments) - 1
+	if options.Until != "" {
+		last, err = c.Find(options.Until)
 		if err != nil {
-			return optionError{text.Messagef("%s: %w", option.Until, err)}
+			return nil, optionError{text.Messagef("%s: %w", option.Until, err)}
 		}
 	}
-	r.names = r.chain.Results(r.last)
-	if err := r.inputs.Require(func(name string) bool { return r.chain.IsRead(name) || slices.Contains(r.names, name) }); err != nil {
-		return err
+	names := c.Results(last)
+	if err := opened.Require(func(name string) bool { return c.IsRead(name) || slices.Contains(names, name) }); err != nil {
+		return nil, err
 	}
-	r.values, err = r.inputs.Read()
-	return err
-}
-
-func (r *runCall) compute(ctx context.Context) (*RunResult, error) {
+	values, err := opened.Read()
+	if err == nil && options.Output != "" {
+		err = checkOutput(options.Output, c, opened)
+	}
+	if err != nil {
+		return nil, err
+	}
 	runtime, err := openRuntime(ctx)
 	if err != nil {
 		return nil, err
 	}
 	defer runtime.Close()
-	if err := r.chain.Run(ctx, runtime, r.values, r.last, running.RunOptions{Optimize: r.Optimize, Progress: r.Progress}); err != nil {
+	if err := c.Run(ctx, runtime, values, last, running.RunOptions{Optimize: options.Optimize, Progress: options.Progress}); err != nil {
 		return nil, err
 	}
-	result := &RunResult{Arrays: map[string]Array{}, File: r.Output, Tensors: []RunTensor{}, Warnings: append([]string{}, r.inputs.Warnings...)}
-	var saved, leftOut []string
-	for _, name := range r.names {
-		if r.values[name].Digest != "" {
+	result := &RunResult{Arrays: map[string]Array{}, File: options.Output, Tensors: []RunTensor{}, Warnings: append([]string{}, opened.Warnings...)}
+	saved := result.add(names, values)
+	if options.Output != "" {
+		if err := save(options.Output, values, saved); err != nil {
+			return nil, err
+		}
+	}
+	return result, nil
+}
+
+// add returns those of the names that are tensors of numbers.
+func (r *RunResult) add(names []string, values running.Values) (added []string) {
+	var leftOut []string
+	for _, name := range names {
+		if values[name].Digest != "" {
 			leftOut = append(leftOut, name)
 			continue
 		}
-		saved = append(saved, name)
-		a := arrayOf(r.values[name])
-		result.Arrays[name] = a
-		result.Tensors = append(result.Tensors, RunTensor{Name: name, DType: a.DType, Shape: a.Shape, Bytes: int64(len(a.Data))})
+		added = append(added, name)
+		a := arrayOf(values[name])
+		r.Arrays[name] = a
+		r.Tensors = append(r.Tensors, RunTensor{Name: name, DType: a.DType, Shape: a.Shape, Bytes: int64(len(a.Data))})
 	}
-	r.names = saved
 	if len(leftOut) > 0 {
-		result.Warnings = append(result.Warnings, "outputs that are not tensors of numbers are left out: "+text.List(leftOut, 3))
+		r.Warnings = append(r.Warnings, "outputs that are not tensors of numbers are left out: "+text.List(leftOut, 3))
 	}
-	return result, nil
+	return added
 }
 
-func (r *runCall) computeAndSave(ctx context.Context) (*RunResult, error) {
-	if err := r.checkOutput(); err != nil {
-		return nil, err
-	}
-	result, err := r.compute(ctx)
+func save(path string, values running.Values, names []string) error {
+	staged, err := stage.Begin(filepath.Dir(path))
 	if err != nil {
-		return nil, err
-	}
-	staged, err := stage.Begin(filepath.Dir(r.Output))
-	if err != nil {
-		return nil, err
+		return err
 	}
 	defer staged.Discard()
-	name := filepath.Base(r.Output)
-	err = staged.Create(name, func(file *os.File) error {
-		w := bufio.NewWriter(file)
-		if err := r.values.Save(w, r.names); err != nil {
-			return err
-		}
-		return w.Flush()
-	})
-	if err != nil {
-		return nil, err
+	name := filepath.Base(path)
+	if err := staged.Create(name, func(file *os.File) error { return values.Save(file, names) }); err != nil {
+		return err
 	}
-	if err := staged.Commit([]string{name}); err != nil {
-		return nil, err
-	}
-	return result, nil
+	return staged.Commit([]string{name})
 }
 
 // checkOutput keeps the output off the files that the run depends on, and finds out early if it cannot be written.
-func (r *runCall) checkOutput() error {
-	path := r.Output
+func checkOutput(path string, c *running.Chain, inputs *running.Inputs) error {
 	if stat, err := os.Stat(path); err == nil && !stat.Mode().IsRegular() || os.IsPathSeparator(path[len(path)-1]) {
 		return text.Messagef("%s is not a regular file; give %s the name of an .npz file", text.Safe(path), option.RunOutput)
 	}
-	if stage.IsAmong(path, r.inputs.Paths) || r.chain.Uses(path) {
+	if stage.IsAmong(path, inputs.Paths) || c.Uses(path) {
 		return text.Messagef("%s is an input of this run, or belongs to the model; give %s another name", text.Safe(path), option.RunOutput)
 	}
 	trial, err := stage.Begin(filepath.Dir(path))

@@ -156,7 +156,7 @@ func Verify(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *
 	if slices.ContainsFunc(result.Tensors, func(t VerifiedTensor) bool { return t.Random }) {
 		result.Warnings = append(result.Warnings, "the model's own random numbers lower the cosines, as well as the rounding")
 	}
-	cuts, err := verify.RoundCuts(ctx, runtime, c, verify.Samples{Count: samples, Read: opened.Sample}, options.CutBits, options.Progress)
+	cuts, err := verify.RoundCuts(ctx, runtime, c, running.Samples{Count: samples, Read: opened.Sample}, options.CutBits, options.Progress)
 	if err != nil {
 		return result, err
 	}

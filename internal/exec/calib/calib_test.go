@@ -78,16 +78,17 @@ func TestEachSliceIsASample(t *testing.T) {
 	attempt(t, loaded, Options{}, pt.Npy(t, samples), 0)
 
 	q, k, p := tensor.New(dtype.Float32, []int64{3, 4, 16}), tensor.New(dtype.Float32, []int64{6, 16, 4}), pt.Wave(3, 4, 4)
+	put := func(stack, sample *tensor.Tensor, i int) { copy(stack.Data[i*len(sample.Data):], sample.Data) }
 	for i := range 3 {
 		x := tensor.New(dtype.Float32, []int64{1, 4, 16})
-		tensor.Slice(x, samples, 0, i)
+		copy(x.Data, samples.Data[i*len(x.Data):])
 		first, second := chain.Values{"x": x}, chain.Values{"x": x}
 		require.NoError(t, loaded.Run(t.Context(), orttest.Fake(t), first, 0, chain.RunOptions{}))
 		require.NoError(t, loaded.Run(t.Context(), orttest.Fake(t), second, 1, chain.RunOptions{}))
-		tensor.Join(q, first["q"], 0, i)
-		tensor.Join(k, first["k"], 0, 2*i)
-		tensor.Join(k, first["k"], 0, 2*i+1)
-		tensor.Join(p, second["p"], 0, i)
+		put(q, first["q"], i)
+		put(k, first["k"], 2*i)
+		put(k, first["k"], 2*i+1)
+		put(p, second["p"], i)
 	}
 	q.Shape = []int64{6, 2, 16}
 	assert.Equal(t, map[string]chain.Values{

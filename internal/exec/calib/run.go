@@ -128,7 +128,7 @@ func (j *Job) runSample(
 			return err
 		}
 	}
-	if err := segment.Run(ctx, values, values, func() { j.progress.Add(chain.Work(s)) }); err != nil {
+	if err := segment.Run(ctx, values, values, j.progress.Counter(s)); err != nil {
 		return err
 	}
 	for _, t := range s.Outputs {

@@ -22,67 +22,59 @@ func (j *Job) writeSet(ctx context.Context, s task, files *spillFiles) error {
 		return err
 	}
 	buffered := bufio.NewWriterSize(file, 64<<10)
-	w := &setWriter{Job: j, segment: &j.chain.Segments[s.segment], files: files, workPerSample: j.workOf(s)}
-	err = w.write(ctx, buffered, s.set.Arrays)
+	err = j.writeArrays(ctx, buffered, s, files)
 	if err == nil {
 		err = errors.Join(buffered.Flush(), file.Sync())
 	}
 	return errors.Join(err, file.Close())
 }
 
-type setWriter struct {
-	*Job
-	segment       *partition.Segment
-	files         *spillFiles
-	workPerSample int64 // over all arrays
-	written       int64 // samples, over all arrays
-}
-
-func (w *setWriter) write(ctx context.Context, to io.Writer, arrays []Array) error {
-	if len(arrays) == 1 {
-		array, err := npy.NewWriter(to, arrays[0].Type, arrays[0].Shape)
-		if err != nil {
-			return err
-		}
-		return w.writeArray(ctx, array, arrays[0])
+// writeArrays writes one array as an .npy file, and several as an .npz file.
+func (j *Job) writeArrays(ctx context.Context, to io.Writer, s task, files *spillFiles) error {
+	if len(s.set.Arrays) == 1 {
+		return j.writeArray(ctx, to, s, s.set.Arrays[0], files)
 	}
 	archive := npy.NewArchive(to)
-	for _, a := range arrays {
-		array, err := archive.Create(a.Key, a.Type, a.Shape)
+	for _, a := range s.set.Arrays {
+		member, err := archive.Create(a.Key)
 		if err != nil {
 			return err
 		}
-		if err := w.writeArray(ctx, array, a); err != nil {
+		if err := j.writeArray(ctx, member, s, a, files); err != nil {
 			return err
 		}
 	}
 	return archive.Close()
 }
 
-func (w *setWriter) writeArray(ctx context.Context, to *npy.Writer, a Array) error {
-	whole, err := chain.Allocate(chain.Whole(w.segment, a.input))
+func (j *Job) writeArray(ctx context.Context, to io.Writer, s task, a Array, files *spillFiles) error {
+	segment := &j.chain.Segments[s.segment]
+	whole, err := chain.Allocate(chain.Whole(segment, a.input))
 	if err != nil {
 		return err
 	}
-	forRun := a.arranger(w.segment, whole)
+	array, err := npy.NewWriter(to, a.Type, a.Shape)
+	if err != nil {
+		return err
+	}
+	forRun := a.arranger(segment, whole)
 	values := newValueRange()
-	for sample := range w.Samples {
-		if err := cmp.Or(ctx.Err(), w.files.read(a.input.Name, whole, sample)); err != nil {
+	for sample := range j.Samples {
+		if err := cmp.Or(ctx.Err(), files.read(a.input.Name, whole, sample)); err != nil {
 			return err
 		}
 		values.add(whole, sample)
-		for run := range chain.Runs(w.segment) {
-			if err := to.Append(forRun(run)); err != nil {
+		for run := range chain.Runs(segment) {
+			if err := array.Append(forRun(run)); err != nil {
 				return err
 			}
 		}
-		w.written++
-		if w.written%int64(len(w.segment.Inputs)) == 0 {
-			w.progress.Add(w.workPerSample)
+		if a.input.Name == segment.Inputs[len(segment.Inputs)-1].Name { // the last array counts for all
+			j.progress.Add(j.workOf(s))
 		}
 	}
-	if warning := values.warning(w.segment.Name, a.input.Name); warning != "" {
-		w.work.warnOnce(a.input.Name, warning)
+	if warning := values.warning(segment.Name, a.input.Name); warning != "" {
+		j.work.warnOnce(a.input.Name, warning)
 	}
 	return nil
 }

@@ -10,7 +10,6 @@ import (
 	"strconv"
 
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
-	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
@@ -89,12 +88,12 @@ func (c *Chain) Uses(path string) bool {
 	if stage.IsAmong(path, names) {
 		return true
 	}
-	original, err := OpenModel(c.Path(c.Model))
+	original, err := model.Read(c.Path(c.Model))
 	if err != nil {
 		return stage.IsAmong(path, []string{c.Path(c.Model)})
 	}
-	defer original.Close()
-	return original.Uses(path)
+	defer original.File.Close()
+	return original.File.Uses(path)
 }
 
 // IsRead reports whether any segment reads a tensor.
@@ -127,38 +126,19 @@ func (c *Chain) Find(word string) (int, error) {
 		text.Quote(word), text.List(names, 4), len(names)-1)
 }
 
-// Model is the structure of an open model file.
-type Model struct {
-	*onnxfile.File
-	IR    *ir.Model
-	Graph *ir.Graph
-}
-
-// OpenModel reads a model without its weights.
-func OpenModel(path string) (*Model, error) {
-	read, err := model.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	return &Model{read.File, read.IR, read.IR.Graph}, nil
-}
-
-// Close releases the file.
-func (m *Model) Close() { _ = m.File.Close() } // it was only read
-
 func (c *Chain) check(s *partition.Segment) error {
-	m, err := OpenModel(c.Path(s.File))
+	m, err := model.Read(c.Path(s.File))
 	if err != nil {
 		return text.Messagef("%w (for a segment: %s)", err, SplitAgain)
 	}
-	defer m.Close()
-	if err := m.CheckData(); err != nil {
+	defer m.File.Close()
+	if err := m.File.CheckData(); err != nil {
 		return text.Messagef("%w (for a segment: %s)", err, SplitAgain)
 	}
-	if err := checkSide("input", s.Inputs, m.Graph, m.Graph.Inputs); err != nil {
+	if err := checkSide("input", s.Inputs, m.IR.Graph, m.IR.Graph.Inputs); err != nil {
 		return err
 	}
-	if err := checkSide("output", s.Outputs, m.Graph, m.Graph.Outputs); err != nil {
+	if err := checkSide("output", s.Outputs, m.IR.Graph, m.IR.Graph.Outputs); err != nil {
 		return err
 	}
 	for _, t := range s.Inputs {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -38,12 +39,12 @@ func (c *Chain) fixedInputs() map[string]bool {
 		fixed[name] = true
 	}
 	addFrom := func(file string, isFixed func(ir.Value) bool) bool {
-		m, err := OpenModel(c.Path(file))
+		m, err := model.Read(c.Path(file))
 		if err != nil {
 			return false
 		}
-		defer m.Close()
-		for _, v := range m.Graph.Values {
+		defer m.File.Close()
+		for _, v := range m.IR.Graph.Values {
 			if isFixed(v) {
 				fixed[v.Name] = true
 			}

@@ -16,6 +16,9 @@ func (p *Progress) Add(work int64) {
 	}
 }
 
+// Counter gives what to call after each run of s.
+func (p *Progress) Counter(s *partition.Segment) func() { return func() { p.Add(Work(s)) } }
+
 // Work stands for the time of one run of s: the kibibytes that it touches.
 func Work(s *partition.Segment) int64 { return 1 + s.TotalActivationBytes>>10 + s.WeightBytes>>10 }
 

@@ -41,7 +41,7 @@ func (c *Chain) Run(ctx context.Context, runtime *ort.Runtime, values Values, la
 		if err != nil {
 			return err
 		}
-		err = segment.Run(ctx, values, values, func() { progress.Add(Work(&c.Segments[i])) })
+		err = segment.Run(ctx, values, values, progress.Counter(&c.Segments[i]))
 		segment.Close()
 		if err != nil {
 			return err

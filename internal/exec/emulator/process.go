@@ -31,7 +31,7 @@ type process struct {
 	timeLimit time.Duration
 	dir       string // its working directory, with its scripts and its log
 
-	requests *os.File
+	requests io.Writer
 	answers  *bufio.Reader
 	stop     context.CancelCauseFunc
 	ended    chan struct{}
@@ -43,25 +43,19 @@ func (p *process) start(ctx context.Context, command *exec.Cmd) error {
 	if err != nil {
 		return err
 	}
-	stdin, requests, errIn := os.Pipe()
-	answers, stdout, errOut := os.Pipe()
-	closeAll := func() {
-		for _, file := range []*os.File{log, stdin, stdout, requests, answers} {
-			_ = file.Close() // nothing is left to read or write
-		}
+	requests, errIn := command.StdinPipe()
+	answers, errOut := command.StdoutPipe() // both close when the process ends, which ends an exchange that is waiting
+	if errIn != nil || errOut != nil {
+		return errors.Join(errIn, errOut, log.Close())
 	}
-	if err := errors.Join(errIn, errOut); err != nil {
-		closeAll()
-		return err
-	}
-	command.Stdin, command.Stdout, command.Stderr = stdin, stdout, log
+	command.Stderr = log
 	p.requests = requests
 	p.answers = bufio.NewReader(answers)
 	p.ended = make(chan struct{})
 	ctx, p.stop = context.WithCancelCause(ctx)
 	go func() {
 		defer close(p.ended)
-		defer closeAll() // which ends an exchange that is waiting
+		defer log.Close()
 		result, err := supervise.Run(ctx, command, func(bytes int64) bool { return p.maxMemory == 0 || bytes <= p.maxMemory })
 		p.cause = cmp.Or(err, context.Cause(ctx), p.explain(result))
 	}()
@@ -100,7 +94,7 @@ func (p *process) exchange(talk func() error) error {
 // Run is as for ort.Session.
 func (p *process) Run(_ context.Context, inputs, outputs []ort.Value) error {
 	return p.exchange(func() error {
-		if _, err := p.requests.WriteString("run\n"); err != nil {
+		if _, err := io.WriteString(p.requests, "run\n"); err != nil {
 			return err
 		}
 		for _, input := range inputs {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/strided"
 )
 
 const (
@@ -50,9 +51,16 @@ func (a *Array) read(to *tensor.Tensor, first int64) error {
 	case to.Type == a.Type:
 		return a.readStored(to, first)
 	}
-	return a.eachChunk(first, count, func(chunk *tensor.Tensor, done int64) error {
-		return tensor.Convert(window(to, done, int64(chunk.Len())), chunk)
-	})
+	for done := int64(0); done < count; done += chunkElements {
+		chunk, err := a.readChunk(first+done, count-done)
+		if err != nil {
+			return err
+		}
+		if err := tensor.Convert(window(to, done, int64(chunk.Len())), chunk); err != nil {
+			return err
+		}
+	}
+	return nil
 }
 
 // readStored reads elements in the order of the file.
@@ -69,20 +77,13 @@ func (a *Array) readStored(to *tensor.Tensor, first int64) error {
 	return nil
 }
 
-func (a *Array) eachChunk(first, count int64, visit func(chunk *tensor.Tensor, done int64) error) error {
+// readChunk reads as many of some elements as the buffer holds.
+func (a *Array) readChunk(first, count int64) (*tensor.Tensor, error) {
 	if a.chunk == nil {
 		a.chunk = tensor.New(a.Type, []int64{chunkElements})
 	}
-	for done := int64(0); done < count; done += chunkElements {
-		chunk := window(a.chunk, 0, min(count-done, chunkElements))
-		if err := a.readStored(chunk, first+done); err != nil {
-			return err
-		}
-		if err := visit(chunk, done); err != nil {
-			return err
-		}
-	}
-	return nil
+	chunk := window(a.chunk, 0, min(count, chunkElements))
+	return chunk, a.readStored(chunk, first)
 }
 
 // gatherRows makes a.rows hold the given elements.
@@ -93,46 +94,21 @@ func (a *Array) gatherRows(first, count int64) error {
 	total, _ := dtype.Elements(a.Shape)
 	count = min(total-first, count*max(1, rowCacheBytes/(count*int64(a.Type.Bits()/8))))
 	a.rows = nil
-	rows, at := tensor.New(a.Type, []int64{count}), newFortranCursor(a.Shape)
-	err := a.eachChunk(0, total, func(chunk *tensor.Tensor, _ int64) error {
-		for i := range chunk.Len() {
-			if at.index >= first && at.index < first+count {
-				rows.SetBits(int(at.index-first), chunk.Bits(i))
+	rows, stored := tensor.New(a.Type, []int64{count}), strided.Dense(slices.Clone(a.Shape))
+	slices.Reverse(stored.Dims)
+	slices.Reverse(stored.Strides)
+	for number, at := range strided.Positions(stored.Dims) {
+		if number%chunkElements == 0 {
+			if _, err := a.readChunk(number, total-number); err != nil {
+				return err
 			}
-			at.next()
 		}
-		return nil
-	})
-	if err == nil {
-		a.rows, a.rowsStart = rows, first
-	}
-	return err
-}
-
-// fortranCursor walks an array with the first axis fastest, and knows each element's index with the last axis fastest.
-type fortranCursor struct {
-	index                    int64
-	shape, strides, position []int64
-}
-
-func newFortranCursor(shape []int64) *fortranCursor {
-	c := &fortranCursor{shape: shape, strides: make([]int64, len(shape)), position: make([]int64, len(shape))}
-	for axis := range shape {
-		c.strides[axis], _ = dtype.Elements(shape[axis+1:])
-	}
-	return c
-}
-
-func (c *fortranCursor) next() {
-	for axis, length := range c.shape {
-		c.index += c.strides[axis]
-		c.position[axis]++
-		if c.position[axis] < length {
-			return
+		if index := stored.At(at) - first; index >= 0 && index < count {
+			rows.SetBits(int(index), a.chunk.Bits(int(number%chunkElements)))
 		}
-		c.position[axis] = 0
-		c.index -= length * c.strides[axis]
 	}
+	a.rows, a.rowsStart = rows, first
+	return nil
 }
 
 // window is a flat view of some elements of t, which start at a whole byte.

@@ -62,18 +62,18 @@ type Archive struct{ zip *zip.Writer }
 // NewArchive starts an .npz file.
 func NewArchive(to io.Writer) *Archive { return &Archive{zip.NewWriter(to)} }
 
-// Create starts an array as NewWriter does. The one before it must be complete.
-func (a *Archive) Create(key string, t dtype.Type, shape []int64) (*Writer, error) {
-	member, err := a.zip.CreateHeader(&zip.FileHeader{Name: key + ".npy", Method: zip.Store})
-	if err != nil {
-		return nil, err
-	}
-	return NewWriter(member, t, shape)
+// Create starts the .npy file of an array. The one before it must be complete.
+func (a *Archive) Create(key string) (io.Writer, error) {
+	return a.zip.CreateHeader(&zip.FileHeader{Name: key + ".npy", Method: zip.Store})
 }
 
 // Add writes a whole array.
 func (a *Archive) Add(key string, t *tensor.Tensor) error {
-	w, err := a.Create(key, t.Type, t.Shape)
+	member, err := a.Create(key)
+	if err != nil {
+		return err
+	}
+	w, err := NewWriter(member, t.Type, t.Shape)
 	if err != nil {
 		return err
 	}

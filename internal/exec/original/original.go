@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
@@ -111,10 +112,8 @@ func (o *Original) replay(ctx context.Context, custom []onnxio.Pass) error {
 }
 
 func (o *Original) checkEnds(side string, listed []partition.Tensor, found []ir.ValueID) error {
-	var want, got []string
-	for _, t := range listed {
-		want = append(want, t.Name)
-	}
+	want := chain.Names(listed)
+	var got []string
 	for _, v := range found {
 		got = append(got, model.Of(o.Plain).Value(v).Name)
 	}

@@ -21,7 +21,7 @@ func CopyBox(to, from Box, size []int64) {
 	rowLength := product(size[rowAxis:])
 	target, source := to.view(), from.view()
 	for _, row := range strided.Positions(size[:rowAxis]) {
-		Copy(to.Tensor, int(target.At(row)), from.Tensor, int(source.At(row)), rowLength)
+		copyElements(to.Tensor, int(target.At(row)), from.Tensor, int(source.At(row)), rowLength)
 	}
 }
 
@@ -32,24 +32,7 @@ func (b Box) view() strided.View {
 	return view
 }
 
-// Slice fills part with slice number index of whole, which is divided along axis into slices of part's shape.
-func Slice(part, whole *Tensor, axis, index int) {
-	CopyBox(Box{Tensor: part}, sliceOf(whole, part, axis, index), part.Shape)
-}
-
-// Join is the reverse of Slice: it writes part into its place in whole.
-func Join(whole, part *Tensor, axis, index int) {
-	CopyBox(sliceOf(whole, part, axis, index), Box{Tensor: part}, part.Shape)
-}
-
-func sliceOf(whole, part *Tensor, axis, index int) Box {
-	start := make([]int64, len(whole.Shape))
-	start[axis] = int64(index) * part.Shape[axis]
-	return Box{whole, start}
-}
-
-// Copy copies count elements between tensors of one type.
-func Copy(to *Tensor, toIndex int, from *Tensor, fromIndex, count int) {
+func copyElements(to *Tensor, toIndex int, from *Tensor, fromIndex, count int) {
 	if width := to.Type.Bits() / 8; width > 0 {
 		copy(to.Data[toIndex*width:][:count*width], from.Data[fromIndex*width:])
 		return

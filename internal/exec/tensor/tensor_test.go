@@ -69,13 +69,14 @@ func TestConvertKeepsValuesOrRefuses(t *testing.T) {
 	}
 }
 
-func TestJoinUndoesSlice(t *testing.T) {
+func TestABoxGoesOutAndBack(t *testing.T) {
 	for _, elementType := range []dtype.Type{dtype.Float32, dtype.Uint4} {
 		whole := orttest.Tensor(elementType, []int64{2, 2, 3}, 0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11)
 		part, joined := tensor.New(elementType, []int64{2, 1, 3}), tensor.New(elementType, whole.Shape)
 		for index := range 2 {
-			tensor.Slice(part, whole, 1, index)
-			tensor.Join(joined, part, 1, index)
+			start := []int64{0, int64(index), 0}
+			tensor.CopyBox(tensor.Box{Tensor: part}, tensor.Box{Tensor: whole, Start: start}, part.Shape)
+			tensor.CopyBox(tensor.Box{Tensor: joined, Start: start}, tensor.Box{Tensor: part}, part.Shape)
 		}
 		assert.Equal(t, []float64{3, 4, 5, 9, 10, 11}, orttest.Values(part))
 		assert.Equal(t, whole, joined)

@@ -28,23 +28,14 @@ type Comparison struct {
 	noise     float64 // the root mean square of the errors, over the standard deviation of the original's elements
 }
 
-// tolerance is the error that rounding explains, for a segment whose narrowest float type is t. A segment repeats
+// tolerance is the error that rounding explains, for a segment whose narrowest float has this precision. A segment repeats
 // the original's arithmetic, unless tiling, a pass or the runtime has reordered it. On the CPU, half precision is computed in
 // float32 and rounded only at some places, of which a cut is one.
-func tolerance(t dtype.Type, reordered bool) float64 {
-	units := 8.0 // of the type's precision
-	if reordered && t.Bits() >= 32 {
-		units = 256
+func tolerance(precision float64, reordered bool) float64 {
+	if reordered && precision <= precisions[dtype.Float32] {
+		return 256 * precision
 	}
-	switch t {
-	case dtype.Float64:
-		return units * 0x1p-52
-	case dtype.Float16:
-		return units * 0x1p-10
-	case dtype.BFloat16:
-		return units * 0x1p-7
-	}
-	return units * 0x1p-23
+	return 8 * precision
 }
 
 // compare holds got against want. Only floats of 16 bits or more have a tolerance. Where want has NaN there is

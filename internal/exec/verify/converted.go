@@ -1,7 +1,6 @@
 package verify
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -24,7 +23,7 @@ type Converted struct {
 	Runtime *ort.Runtime
 	// Load gives the variant of segment number i. It is not asked for the host's, and only one is loaded at a time.
 	Load      func(ctx context.Context, i int) (*chain.Loaded, error)
-	Samples   Samples
+	Samples   chain.Samples
 	MinCosine float64
 	Progress  func(done, total int64) // may be nil
 
@@ -40,17 +39,17 @@ type Drift struct {
 	Own     Distance // of that segment alone, on the float chain's inputs
 }
 
-// theVariant is the key of the converted chain in a trial.
-const theVariant = "converted"
+// theVariant is the number of the only variant in a trial.
+const theVariant = 0
 
 // Judge returns the drift of each float tensor at a cut and of each output. If an output does not keep MinCosine, it
 // also returns a *chain.SegmentError for the segment that is most to blame.
 func (c *Converted) Judge(ctx context.Context) ([]*Drift, error) {
-	const runsOfASegment = 3 // float, converted alone, and converted in the chain
+	const runsOfASegment = 2 // float and converted; the run in the converted chain is often spared
 	c.drifts = nil
 	c.progress = chain.Progress{Total: runsOfASegment * chain.TotalWork(c.Chain.Segments) * c.Samples.Count, Report: c.Progress}
 	c.progress.Add(0)
-	err := sweep(c.Chain, c.Samples, 1, func(i int, batch []trial) error { return c.advance(ctx, i, batch) })
+	err := c.Chain.Sweep(c.Samples, 1, func(i int, batch []chain.Trial) error { return c.advance(ctx, i, batch) })
 	// A segment that fails only in the chain has met the wrong values of an earlier one.
 	metWrongValues := errors.Is(err, errOnlyInChain) && ctx.Err() == nil
 	if err != nil && !metWrongValues {
@@ -68,7 +67,7 @@ var errOnlyInChain = errors.New("it does run on the float chain's inputs")
 
 // advance takes a batch through segment number i, first in float and then converted. A host's segment is loaded again
 // for that, and so draws the same random numbers.
-func (c *Converted) advance(ctx context.Context, i int, batch []trial) error {
+func (c *Converted) advance(ctx context.Context, i int, batch []chain.Trial) error {
 	s := &c.Chain.Segments[i]
 	loadFloat := func(ctx context.Context, i int) (*chain.Loaded, error) {
 		return c.Chain.Load(ctx, c.Runtime, i, ort.Options{Arena: true})
@@ -81,7 +80,7 @@ func (c *Converted) advance(ctx context.Context, i int, batch []trial) error {
 	if err != nil {
 		return err
 	}
-	err = runBatch(segment, batch, func(t trial) error { return segment.Run(ctx, t.plain, t.plain, c.ran(s)) })
+	err = runBatch(segment, batch, func(t chain.Trial) error { return segment.Run(ctx, t.Plain, t.Plain, c.progress.Counter(s)) })
 	if err != nil {
 		return err
 	}
@@ -89,11 +88,11 @@ func (c *Converted) advance(ctx context.Context, i int, batch []trial) error {
 	if err != nil {
 		return err
 	}
-	return runBatch(segment, batch, func(t trial) error { return c.runVariant(ctx, s, segment, t) })
+	return runBatch(segment, batch, func(t chain.Trial) error { return c.runVariant(ctx, s, segment, t) })
 }
 
 // runBatch closes the segment after it.
-func runBatch(segment *chain.Loaded, batch []trial, run func(trial) error) error {
+func runBatch(segment *chain.Loaded, batch []chain.Trial, run func(chain.Trial) error) error {
 	defer segment.Close()
 	for _, t := range batch {
 		if err := run(t); err != nil {
@@ -103,33 +102,26 @@ func runBatch(segment *chain.Loaded, batch []trial, run func(trial) error) error
 	return nil
 }
 
-func (c *Converted) ran(s *partition.Segment) func() { return func() { c.progress.Add(chain.Work(s)) } }
-
-func (c *Converted) runVariant(ctx context.Context, s *partition.Segment, segment *chain.Loaded, t trial) error {
-	done := c.progress.Done + 2*chain.Work(s)*int64(chain.Runs(s))
-	alone := t.plain
-	if !s.Host {
+func (c *Converted) runVariant(ctx context.Context, s *partition.Segment, segment *chain.Loaded, t chain.Trial) (err error) {
+	alone := t.Plain
+	if s.Host {
+		c.progress.Add(chain.Work(s) * int64(chain.Runs(s)))
+	} else {
 		alone = chain.Values{}
-		if err := segment.Run(ctx, t.plain, alone, c.ran(s)); err != nil {
+		if err := segment.Run(ctx, t.Plain, alone, c.progress.Counter(s)); err != nil {
 			return err
 		}
 	}
 	chained := alone
-	if s.Host || slices.ContainsFunc(chain.Names(s.Inputs), func(name string) bool { return t.changed[theVariant][name] != nil }) {
-		chained = chain.Values{}
-		if err := segment.Run(ctx, t.inputs(theVariant), chained, c.ran(s)); err != nil {
+	if s.Host || t.Reaches(theVariant, segment) {
+		chained, err = t.Run(ctx, theVariant, segment)
+		if err != nil {
 			return fmt.Errorf("%w (%w)", err, errOnlyInChain)
 		}
 	}
-	c.progress.Add(done - c.progress.Done) // for a run that was spared
-	if t.changed[theVariant] == nil {
-		t.changed[theVariant] = chain.Values{}
-	}
-	for _, output := range s.Outputs {
-		name, want := output.Name, t.plain[output.Name]
-		if !bytes.Equal(chained[name].Data, want.Data) {
-			t.changed[theVariant][name] = chained[name]
-		}
+	t.Note(theVariant, chained)
+	for _, name := range chain.Names(s.Outputs) {
+		want := t.Plain[name]
 		if c.Chain.IsOutput(name) && want.Len() > 0 && want.Count(math.IsNaN) == want.Len() {
 			return allNaN(s, name)
 		}
@@ -188,8 +180,8 @@ func (c *Converted) remedy(failed, culprit *Drift) *text.Message {
 }
 
 // WithGenerated fills in the inputs that samples lack, as Run does.
-func WithGenerated(c *chain.Chain, samples Samples, seed uint64) Samples {
-	return Samples{Count: samples.Count, Read: func(sample int64) (chain.Values, error) {
+func WithGenerated(c *chain.Chain, samples chain.Samples, seed uint64) chain.Samples {
+	return chain.Samples{Count: samples.Count, Read: func(sample int64) (chain.Values, error) {
 		given, err := samples.Read(sample)
 		if err != nil {
 			return nil, err

@@ -45,7 +45,7 @@ func judgeFlawed(t *testing.T, runtime *ort.Runtime, c *chain.Chain, f flaws, sa
 	if len(samples) == 0 {
 		samples = []chain.Values{nil}
 	}
-	given := Samples{Count: int64(len(samples)), Read: func(i int64) (chain.Values, error) { return samples[i], nil }}
+	given := chain.Samples{Count: int64(len(samples)), Read: func(i int64) (chain.Values, error) { return samples[i], nil }}
 	var done, total int64
 	judge := Converted{
 		Chain: c, Runtime: runtime, Samples: WithGenerated(c, given, 0), MinCosine: DefaultMinCosine,

@@ -16,6 +16,8 @@ type Cut struct {
 	Cosine float64
 	// WideCosine is Cosine at WideBits. It is measured only for a tensor that fewer bits harm, and otherwise nil.
 	WideCosine *float64
+
+	after int // the number of Segment
 }
 
 func (c *Cut) widen(t *tensor.Tensor) {

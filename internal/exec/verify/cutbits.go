@@ -1,14 +1,12 @@
 package verify
 
 import (
-	"bytes"
 	"context"
 	"math"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
-	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 )
 
 const (
@@ -20,133 +18,118 @@ const (
 
 // RoundCuts rounds each float tensor at a cut, one at a time, to a number of bits over its range, and follows the
 // change to the outputs.
-func RoundCuts(ctx context.Context, runtime *ort.Runtime, c *chain.Chain, samples Samples, bits int, progress func(done, total int64)) ([]*Cut, error) {
-	r := &rounder{runtime: runtime, chain: c, samples: samples}
-	cuts, work := r.listCuts()
+func RoundCuts(ctx context.Context, runtime *ort.Runtime, c *chain.Chain, samples chain.Samples, bits int, progress func(done, total int64)) ([]*Cut, error) {
+	cuts := listCuts(c)
 	if len(cuts) == 0 {
 		return nil, nil
 	}
+	r := &rounder{runtime: runtime, chain: c, samples: samples}
+	work := 2 * chain.TotalWork(c.Segments) // two plain runs of the chain, and the rest of it for each cut
+	for _, cut := range cuts {
+		work += chain.TotalWork(c.Segments[cut.after+1:])
+	}
 	r.progress = chain.Progress{Total: work * samples.Count, Report: progress}
 	r.progress.Add(0)
-	if err := r.sweep(ctx, nil, 0); err != nil {
+	if err := r.findRanges(ctx, cuts); err != nil {
 		return nil, err
 	}
-	for _, cut := range cuts {
-		if cut.Min > cut.Max { // it has no finite element
-			cut.Min, cut.Max = 0, 0
-		}
-	}
-	if err := r.sweep(ctx, cuts, bits); err != nil {
+	cosines, err := r.leastCosines(ctx, cuts, bits)
+	if err != nil {
 		return nil, err
-	}
-	if bits >= WideBits {
-		return cuts, nil
 	}
 	var harmed []*Cut
-	for _, cut := range cuts {
-		if cut.Cosine < HarmedBelow {
-			wide := *cut
-			wide.Cosine = 1
-			cut.WideCosine = &wide.Cosine
-			harmed = append(harmed, &wide)
+	for k, cut := range cuts {
+		cut.Cosine = cosines[k]
+		if cut.Cosine < HarmedBelow && bits < WideBits {
+			harmed = append(harmed, cut)
 		}
 	}
 	if len(harmed) == 0 {
 		return cuts, nil
 	}
 	r.progress.Report = nil
-	return cuts, r.sweep(ctx, harmed, WideBits)
+	cosines, err = r.leastCosines(ctx, harmed, WideBits)
+	for k, cut := range harmed {
+		cut.WideCosine = &cosines[k]
+	}
+	return cuts, err
+}
+
+func listCuts(c *chain.Chain) (cuts []*Cut) {
+	for i, s := range c.Segments {
+		for _, t := range s.Outputs {
+			if chain.Type(t).IsFloat() && c.ReadAfter(t.Name, i) && chain.Bytes(t) > 0 {
+				cuts = append(cuts, &Cut{Tensor: t.Name, Segment: s.Name, after: i, Min: math.Inf(1), Max: math.Inf(-1)})
+			}
+		}
+	}
+	return cuts
 }
 
 type rounder struct {
 	runtime  *ort.Runtime
 	chain    *chain.Chain
-	samples  Samples
-	cuts     map[string]*Cut
+	samples  chain.Samples
 	progress chain.Progress
 }
 
-// listCuts also returns the work of one sample: two plain runs of the chain, and the rest of it for each cut.
-func (r *rounder) listCuts() (cuts []*Cut, work int64) {
-	r.cuts = map[string]*Cut{}
-	segments := r.chain.Segments
-	work = 2 * chain.TotalWork(segments)
-	for i, s := range segments {
-		for _, t := range s.Outputs {
-			if chain.Type(t).IsFloat() && r.chain.ReadAfter(t.Name, i) && chain.Bytes(t) > 0 {
-				cut := &Cut{Tensor: t.Name, Segment: s.Name, Min: math.Inf(1), Max: math.Inf(-1), Cosine: 1}
-				r.cuts[t.Name] = cut
-				cuts = append(cuts, cut)
-				work += chain.TotalWork(segments[i+1:])
-			}
-		}
-	}
-	return cuts, work
-}
-
-// sweep takes all samples through the chain. It lowers the Cosine of the given cuts or, with none, finds every range.
-func (r *rounder) sweep(ctx context.Context, cuts []*Cut, bits int) error {
-	return sweep(r.chain, r.samples, len(cuts), func(i int, batch []trial) error { return r.advance(ctx, i, batch, cuts, bits) })
-}
-
-// advance takes some samples through segment number i. Each cut is a variant, under its tensor's name.
-func (r *rounder) advance(ctx context.Context, i int, trials []trial, cuts []*Cut, bits int) error {
-	s := &r.chain.Segments[i]
-	segment, err := r.chain.Load(ctx, r.runtime, i, ort.Options{Arena: true})
-	if err != nil {
-		return err
-	}
-	defer segment.Close()
-	for _, t := range trials {
-		if err := segment.Run(ctx, t.plain, t.plain, func() { r.progress.Add(chain.Work(s)) }); err != nil {
+// sweep runs each segment on each sample as it is, and then calls visit.
+func (r *rounder) sweep(ctx context.Context, variants int, visit func(i int, segment *chain.Loaded, t chain.Trial) error) error {
+	return r.chain.Sweep(r.samples, variants, func(i int, batch []chain.Trial) error {
+		segment, err := r.chain.Load(ctx, r.runtime, i, ort.Options{Arena: true})
+		if err != nil {
 			return err
 		}
-		for _, cut := range cuts {
-			if cut.Segment == s.Name {
-				t.changed[cut.Tensor] = r.startRounding(cut, t.plain[cut.Tensor], bits)
-			} else if err := r.runRounded(ctx, i, segment, cut, t); err != nil {
+		return runBatch(segment, batch, func(t chain.Trial) error {
+			if err := segment.Run(ctx, t.Plain, t.Plain, r.progress.Counter(&r.chain.Segments[i])); err != nil {
 				return err
 			}
-		}
-		for _, output := range s.Outputs {
-			if cut := r.cuts[output.Name]; cut != nil && cuts == nil {
-				cut.widen(t.plain[output.Name])
+			return visit(i, segment, t)
+		})
+	})
+}
+
+func (r *rounder) findRanges(ctx context.Context, cuts []*Cut) error {
+	err := r.sweep(ctx, 0, func(i int, _ *chain.Loaded, t chain.Trial) error {
+		for _, cut := range cuts {
+			if cut.after == i {
+				cut.widen(t.Plain[cut.Tensor])
 			}
 		}
-	}
-	return nil
-}
-
-// startRounding gives the tensors that differ at first: the rounded one, unless it lies on the levels, as a mask does.
-func (r *rounder) startRounding(cut *Cut, plain *tensor.Tensor, bits int) chain.Values {
-	rounded := cut.round(plain, bits)
-	if bytes.Equal(rounded.Data, plain.Data) {
-		return chain.Values{}
-	}
-	if r.chain.IsOutput(cut.Tensor) {
-		cut.Cosine = min(cut.Cosine, cosineOf(rounded, plain))
-	}
-	return chain.Values{cut.Tensor: rounded}
-}
-
-// runRounded adds a segment's outputs to a cut's variant, if the rounding has reached its inputs.
-func (r *rounder) runRounded(ctx context.Context, i int, segment *chain.Loaded, cut *Cut, t trial) error {
-	s := &r.chain.Segments[i]
-	changed, isPast := t.changed[cut.Tensor]
-	if !isPast {
 		return nil
-	}
-	defer r.progress.Add(chain.TotalWork(r.chain.Segments[i : i+1]))
-	if !slices.ContainsFunc(chain.Names(s.Inputs), func(name string) bool { return changed[name] != nil }) {
-		return nil
-	}
-	if err := segment.Run(ctx, t.inputs(cut.Tensor), changed, func() {}); err != nil {
-		return err
-	}
-	for _, name := range chain.Names(s.Outputs) {
-		if r.chain.IsOutput(name) {
-			cut.Cosine = min(cut.Cosine, cosineOf(changed[name], t.plain[name]))
+	})
+	for _, cut := range cuts {
+		if cut.Min > cut.Max { // it has no finite element
+			cut.Min, cut.Max = 0, 0
 		}
 	}
-	return nil
+	return err
+}
+
+// leastCosines makes a variant of the chain for each cut.
+func (r *rounder) leastCosines(ctx context.Context, cuts []*Cut, bits int) ([]float64, error) {
+	cosines := slices.Repeat([]float64{1}, len(cuts))
+	return cosines, r.sweep(ctx, len(cuts), func(i int, segment *chain.Loaded, t chain.Trial) (err error) {
+		for k, cut := range cuts {
+			var made chain.Values
+			if cut.after == i {
+				made = chain.Values{cut.Tensor: cut.round(t.Plain[cut.Tensor], bits)}
+			} else if t.Reaches(k, segment) {
+				made, err = t.Run(ctx, k, segment)
+			}
+			if err != nil {
+				return err
+			}
+			t.Note(k, made)
+			for name, value := range made {
+				if r.chain.IsOutput(name) {
+					cosines[k] = min(cosines[k], cosineOf(value, t.Plain[name]))
+				}
+			}
+			if cut.after < i {
+				r.progress.Add(chain.TotalWork(r.chain.Segments[i : i+1]))
+			}
+		}
+		return nil
+	})
 }

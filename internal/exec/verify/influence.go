@@ -2,7 +2,6 @@ package verify
 
 import (
 	"math"
-	"math/bits"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
@@ -17,9 +16,9 @@ import (
 // influence is what, on the way to a tensor, can make it differ from the original's although nothing is wrong.
 // It is read from the original, so that no segment has a say in its own tolerance.
 type influence struct {
-	varies bool    // it depends on the model's inputs
-	random bool    // random numbers go into it
-	floats typeSet // the types on the way to it
+	varies    bool    // it depends on the model's inputs
+	random    bool    // random numbers go into it
+	precision float64 // that of the narrowest float on the way to it
 	// jumps is the most operators on one path to it whose result jumps, such as a quantiser's. The least change in the
 	// operand can tip one over.
 	jumps int
@@ -27,21 +26,8 @@ type influence struct {
 	jump float64
 }
 
-// typeSet has a bit for each of floatsByPrecision.
-type typeSet uint8
-
-// floatsByPrecision leaves out the types under 16 bits: a cast to one of those counts as a jump.
-var floatsByPrecision = []dtype.Type{dtype.BFloat16, dtype.Float16, dtype.Float32, dtype.Float64}
-
-func (s *typeSet) add(t dtype.Type) {
-	if i := slices.Index(floatsByPrecision, t); i >= 0 {
-		*s |= 1 << i
-	}
-}
-
-func (s *typeSet) narrowest() dtype.Type {
-	return floatsByPrecision[min(bits.TrailingZeros8(uint8(*s)), len(floatsByPrecision)-1)]
-}
+// precisions has the spacing of each type's numbers above 1. A cast to a type under 16 bits counts as a jump instead.
+var precisions = map[dtype.Type]float64{dtype.BFloat16: 0x1p-7, dtype.Float16: 0x1p-10, dtype.Float32: 0x1p-23, dtype.Float64: 0x1p-52}
 
 // traceInfluences finds the influence on each tensor that a chain shares with the original, since the last cut.
 func traceInfluences(r *reference, c *chain.Chain) map[string]influence {
@@ -70,28 +56,29 @@ func traceInfluences(r *reference, c *chain.Chain) map[string]influence {
 	return shared
 }
 
-// floatsIn finds the types that a node reads, makes, stores or converts to, also in its bodies or its function.
-func floatsIn(m *model.Model, n *ir.Node) (used typeSet) {
+// precisionIn goes by the types that a node reads, makes, stores or converts to, also in its bodies or its function.
+func precisionIn(m *model.Model, n *ir.Node) (coarsest float64) {
+	use := func(t dtype.Type) { coarsest = max(coarsest, precisions[t]) }
 	for _, v := range slices.Concat(n.Reads, n.Outputs) {
-		used.add(typeOf(m, v))
+		use(typeOf(m, v))
 	}
 	m.IR.Walk(n, map[*ir.Function]bool{}, func(inner *ir.Node) {
 		for _, body := range inner.Bodies {
 			for _, v := range body.Graph.Values {
-				used.add(dtype.Type(v.Dense.GetDataType()))
+				use(dtype.Type(v.Dense.GetDataType()))
 			}
 		}
 		for _, a := range inner.Proto.GetAttribute() {
-			used.add(dtype.Type(a.GetT().GetDataType()))
+			use(dtype.Type(a.GetT().GetDataType()))
 			if slices.Contains([]string{"to", "dtype", "output_dtype", "softmax_precision", "stash_type"}, a.GetName()) {
-				used.add(dtype.Type(a.GetI()))
+				use(dtype.Type(a.GetI()))
 			}
 		}
 		if inner.Domain == "ai.onnx.ml" {
-			used.add(dtype.Float32) // these compute in it, whatever they take and return
+			use(dtype.Float32) // these compute in it, whatever they take and return
 		}
 	})
-	return used
+	return coarsest
 }
 
 // wholeJumps are the operators, besides casts and quantisers, whose result jumps; true if it does so by 1.
@@ -104,13 +91,13 @@ func influenceOn(m *model.Model, n *ir.Node, byValue []influence) influence {
 	if n.Is(op.ReadsShape) && !n.IsRandom() {
 		return made
 	}
-	made.floats = floatsIn(m, n)
+	made.precision = precisionIn(m, n)
 	knowsJump := true
 	for _, v := range n.Reads {
 		read := byValue[v]
 		made.varies = made.varies || read.varies
 		made.random = made.random || read.random
-		made.floats |= read.floats
+		made.precision = max(made.precision, read.precision)
 		made.jumps = max(made.jumps, read.jumps)
 		made.jump = max(made.jump, read.jump)
 		knowsJump = knowsJump && (read.jumps == 0 || read.jump > 0)
@@ -147,7 +134,7 @@ func jumps(m *model.Model, n *ir.Node) bool {
 		return false
 	}
 	if n.Is(op.Cast) {
-		return !slices.Contains(floatsByPrecision, typeOf(m, n.Output(0)))
+		return precisions[typeOf(m, n.Output(0))] == 0
 	}
 	_, listed := wholeJumps[n.OpName()]
 	return listed || n.Is(op.Logical) && !n.IsOp("IsNaN") && !n.IsOp("IsInf")

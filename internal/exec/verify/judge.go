@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/partition"
@@ -83,7 +84,7 @@ func isFlat(t *tensor.Tensor) bool {
 // judge holds got against want, with the tolerance that an influence calls for. Unless it finds a fault, it also says
 // why an error could hide, if one could.
 func (in influence) judge(got, want *tensor.Tensor, reordered bool) (c Comparison, unchecked string) {
-	c = compare(got, want, tolerance(in.floats.narrowest(), reordered))
+	c = compare(got, want, tolerance(max(in.precision, precisions[dtype.Float64]), reordered))
 	if c.fault == "" {
 		// The tolerance is a share of the largest element, beside which an offset or an outlier can leave nothing to see.
 		const mostNoise, mostUnlike = 0.1, 0.01

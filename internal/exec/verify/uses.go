@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
@@ -29,15 +30,15 @@ func findUses(c *chain.Chain) (*inputUses, error) {
 		return u, nil // a generated float is never zero
 	}
 	for _, s := range c.Segments {
-		m, err := chain.OpenModel(c.Path(s.File))
+		m, err := model.Read(c.Path(s.File))
 		if err != nil {
 			return nil, err
 		}
-		for i := range m.Graph.Nodes {
-			u.followIndices(m.Graph, &m.Graph.Nodes[i])
-			u.followDivisors(m.IR, &m.Graph.Nodes[i])
+		for i := range m.IR.Graph.Nodes {
+			u.followIndices(m.IR.Graph, &m.IR.Graph.Nodes[i])
+			u.followDivisors(m.IR, &m.IR.Graph.Nodes[i])
 		}
-		m.Close()
+		_ = m.File.Close() // it was only read
 	}
 	return u, nil
 }

@@ -97,7 +97,7 @@ func TestTheToleranceFollowsTheFloatsOnTheWayToATensor(t *testing.T) {
 		outputs := []string{b.Op("Cast", half, onnxtest.Attr("to", dtype.Float32)), b.Op("Sin", x)}
 		b.Output(outputs[first], outputs[1-first])
 		found := influenceOnOutput(t, b)
-		assert.Equal(t, want, found.floats.narrowest())
+		assert.InDelta(t, precisions[want], found.precision, 0)
 	}
 }
 
@@ -121,10 +121,10 @@ func TestOneQuantisationStepIsAllowedAfterAReorderedSum(t *testing.T) {
 	b := onnxtest.New(17)
 	b.Output(b.Op("Transpose", quantised(b, b.Op("MatMul", b.Input("x", dtype.Float32, 4, 4), b.Weight(4, 4)), 0.25)))
 	direct := influenceOnOutput(t, b)
-	const float32Alone = 1 << 2
-	require.Equal(t, influence{varies: true, floats: float32Alone, jumps: 1, jump: 0.25}, direct)
-	deep := influence{floats: float32Alone, jumps: 100, jump: 0.25}
-	hidden := influence{floats: float32Alone, jumps: 1} // by arithmetic after the quantiser
+	const float32Alone = 0x1p-23
+	require.Equal(t, influence{varies: true, precision: float32Alone, jumps: 1, jump: 0.25}, direct)
+	deep := influence{precision: float32Alone, jumps: 100, jump: 0.25}
+	hidden := influence{precision: float32Alone, jumps: 1} // by arithmetic after the quantiser
 
 	const passes, unsure, fails = "passes", "unsure", "fails"
 	for name, c := range map[string]struct {
@@ -140,8 +140,8 @@ func TestOneQuantisationStepIsAllowedAfterAReorderedSum(t *testing.T) {
 		"one step of many quantisers":  {deep, dtype.Float32, 0.25, 3, passes},
 		"steps that spread":            {deep, dtype.Float32, 0.75, 5000, unsure},
 		"as many steps as quantisers":  {deep, dtype.Float32, 25, 5000, fails},
-		"a step as large as the range": {influence{floats: float32Alone, jumps: 1, jump: 20}, dtype.Float32, 20, 5000, fails},
-		"a step of integers":           {influence{floats: float32Alone, jumps: 1, jump: 1}, dtype.Int8, 1, 1, passes},
+		"a step as large as the range": {influence{precision: float32Alone, jumps: 1, jump: 20}, dtype.Float32, 20, 5000, fails},
+		"a step of integers":           {influence{precision: float32Alone, jumps: 1, jump: 1}, dtype.Int8, 1, 1, passes},
 		"integers with no jump":        {influence{}, dtype.Int8, 1, 1, fails},
 		"a hidden step":                {hidden, dtype.Float32, 0.1, 5, passes},
 		"more than a hidden step":      {hidden, dtype.Float32, 2, 5, unsure},
@@ -179,7 +179,7 @@ func TestAScrambleDoesNotHideBesideALargeNumber(t *testing.T) {
 		}
 		enlarge(got)
 		enlarge(want)
-		comparison, unchecked := influence{floats: 1 << 2}.judge(got, want, true)
+		comparison, unchecked := influence{precision: 0x1p-23}.judge(got, want, true)
 		assert.Empty(t, comparison.fault, name)
 		assert.Equal(t, hiddenByRange, unchecked, name)
 	}

@@ -194,7 +194,7 @@ func TestCompare(t *testing.T) {
 		{dtype.Int64, []float64{1e9, 1}, []float64{1e9, 0}, "in 1 of 2 elements"},
 	} {
 		shape := []int64{2}
-		result := compare(orttest.Tensor(c.t, shape, c.got...), orttest.Tensor(c.t, shape, c.want...), tolerance(c.t, false))
+		result := compare(orttest.Tensor(c.t, shape, c.got...), orttest.Tensor(c.t, shape, c.want...), tolerance(precisions[c.t], false))
 		assert.Equal(t, c.fault == "", result.fault == "", "%+v", c)
 		assert.Contains(t, result.fault, c.fault)
 		_, err := json.Marshal(result)
