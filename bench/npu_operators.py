@@ -125,10 +125,10 @@ def compile_in_child(script: str, arguments: list[str]) -> bool:
     log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     os.dup2(log, 1)
     os.dup2(log, 2)
-    sys.argv = [script, "in.onnx", *arguments]
+    sys.argv = [str(SCRIPTS / script), "in.onnx", *arguments]
     status = 1
     try:
-        runpy.run_path(str(SCRIPTS / script))
+        runpy.run_path(str(SCRIPTS / script), run_name="__main__")
         status = 0
     except BaseException as error:
         print(error)

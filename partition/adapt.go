@@ -5,6 +5,7 @@ import (
 	"maps"
 	"math"
 	"slices"
+	"strconv"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
@@ -116,9 +117,9 @@ func hasBeenThrough(m *onnxio.Model, pass onnxio.Pass) bool {
 	return slices.ContainsFunc(model.Of(m).Passes, func(done model.AppliedPass) bool { return done.Name == pass.Name })
 }
 
-// refusedNodes lists the nodes that Options.Adapt sends to the host: those that the target refuses, and those that a
-// pass could not bring down to its MaxRank.
-func refusedNodes(m *onnxio.Model, opts Options) (refused []ir.NodeID) {
+// refusals says why Options.Adapt sends nodes to the host: the target refuses them, or a pass could not bring them down
+// to its MaxRank.
+func refusals(m *onnxio.Model, opts Options) map[ir.NodeID]string {
 	if !opts.Adapt {
 		return nil
 	}
@@ -131,11 +132,18 @@ func refusedNodes(m *onnxio.Model, opts Options) (refused []ir.NodeID) {
 	core := model.Of(m)
 	hasTooManyAxes := func(v ir.ValueID) bool { return v != ir.None && len(core.Info(v).Dims) > maxRank }
 	adapter, adapts := opts.Target.(Adapter)
+	reasons := map[ir.NodeID]string{}
 	for id, node := range m.Nodes() {
-		n := core.Node(ir.NodeID(id))
-		if slices.ContainsFunc(slices.Concat(n.Reads, n.Outputs), hasTooManyAxes) || adapts && adapter.Refuses(m, node) != "" {
-			refused = append(refused, ir.NodeID(id))
+		n, reason := core.Node(ir.NodeID(id)), ""
+		if adapts {
+			reason = adapter.Refuses(m, node)
+		}
+		if reason == "" && slices.ContainsFunc(slices.Concat(n.Reads, n.Outputs), hasTooManyAxes) {
+			reason = "tensors stay above rank " + strconv.Itoa(maxRank)
+		}
+		if reason != "" {
+			reasons[ir.NodeID(id)] = reason
 		}
 	}
-	return refused
+	return reasons
 }

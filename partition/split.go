@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"slices"
 
@@ -48,7 +49,7 @@ func Split(ctx context.Context, m *onnxio.Model, opts Options) (*Plan, error) {
 		return nil, err
 	}
 	plan.Passes = m.Passes()
-	plan.Warnings = text.Worded(ctx, slices.Concat(warnings(plan, demands, solver.Meters), adaptWarnings(m, opts))...)
+	plan.Warnings = text.Worded(ctx, slices.Concat(warnings(plan, demands, solver.Meters), hostWarnings(m, plan, demands, choice), adaptWarnings(m, opts))...)
 	if opts.Target != nil {
 		plan.equip(ctx, m, opts.Target)
 	}
@@ -98,7 +99,7 @@ func SmallestCap(ctx context.Context, m *onnxio.Model, opts Options) (int64, err
 
 // prepare runs the stages before the search: the options become demands, and the demands rows.
 func prepare(ctx context.Context, m *onnxio.Model, opts Options) (*demand.Demands, *solve.Solver, error) {
-	refused := refusedNodes(m, opts)
+	refused := slices.Collect(maps.Keys(refusals(m, opts)))
 	demands, solver, err := prepareRefusing(ctx, model.Of(m), opts, refused)
 	// Without a target no chip is known to refuse those nodes, so they go to the host only if there is room for that.
 	most := cmp.Or(opts.Segments, len(opts.SegmentCaps), math.MaxInt)

@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"cmp"
 	"slices"
 	"strings"
 	"sync"
@@ -31,7 +32,7 @@ func hailoRefuses() func(*onnxio.Model, onnxio.Node) string {
 		}
 		for _, name := range node.Outputs {
 			if v, found := m.Graph.Lookup(name); found && m.Graph.Producer(v) != nil {
-				return reasons[m.Value(v).Producer]
+				return cmp.Or(reasons[m.Value(v).Producer], untriedNPUTool.refuses(public, node))
 			}
 		}
 		return ""
@@ -40,7 +41,7 @@ func hailoRefuses() func(*onnxio.Model, onnxio.Node) string {
 
 // hailoWarnings are those that are not about a refused node.
 func hailoWarnings(m *onnxio.Model, plan *partition.Plan, release int) []string {
-	return slices.Concat(hailoLimits(m, plan, release), hailoQuantizedWarnings(m, plan), hailoLayoutWarnings(plan))
+	return slices.Concat(hailoLimits(m, plan, release), hailoLayoutWarnings(plan))
 }
 
 // hailoLimits goes by 3.33 for 5.x too, of which none are known.
@@ -51,15 +52,6 @@ func hailoLimits(m *onnxio.Model, plan *partition.Plan, release int) []string {
 		warnings = append(warnings, limits{tool: "Hailo's Dataflow Compiler 3.28, unlike 3.33,", ir: 8}.warnings(m, plan)...)
 	}
 	return warnings
-}
-
-// hailoQuantizedWarnings speaks up once the quantised layers have gone to the host, which leaves the chip little to do.
-func hailoQuantizedWarnings(m *onnxio.Model, plan *partition.Plan) []string {
-	if !plan.Options.Adapt || !slices.Contains(hailo.Refusals(model.Of(m)), hailo.Quantized) {
-		return nil
-	}
-	return []string{"the model's quantised layers run on the host, since Hailo's parser refuses them; " +
-		"split the float model, which `hailo optimize` quantises itself"}
 }
 
 // hailoLayoutWarnings names the inputs for which Hailo's public material shows no format.

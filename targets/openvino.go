@@ -2,9 +2,6 @@ package targets
 
 import (
 	"github.com/onnxcut/onnxcut/cost"
-	"github.com/onnxcut/onnxcut/internal/text"
-	"github.com/onnxcut/onnxcut/internal/text/option"
-	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -33,9 +30,9 @@ func openVINOMemory(u cost.Usage) int64 {
 func openVINONPU() Target {
 	return Target{
 		Name: "openvino-npu", Description: "OpenVINO, for Intel's NPU",
-		Measure: cost.Peak, NPU: true, Passes: passes.Cleanup(),
-		Steps:    func(segment *partition.Segment) []Step { return ovc(segment) },
-		Warnings: staticShapeWarnings,
+		Measure: cost.Peak, NPU: true, Passes: passesFor(limits{}, named("unsequence", "unfuse")...),
+		Steps:   func(segment *partition.Segment) []Step { return ovc(segment) },
+		Refuses: untriedNPUTool.refuses,
 		Evidence: []Evidence{
 			{Source, "the ovc command, as for the CPU; the NPU takes static shapes only. Nothing was compiled for an NPU"},
 			{Report, "the NPU compiler's memory grows with the number of layers"},
@@ -50,17 +47,4 @@ func ovc(segment *partition.Segment, flags ...string) []Step {
 		Command: append([]string{"ovc", segment.File, "--output_model", xml}, flags...),
 		Results: []string{xml, segment.Name + ".bin"},
 	}}
-}
-
-func staticShapeWarnings(_ *onnxio.Model, plan *partition.Plan) []string {
-	var warnings []string
-	for _, s := range plan.Segments {
-		for _, t := range s.Outputs {
-			if t.Bounded && !s.Host {
-				warnings = append(warnings, warningf(plan, "the NPU takes static shapes only, but the size of %s depends on data; "+
-					"keep the nodes that make it on the host with %s", text.Quote(t.Name), option.HostOps))
-			}
-		}
-	}
-	return warnings
 }

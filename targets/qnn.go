@@ -16,7 +16,8 @@ func qnn() Target {
 	return Target{
 		Name: "qnn", Description: "Qualcomm AI Runtime (QAIRT)",
 		Measure: cost.Weights, MaxMemory: largestQNNPart, NPU: true,
-		Passes: passesFor(known, qnnRewrites()...),
+		Passes:  passesFor(known, qnnRewrites()...),
+		Refuses: npuTool{refusals: []refusal{dilatedDeconvolution, spareJoin}, types: untriedNPUTool.types}.refuses,
 		Steps: func(segment *partition.Segment) []Step {
 			dlc := segment.Name + ".dlc"
 			return []Step{{Command: []string{"qairt-converter", "--input_network", segment.File, "--output_path", dlc}, Results: []string{dlc}}}

@@ -56,7 +56,7 @@ func qnnHTP(name string, chip htpChip) Target {
 		Name: name, Description: fmt.Sprintf("onnxruntime-qnn, for HTP v%d (%s)", chip.arch, chip.name),
 		Measure: cost.Total, Estimate: qnnHTPMemory, MaxMemory: npuCompilerCap, DeviceBits: 16, NPU: true,
 		Passes:  passesFor(known, qnnRewrites()...),
-		Refuses: refusing(qnnHTPRefusals...),
+		Refuses: qnnHTPTool.refuses,
 		Steps: func(segment *partition.Segment) []Step {
 			script, context := pythonScript("convert_qnn_htp.py"), segment.Name+"_ctx.onnx"
 			return []Step{{

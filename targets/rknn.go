@@ -23,7 +23,7 @@ func rknn(name, chip string) Target {
 		Name: name, Description: "Rockchip RKNN-Toolkit2, for the " + chip,
 		Measure: cost.Total, Estimate: rknnMemory, MaxMemory: npuCompilerCap, DeviceBits: 16, NPU: true,
 		Passes:  passesFor(known, rknnRewrites()...),
-		Refuses: refusing(rknnRefusals...),
+		Refuses: rknnTool.refuses,
 		Steps: func(segment *partition.Segment) []Step {
 			script, result := pythonScript("convert_rknn.py"), segment.Name+".rknn"
 			return []Step{{

@@ -1,6 +1,7 @@
 package targets
 
 import (
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/onnxio"
@@ -12,10 +13,14 @@ func rknnRewrites() []onnxio.Pass {
 	return named("unsequence", "unfuse", "rms-norm", "constant-indices", "idle-taps", "conv2d", "rank4", "nan-guard", "cache-join")
 }
 
+// rknnTool lacks uint8, on which the toolkit aborts unless it is dequantised.
+var rknnTool = npuTool{refusals: rknnRefusals, types: []dtype.Type{dtype.Int8, dtype.Float64}}
+
 // rknnRefusals leaves out the operators that RKNN's own runtime runs on the CPU, which need no segment of their own.
 // bench/npu_operators.py tries them.
 var rknnRefusals = []refusal{
-	{isOneOf("Compress If Loop NonMaxSuppression NonZero RandomNormalLike RandomUniformLike Unique"), "RKNN's build stops at {op}"},
+	{isOneOf("Compress If Loop NonMaxSuppression NonZero RandomNormal RandomNormalLike RandomUniform RandomUniformLike Scan Unique"),
+		"RKNN's build stops at {op}"},
 	// The build succeeds with these, and leaves them to the CPU, but Rockchip lists them as not supported.
 	{isOneOf(`Acos Acosh Asin Asinh Atan Atanh Bernoulli Ceil Celu Cosh Det DFT EyeLike GatherND GridSample IsInf IsNaN Mean Not
 		OneHot Or ReduceL1 ReduceLogSum ReduceLogSumExp ReduceProd ReduceSumSquare RNN Round ScatterElements Selu Shrink Sign

@@ -14,8 +14,9 @@ import (
 func tpuMLIR() Target {
 	return Target{
 		Name: "tpu-mlir", Description: "Sophgo TPU-MLIR",
-		Measure: cost.Total, NPU: true,
-		Passes: passesFor(limits{ir: 9, opset: 17}), // up to opset 17, ReduceMean has its axes as an attribute
+		Measure: cost.Total, NPU: true, Refuses: untriedNPUTool.refuses,
+		// Up to opset 17, ReduceMean has its axes as an attribute.
+		Passes: passesFor(limits{ir: 9, opset: 17}, named("unsequence", "unfuse")...),
 		Steps: func(segment *partition.Segment) []Step {
 			shapes := make([]string, len(segment.Inputs))
 			for i, input := range segment.Inputs {

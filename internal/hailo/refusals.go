@@ -14,9 +14,6 @@ import (
 // WidestProduct is the most outputs that one MatMul may have. The model zoo ships 30,522, and Hailo divides 51,865.
 const WidestProduct = 32768
 
-// Quantized is the reason that Refusals gives for the nodes of a quantised model.
-const Quantized = "Hailo's parser refuses quantised operators, and wants the float model, which it quantises itself"
-
 // Refusals gives, by node ID, why a step of m cannot go to the chip, or "" if nothing shows that.
 // Each reason is a clause, which says whether it rests on logs, reports or Hailo's own practice.
 func Refusals(m *model.Model) []string {
@@ -60,7 +57,7 @@ func (j *judge) reason(id ir.NodeID) string {
 	n := j.Node(id)
 	switch {
 	case j.isQuantized(n):
-		return Quantized
+		return "Hailo's parser refuses quantised operators, and wants the float model, which it quantises itself"
 	case n.IsOp("TopK"), n.IsOp("GatherElements"), n.IsOp("Mod") && !j.computesOnIndices(n):
 		return "Hailo's parser refuses " + n.Op
 	case n.IsOp("GridSample"), n.IsOp("ScatterND") && !j.computesOnIndices(n):

@@ -50,6 +50,12 @@ func readsOnlyIndices(m *model.Model, id ir.NodeID) bool {
 	return !slices.ContainsFunc(m.Node(id).Reads, func(v ir.ValueID) bool { return !m.Static[v] && !isIndex(m, v) })
 }
 
+func onlyComputeIndices(m *model.Model, steps []ir.NodeID) bool {
+	return !slices.ContainsFunc(steps, func(id ir.NodeID) bool {
+		return isLayer(m, id) || !readsOnlyIndices(m, id) || !isIndex(m, m.Node(id).Output(0))
+	})
+}
+
 // isLayer reports whether a step does the model's real work, as a product or an embedding does. The outer product of
 // positions and frequencies does not.
 func isLayer(m *model.Model, id ir.NodeID) bool {

@@ -85,6 +85,15 @@ func TestArithmeticOnIndicesJoinsTheHost(t *testing.T) {
 	assert.Equal(t, "[Not] [Cast] [Gather] MatMul Mul", placed(m, hosting(m, "Gather")))
 }
 
+func TestIntegerArithmeticAfterTheHostStaysThere(t *testing.T) {
+	b := onnxtest.New(17)
+	scores := b.Op("MatMul", b.Input("x", dtype.Float32, 4, 4), b.Weight(4, 4))
+	row := b.Op("Div", b.Op("Add", b.Op("ArgMax", scores), b.Int(1)), b.Int(2))
+	b.Output(b.Op("Mul", b.Op("Cast", row, onnxtest.Attr("to", int(dtype.Float32))), scores))
+	m := open(t, b)
+	assert.Equal(t, "MatMul [ArgMax] [Add] [Div] [Cast] Mul", placed(m, hosting(m, "ArgMax")))
+}
+
 func TestRandomGraphsKeepTheirOrderAndTheHostsWork(t *testing.T) {
 	for seed := range uint64(100) {
 		m := open(t, onnxtest.Random(seed, 20))

@@ -58,9 +58,14 @@ func OnlyMoveData(m *model.Model, steps []ir.NodeID) bool {
 }
 
 func (g *grouping) scheduleFrom(firstSide side, sides []side) *schedule {
-	s := &schedule{grouping: g, sides: sides, firstSide: firstSide, earliest: make([]int, len(g.groups))}
+	s := &schedule{grouping: g, sides: slices.Clone(sides), firstSide: firstSide, earliest: make([]int, len(g.groups))}
 	for i := range g.groups {
-		s.earliest[i] = s.firstTurnFrom(s.lastBefore(i, s.earliest), i)
+		ready := s.lastBefore(i, s.earliest)
+		// Integer arithmetic after the host's work stays there: a chip's narrow numbers would spoil an index.
+		if sides[i] == onChip && len(g.groups[i].before) > 0 && s.sideOf(ready) == onHost && onlyComputeIndices(g.model, g.groups[i].steps) {
+			s.sides[i] = onHost
+		}
+		s.earliest[i] = s.firstTurnFrom(ready, i)
 		s.turns = max(s.turns, s.earliest[i]+1)
 	}
 	return s

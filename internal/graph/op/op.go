@@ -58,8 +58,9 @@ type Operator struct {
 func (o *Operator) Is(traits Trait) bool { return o.Traits&traits != 0 }
 
 var (
-	table   = buildTable()
-	unknown Operator
+	table        = buildTable()
+	standardOnly = Rules[*Operator]{}.Add(Standard, standard)
+	unknown      Operator
 )
 
 func buildTable() Rules[*Operator] {
@@ -86,6 +87,9 @@ func Lookup(name Name) *Operator {
 	}
 	return &unknown
 }
+
+// IsStandard reports whether ONNX itself defines the operator, in its default domain.
+func IsStandard(name Name) bool { return standardOnly[name] != nil }
 
 // All lists the known operators, by domain and then by name.
 func All() []Name { return table.names() }
