@@ -83,15 +83,8 @@ func hostCauses(m *onnxio.Model, opts Options, demands *demand.Demands, r *row.R
 }
 
 func hostRemedies(opts Options, r *row.Row) []*text.Message {
-	steps := r.Timeline.Steps
-	isBounded := func(v ir.ValueID) bool { return r.Model.Info(v).Bounded }
-	var help []*text.Message
-	for cut, id := range steps {
-		if n := r.Model.Node(id); help == nil && r.Host[id] && n.Is(op.Multiplies) && slices.ContainsFunc(n.Reads, isBounded) {
-			help = r.ExtractRemedy(cut)
-		}
-	}
-	if slices.ContainsFunc(steps, func(id ir.NodeID) bool { return r.Host[id] && r.Model.Node(id).IsOp("If") }) {
+	help := r.HostExtractRemedy()
+	if slices.ContainsFunc(r.Timeline.Steps, func(id ir.NodeID) bool { return r.Host[id] && r.Model.Node(id).IsOp("If") }) {
 		help = append(help, text.Messagef("if an input decides an If, make it a constant with %s, so that %s keeps one branch",
 			option.SetInputs, option.Adapt))
 	}

@@ -30,10 +30,8 @@ func hailoRefuses() func(*onnxio.Model, onnxio.Node) string {
 		if judged.Value() != m {
 			judged, reasons = weak.Make(m), hailo.Refusals(m)
 		}
-		for _, name := range node.Outputs {
-			if v, found := m.Graph.Lookup(name); found && m.Graph.Producer(v) != nil {
-				return cmp.Or(reasons[m.Value(v).Producer], untriedNPUTool.refuses(public, node))
-			}
+		if n := makerOf(m, node.Outputs); n != nil {
+			return cmp.Or(reasons[m.Value(n.Results()[0]).Producer], untriedNPUTool.refuses(public, node))
 		}
 		return ""
 	}

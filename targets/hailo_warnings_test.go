@@ -78,5 +78,5 @@ func TestHailoAsksForTheFloatModel(t *testing.T) {
 		assert.Contains(t, warnings[0], "float model")
 	}
 	warnings = split(t, path, "hailo8", partition.Options{Adapt: true}).Warnings
-	assert.Contains(t, strings.Join(warnings, " "), "run on the host")
+	assert.Contains(t, strings.Join(warnings, " "), "100% of the multiply-adds, because Hailo's parser refuses quantised operators")
 }

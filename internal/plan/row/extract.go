@@ -19,6 +19,21 @@ func (r *Row) ExtractRemedy(cut int) []*text.Message {
 	if r.Cuts[cut].Level != structure.Uncuttable || r.Cuts[cut].why != nil {
 		return nil
 	}
+	return r.extractAround(cut)
+}
+
+// HostExtractRemedy is the same for layers that the host has because their size depends on data.
+func (r *Row) HostExtractRemedy() []*text.Message {
+	isBounded := func(v ir.ValueID) bool { return r.Model.Info(v).Bounded }
+	for cut, id := range r.Timeline.Steps {
+		if n := r.Model.Node(id); r.Host[id] && n.Is(op.Multiplies) && slices.ContainsFunc(n.Reads, isBounded) {
+			return r.extractAround(cut)
+		}
+	}
+	return nil
+}
+
+func (r *Row) extractAround(cut int) []*text.Message {
 	from, ok := r.bestPlaceToExtract(cut)
 	if !ok {
 		return nil
@@ -72,12 +87,15 @@ func (r *Row) bestPlaceToExtract(cut int) (int, bool) {
 		workBefore[p-start+1] = op.Plus(workBefore[p-start], r.Model.MACs(r.Timeline.Steps[p], nil))
 	}
 	tensors := r.Timeline.Across(func(ir.ValueID) int64 { return 1 })
-	containers := r.countAcross(func(v ir.ValueID) bool { return r.Model.Info(v).Container })
+	unfit := r.countAcross(func(v ir.ValueID) bool {
+		_, isInFile := r.Model.AsOpened().Graph.Lookup(r.Model.Value(v).Name) // extract does not see what a pass made
+		return r.Model.Info(v).Container || !isInFile
+	})
 	best := 0
 	for p := start; p < end && workBefore[p-start] <= workBefore[end-start]/2; p++ {
 		// Of equal places, a later one leaves more arithmetic on indices behind.
 		isAsGood := tensors[p] == tensors[best] && workBefore[p-start] == workBefore[max(best-start, 0)]
-		if containers[p] == 0 && (best == 0 || tensors[p] < tensors[best] || isAsGood && workBefore[end-start] > 0) {
+		if unfit[p] == 0 && (best == 0 || tensors[p] < tensors[best] || isAsGood && workBefore[end-start] > 0) {
 			best = p
 		}
 	}
