@@ -1,7 +1,6 @@
 package passes
 
 import (
-	"fmt"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
@@ -22,18 +21,13 @@ func ConstantLast() onnxio.Pass {
 			for _, id := range products {
 				slices.Reverse(e.Change(id).Input)
 			}
-			if len(products) > 0 {
-				e.Describe("put the constant last in %s", text.Count(len(products), "Mul node"))
-			}
+			e.Describe("put the constant last in %s", text.Count(len(products), "Mul node"))
 			return nil
 		}),
 		Preview: func(public *onnxio.Model) string {
 			m := model.Of(public)
 			norms := slices.DeleteFunc(constantFirstProducts(m), func(id ir.NodeID) bool { return !scalesByReciprocal(m, m.Node(id)) })
-			if len(norms) == 0 {
-				return ""
-			}
-			return fmt.Sprintf("put the scale last in %s", text.Count(len(norms), "RMSNorm"))
+			return around("put the scale last in ", count(len(norms), "RMSNorm"), "")
 		},
 	}
 }

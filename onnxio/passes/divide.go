@@ -7,7 +7,6 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/divide"
-	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
@@ -36,10 +35,7 @@ func byColumns(most int64) divide.Policy {
 
 func dividing(name, description, argument string, limit int64, policy func(int64) divide.Policy) onnxio.Pass {
 	found := func(c divide.Counts) string {
-		if c.Layers == 0 {
-			return ""
-		}
-		return fmt.Sprintf("%s into %s", text.Count(c.Layers, "wide layer"), text.Count(c.Parts, "part"))
+		return around("", count(c.Layers, "wide layer"), " into "+count(c.Parts, "part"))
 	}
 	return onnxio.Pass{
 		Name:        name,

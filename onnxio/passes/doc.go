@@ -6,6 +6,6 @@
 // Each pass keeps the model's function, leaves alone what it cannot prove, and loads no large weight. A tensor that
 // keeps its name keeps its shape and, up to rounding, its value.
 //
-// A new built-in pass is one file here and one line in [All]. It wraps its function in builtin, which hands it the
+// A new built-in pass is one function here and one line in [All]. It wraps its function in builtin, which hands it the
 // fuller editor of internal/graph/rewrite, and it adds a trial to property_test.go.
 package passes

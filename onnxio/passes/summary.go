@@ -19,7 +19,7 @@ func tidy(e *rewrite.Editor, summary string) error {
 		return nil
 	}
 	e.Describe("%s", summary)
-	if err := rewrite.FoldConstants(e); err != nil {
+	if _, err := rewrite.FoldConstants(e); err != nil {
 		return err
 	}
 	return rewrite.Simplify(e)

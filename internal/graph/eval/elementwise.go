@@ -57,24 +57,21 @@ func leaky(x, slope float64) float64 {
 	return x
 }
 
-func evalSwish(c *call) []int64 {
-	alpha := c.floatAttribute("alpha", 1)
-	return ofEach(func(x float64) float64 { return x * sigmoid(alpha*x) })(c)
-}
+func swish(x, alpha float64) float64 { return x * sigmoid(alpha*x) }
 
-func evalElu(c *call) []int64 {
-	alpha := c.floatAttribute("alpha", 1)
-	return ofEach(func(x float64) float64 { return max(x, 0) + float64(alpha*math.Expm1(min(x, 0))) })(c)
+func elu(x, alpha float64) float64 { return max(x, 0) + float64(alpha*math.Expm1(min(x, 0))) }
+
+// withAlpha is ofEach for a function that the attribute alpha tunes.
+func withAlpha(f func(x, alpha float64) float64, fallback float32) evaluator {
+	return func(c *call) []int64 {
+		alpha := c.floatAttribute("alpha", fallback)
+		return ofEach(func(x float64) float64 { return f(x, alpha) })(c)
+	}
 }
 
 func evalHardSigmoid(c *call) []int64 {
 	alpha, beta := c.floatAttribute("alpha", 0.2), c.floatAttribute("beta", 0.5)
 	return ofEach(func(x float64) float64 { return max(0, min(1, float64(alpha*x)+beta)) })(c)
-}
-
-func evalLeakyRelu(c *call) []int64 {
-	alpha := c.floatAttribute("alpha", 0.01)
-	return ofEach(func(x float64) float64 { return leaky(x, alpha) })(c)
 }
 
 func evalGelu(c *call) []int64 {
@@ -103,8 +100,6 @@ func evalFloatCast(c *call) []int64 {
 	}
 	return result
 }
-
-func evalIsNaN(c *call) []int64 { return where(c, math.IsNaN) }
 
 func evalIsInf(c *call) []int64 {
 	positive, negative := c.node.Int("detect_positive", 1) != 0, c.node.Int("detect_negative", 1) != 0

@@ -9,67 +9,52 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 )
 
-// groupsAlong numbers the elements of a shape by what they have in common when the given axes are ignored.
-func groupsAlong(lengths []int64, axes []int) (groupOf []int64, groups int64) {
+// groups numbers the elements of a shape by what they have in common when some axes are ignored.
+type groups struct {
+	of    []int64 // for each element
+	count int64
+}
+
+func groupsAlong(lengths []int64, axes []int) groups {
 	kept := slices.Clone(lengths)
 	for _, axis := range axes {
 		kept[axis] = 1
 	}
 	view := strided.Dense(kept).Broadcast(lengths)
-	groupOf = make([]int64, dims.Count(lengths))
+	g := groups{make([]int64, dims.Count(lengths)), dims.Count(kept)}
 	for i, at := range strided.Positions(lengths) {
-		groupOf[i] = view.At(at)
+		g.of[i] = view.At(at)
 	}
-	return groupOf, dims.Count(kept)
+	return g
 }
 
-func sums(values []float64, groupOf []int64, groups int64, term func(float64) float64) []float64 {
-	totals := make([]float64, groups)
+// totals combines the values of each group into one.
+func (g groups) totals(values []float64, start float64, combine func(total, x float64) float64) []float64 {
+	totals := slices.Repeat([]float64{start}, int(g.count))
 	for i, x := range values {
-		totals[groupOf[i]] += term(x)
+		totals[g.of[i]] = combine(totals[g.of[i]], x)
 	}
 	return totals
 }
 
-func itself(x float64) float64 { return x }
-func square(x float64) float64 { return float64(x * x) }
+func plus(total, x float64) float64          { return total + x }
+func plusMagnitude(total, x float64) float64 { return total + math.Abs(x) }
+func plusSquare(total, x float64) float64    { return total + float64(x*x) }
+func times(total, x float64) float64         { return total * x }
 
-func evalFloatSum(c *call) []int64 {
-	axes, err := attr.ReducedAxes(c, c.rank(0))
-	if err != nil || len(axes) == 0 && c.rank(0) > 0 || dims.Count(c.dims(0)) == 0 {
-		return nil
-	}
-	term := itself
-	switch c.node.Op {
-	case "ReduceL1":
-		term = math.Abs
-	case "ReduceL2", "ReduceSumSquare":
-		term = square
-	}
-	groupOf, groups := groupsAlong(c.dims(0), axes)
-	totals := sums(c.numbers(0), groupOf, groups, term)
-	for i := range totals {
-		switch c.node.Op {
-		case "ReduceMean":
-			totals[i] /= float64(int64(len(groupOf)) / groups)
-		case "ReduceL2":
-			totals[i] = math.Sqrt(totals[i])
+// reduction is an operator of the Reduce family. Its last step, finish, may be nil.
+func reduction(start float64, combine, finish func(float64, float64) float64) evaluator {
+	return func(c *call) []int64 {
+		axes, err := attr.ReducedAxes(c, c.rank(0))
+		if err != nil || len(axes) == 0 && c.rank(0) > 0 || len(c.data(0)) == 0 && finish != nil {
+			return nil
 		}
+		totals := groupsAlong(c.dims(0), axes).totals(c.numbers(0), start, combine)
+		for i := 0; finish != nil && i < len(totals); i++ {
+			totals[i] = finish(totals[i], float64(len(c.data(0))/len(totals)))
+		}
+		return c.rounded(totals)
 	}
-	return c.rounded(totals)
-}
-
-func evalFloatProduct(c *call) []int64 {
-	axes, err := attr.ReducedAxes(c, c.rank(0))
-	if err != nil {
-		return nil
-	}
-	groupOf, groups := groupsAlong(c.dims(0), axes)
-	products := slices.Repeat([]float64{1}, int(groups))
-	for i, x := range c.numbers(0) {
-		products[groupOf[i]] *= x
-	}
-	return c.rounded(products)
 }
 
 func evalFloatCumSum(c *call) []int64 {
@@ -96,35 +81,32 @@ func evalSoftmax(c *call) []int64 {
 		return nil
 	}
 	values := c.numbers(0)
-	groupOf, groups := groupsAlong(c.dims(0), axes)
-	largest := slices.Repeat([]float64{math.Inf(-1)}, int(groups))
+	g := groupsAlong(c.dims(0), axes)
+	largest := g.totals(values, math.Inf(-1), math.Max)
 	for i, x := range values {
-		largest[groupOf[i]] = max(largest[groupOf[i]], x)
+		values[i] = math.Exp(x - largest[g.of[i]])
 	}
-	for i, x := range values {
-		values[i] = math.Exp(x - largest[groupOf[i]])
-	}
-	totals := sums(values, groupOf, groups, itself)
+	totals := g.totals(values, 0, plus)
 	for i := range values {
-		values[i] /= totals[groupOf[i]]
+		values[i] /= totals[g.of[i]]
 	}
 	return c.rounded(values)
 }
 
 func evalLpNormalization(c *call) []int64 {
 	axis := c.axis(c.node.Int("axis", -1), c.rank(0))
-	term, root := square, math.Sqrt
+	combine, root := plusSquare, 0.5
 	if c.node.Int("p", 2) == 1 {
-		term, root = math.Abs, itself
+		combine, root = plusMagnitude, 1
 	}
 	if c.failed {
 		return nil
 	}
 	values := c.numbers(0)
-	groupOf, groups := groupsAlong(c.dims(0), []int{axis})
-	totals := sums(values, groupOf, groups, term)
+	g := groupsAlong(c.dims(0), []int{axis})
+	totals := g.totals(values, 0, combine)
 	for i := range values {
-		if norm := root(totals[groupOf[i]]); norm != 0 {
+		if norm := math.Pow(totals[g.of[i]], root); norm != 0 {
 			values[i] /= norm
 		}
 	}
@@ -137,16 +119,16 @@ func evalLayerNormalization(c *call) []int64 {
 		return nil
 	}
 	values := c.numbers(0)
-	groupOf, groups := groupsAlong(c.dims(0), dims.AxesFrom(first, c.rank(0)))
+	g := groupsAlong(c.dims(0), dims.AxesFrom(first, c.rank(0)))
 	length := float64(dims.Count(c.dims(0)[first:]))
-	totals := sums(values, groupOf, groups, itself)
+	totals := g.totals(values, 0, plus)
 	for i := range values {
-		values[i] -= totals[groupOf[i]] / length
+		values[i] -= totals[g.of[i]] / length
 	}
-	squares, epsilon := sums(values, groupOf, groups, square), c.floatAttribute("epsilon", 1e-5)
+	squares, epsilon := g.totals(values, 0, plusSquare), c.floatAttribute("epsilon", 1e-5)
 	scales, biases := c.stretched(1), c.stretched(2)
 	for i := range values {
-		values[i] = float64(values[i]/math.Sqrt(squares[groupOf[i]]/length+epsilon)*scales[i]) + biases[i]
+		values[i] = float64(values[i]/math.Sqrt(squares[g.of[i]]/length+epsilon)*scales[i]) + biases[i]
 	}
 	return c.rounded(values)
 }

@@ -54,31 +54,15 @@ func (e *Editor) takeOver(name string) {
 
 // Op adds a node with one result, and returns the fresh name of that.
 func (b Builder) Op(op string, inputs []string, attributes ...*onnxpb.Attribute) string {
-	name := b.Fresh(op)
+	name := b.editor.Fresh(b.anchor().Name + "_" + op + "_out")
 	b.Node(op, inputs, []string{name}, attributes...)
 	return name
 }
-
-// Fresh returns a name for a result of an added node.
-func (b Builder) Fresh(op string) string { return b.editor.Fresh(b.anchor().Name + "_" + op + "_out") }
 
 // Define adds a node that makes an existing tensor, with the same shape and value as before. If the old maker goes,
 // the new node takes over its name.
 func (b Builder) Define(name, op string, inputs []string, attributes ...*onnxpb.Attribute) {
 	b.Node(op, inputs, []string{name}, attributes...)
-}
-
-// Reshape adds a Reshape to dims, none of which may be 0.
-func (b Builder) Reshape(x string, dims []int64) string {
-	if b.editor.model.Opset() < 5 {
-		return b.Op("Reshape", []string{x}, Attr("shape", dims))
-	}
-	return b.Op("Reshape", []string{x, b.editor.AddInts(dims...)})
-}
-
-// Transpose adds a Transpose.
-func (b Builder) Transpose(x string, perm []int64) string {
-	return b.Op("Transpose", []string{x}, Attr("perm", perm))
 }
 
 // AttributeValue is a Go type that an attribute can be made from.

@@ -38,11 +38,7 @@ func Check(before, after *model.Model) error {
 }
 
 func valueNames(m *model.Model, values []ir.ValueID) []string {
-	names := make([]string, len(values))
-	for i, v := range values {
-		names[i] = m.Value(v).Name
-	}
-	return names
+	return mapSlice(values, func(v ir.ValueID) string { return m.Value(v).Name })
 }
 
 func differ(a, b *shape.Info) bool {

@@ -28,8 +28,9 @@ type Editor struct {
 	arguments map[string]string
 	summary   string
 	declined  string
-	err       error // the first edit that made no sense
-	names     *namer
+	err       error        // the first edit that made no sense
+	first     *model.Model // the model that the pass began with
+	names     *nameSet     // of tensors; nil until one is asked for
 	edits
 }
 
@@ -53,8 +54,8 @@ type edits struct {
 
 // Apply runs a pass on m, and returns the result with the pass on record.
 func Apply(m *model.Model, name string, arguments map[string]string, run func(*Editor) error) (*model.Model, error) {
-	e := &Editor{arguments: arguments, names: newNamer(m)}
-	e.begin(m)
+	e := Reader(m)
+	e.arguments = arguments
 	err := run(e)
 	if err == nil {
 		err = e.Commit()
@@ -75,7 +76,7 @@ func Apply(m *model.Model, name string, arguments map[string]string, run func(*E
 
 // Reader returns an Editor that is never committed, for a look at the constants of m.
 func Reader(m *model.Model) *Editor {
-	e := &Editor{names: newNamer(m)}
+	e := &Editor{first: m}
 	e.begin(m)
 	return e
 }
@@ -144,9 +145,6 @@ func (e *Editor) Name(v ir.ValueID) string {
 	}
 	return e.model.Value(v).Name
 }
-
-// Fresh returns a name, based on hint, that no tensor of this model or of the original has.
-func (e *Editor) Fresh(hint string) string { return e.names.fresh(hint) }
 
 // Change returns a copy of a node, which takes its place. Assign to its fields, and to the elements of its inputs,
 // outputs and attributes; never change an attribute in place.

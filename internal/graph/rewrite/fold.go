@@ -39,7 +39,6 @@ type folder struct {
 	sensitive []bool                 // by ir.ValueID
 	count     int                    // of constants
 	budget    int64
-	folded    int // nodes
 
 	sourceBytes []int64 // by ir.ValueID: the size of the weights that a result is made from, up to its own
 	spareBytes  int64   // by which the weights may still grow
@@ -49,13 +48,8 @@ type folder struct {
 // FoldConstants commits the edits so far. It then makes initializers of the results of nodes that read only constants,
 // and merges equal ones. It leaves DequantizeLinear, which tells a compiler how a weight is quantised, whatever
 // would have to compute with a tensor of more than MaxConstant bytes, and what costs too much to store (fold_cost.go).
-func FoldConstants(e *Editor) error {
-	_, err := CountingFold(e)
-	return err
-}
-
-// CountingFold is FoldConstants, and returns how many nodes it folded.
-func CountingFold(e *Editor) (nodes int, err error) {
+// It returns how many nodes it folded.
+func FoldConstants(e *Editor) (nodes int, err error) {
 	if err := e.Commit(); err != nil {
 		return 0, err
 	}
@@ -71,7 +65,7 @@ func CountingFold(e *Editor) (nodes int, err error) {
 	foldable := make([]bool, len(g.Nodes))
 	for id := range g.Nodes {
 		n := &g.Nodes[id]
-		if keepOutputs && slices.ContainsFunc(n.Outputs, func(v ir.ValueID) bool { return v != ir.None && g.Values[v].IsOutput }) {
+		if keepOutputs && slices.ContainsFunc(n.Results(), func(v ir.ValueID) bool { return g.Values[v].IsOutput }) {
 			continue
 		}
 		f.noteSource(n)
@@ -84,9 +78,10 @@ func CountingFold(e *Editor) (nodes int, err error) {
 	for id := range g.Nodes {
 		if foldable[id] {
 			f.replace(&g.Nodes[id])
+			nodes++
 		}
 	}
-	return f.folded, e.Commit()
+	return nodes, e.Commit()
 }
 
 func (f *folder) dependsOnNoInput(v ir.ValueID) bool {
@@ -119,7 +114,6 @@ func (f *folder) markSensitive() {
 
 // replace makes initializers of the results of n.
 func (f *folder) replace(n *ir.Node) {
-	f.folded++
 	for _, v := range n.Outputs {
 		name, result := f.Name(v), f.values[v]
 		switch {
@@ -143,14 +137,14 @@ func (f *folder) resultsOf(n *ir.Node) []*constant {
 		}
 		return nil
 	}
-	if len(n.Outputs) == 0 || slices.ContainsFunc(n.Outputs, func(v ir.ValueID) bool { return v != ir.None && !f.model.IsProved(v) }) {
+	if len(n.Outputs) == 0 || slices.ContainsFunc(n.Outputs, func(v ir.ValueID) bool { return !f.model.IsProved(v) }) {
 		return nil
 	}
 	if results := f.inferredResults(n); results != nil {
 		return results
 	}
 	if !n.Operator.Known || n.Domain != op.Standard || n.Is(op.Dequantize) || n.IsRandom() || len(n.Bodies) > 0 ||
-		f.model.IR.Callee(n) != nil || slices.Contains(n.Outputs, ir.None) || len(n.Inputs) == 0 || n.Input(0) == ir.None {
+		f.model.IR.Callee(n) != nil || n.Input(0) == ir.None {
 		return nil
 	}
 	return f.computedResults(n)
@@ -160,9 +154,6 @@ func (f *folder) resultsOf(n *ir.Node) []*constant {
 func (f *folder) inferredResults(n *ir.Node) []*constant {
 	var results []*constant
 	for _, v := range n.Outputs {
-		if v == ir.None {
-			return nil
-		}
 		info := f.model.Info(v)
 		values, known := f.model.Shapes.Ints(v)
 		if !known && !slices.Contains(info.Dims, 0) {
@@ -197,11 +188,8 @@ func (f *folder) isLearned(v ir.ValueID) bool {
 	if !info.DType.IsFloat() || dims.Count(info.Dims) <= maxSettings {
 		return false
 	}
-	if f.model.Original == nil {
-		return true
-	}
-	old, existed := f.model.Original.Graph.Lookup(f.Name(v))
-	return existed && f.model.Original.Value(old).Origin == ir.Weight
+	old, existed := f.model.AsOpened().Graph.Lookup(f.Name(v))
+	return existed && f.model.AsOpened().Value(old).Origin == ir.Weight
 }
 
 // adopt returns the constant for a tensor: that of an equal one, if it may look at the elements and they are at hand.

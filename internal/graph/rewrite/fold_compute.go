@@ -92,18 +92,14 @@ func (f *folder) compute(n *ir.Node, node *onnxpb.Node, operands []*constant) []
 	if hidden && f.alwaysSucceeds(n) {
 		return f.deferAll(n, node, operands)
 	}
-	arrays, ok := f.try(n, node, operands)
+	arrays, err := evaluate(node, f.model.Opset(), operands)
 	switch {
-	case !ok:
+	case err != nil || !slices.EqualFunc(arrays, n.Outputs, f.isAsInferred):
 		return nil
 	case hidden || f.resultBytes(n) > min(maxEager, max(f.budget, 1<<10)):
 		return f.deferAll(n, node, operands)
 	}
-	results := make([]*onnxpb.Tensor, len(arrays))
-	for i, array := range arrays {
-		results[i] = tensorOf(array)
-	}
-	return results
+	return mapSlice(arrays, tensorOf)
 }
 
 // canCompute checks the operator, the types and the sizes.
@@ -129,36 +125,21 @@ func (f *folder) alwaysSucceeds(n *ir.Node) bool {
 func isUnseen(c *constant) bool { return c != nil && c.raw == nil }
 
 // decodeOperands has ones in place of the operands that folding does not look at.
-func decodeOperands(operands []*constant) ([]*shape.Array, bool) {
-	arrays := make([]*shape.Array, len(operands))
+func decodeOperands(operands []*constant) (arrays []*shape.Array, err error) {
+	arrays = make([]*shape.Array, len(operands))
 	for i, operand := range operands {
-		if operand == nil {
-			continue
+		switch {
+		case operand == nil:
+		case operand.raw == nil:
+			arrays[i] = ones(dtype.Type(operand.tensor.GetDataType()), operand.tensor.GetDims())
+		default:
+			arrays[i], err = shape.DecodeArray(dtype.Type(operand.tensor.GetDataType()), operand.tensor.GetDims(), operand.raw)
 		}
-		t, lengths := dtype.Type(operand.tensor.GetDataType()), operand.tensor.GetDims()
-		if operand.raw == nil {
-			arrays[i] = ones(t, lengths)
-			continue
-		}
-		array, err := shape.DecodeArray(t, lengths, operand.raw)
 		if err != nil {
-			return nil, false
+			return nil, err
 		}
-		arrays[i] = array
 	}
-	return arrays, true
-}
-
-// try evaluates a node, and checks its results against inference.
-func (f *folder) try(n *ir.Node, node *onnxpb.Node, operands []*constant) ([]*shape.Array, bool) {
-	arrays, ok := decodeOperands(operands)
-	if !ok {
-		return nil, false
-	}
-	results, err := eval.Evaluate(node, f.model.Opset(), arrays)
-	return results, err == nil && slices.EqualFunc(results, n.Outputs, func(result *shape.Array, v ir.ValueID) bool {
-		return result.DType == f.model.Info(v).DType && slices.Equal(result.Dims, f.model.Info(v).Dims)
-	})
+	return arrays, nil
 }
 
 func ones(t dtype.Type, lengths []int64) *shape.Array {
@@ -169,52 +150,43 @@ func ones(t dtype.Type, lengths []int64) *shape.Array {
 	return &shape.Array{DType: t, Dims: lengths, Elements: dims.Repeat(one, int(dims.Count(lengths)))}
 }
 
+func evaluate(node *onnxpb.Node, opset int64, operands []*constant) ([]*shape.Array, error) {
+	arrays, err := decodeOperands(operands)
+	if err != nil {
+		return nil, err
+	}
+	return eval.Evaluate(node, opset, arrays)
+}
+
+func (f *folder) isAsInferred(result *shape.Array, v ir.ValueID) bool {
+	return result.DType == f.model.Info(v).DType && slices.Equal(result.Dims, f.model.Info(v).Dims)
+}
+
 // deferAll makes the results of a node tensors that are computed when they are written.
-func (f *folder) deferAll(n *ir.Node, node *onnxpb.Node, operands []*constant) []*onnxpb.Tensor {
-	pending := &deferredNode{node: node, opset: f.model.Opset(), shown: n.String(), operands: len(operands)}
+func (f *folder) deferAll(n *ir.Node, node *onnxpb.Node, operands []*constant) (results []*onnxpb.Tensor) {
+	opset, shown := f.model.Opset(), n.String() // so that the tensors hold on to no model
+	var given []int                             // the positions of the operands that are not omitted
+	var tensors []*onnxpb.Tensor
 	for position, operand := range operands {
 		if operand != nil {
-			pending.positions = append(pending.positions, position)
-			pending.tensors = append(pending.tensors, operand.tensor)
+			given = append(given, position)
+			tensors = append(tensors, operand.tensor)
 		}
 	}
-	results := make([]*onnxpb.Tensor, len(n.Outputs))
-	for i, v := range n.Outputs {
-		info := f.model.Info(v)
-		results[i] = f.Deferred(info.DType, info.Dims, pending.tensors, func(raw [][]byte) ([]byte, error) {
-			return pending.result(i, raw)
-		})
+	for index, v := range n.Outputs {
+		compute := func(raw [][]byte) ([]byte, error) {
+			loaded := slices.Clone(operands)
+			for i, position := range given {
+				loaded[position] = &constant{tensor: tensors[i], raw: raw[i]}
+			}
+			arrays, err := evaluate(node, opset, loaded)
+			if err != nil {
+				return nil, fmt.Errorf("%s cannot be folded on the model's weights: %w; check that the model runs, or do not fold it",
+					shown, err)
+			}
+			return arrays[index].Encode(), nil
+		}
+		results = append(results, f.file.Deferred(f.model.Info(v).DType, f.model.Info(v).Dims, tensors, compute))
 	}
 	return results
-}
-
-// deferredNode is what it takes to evaluate a node later. It holds on to no model.
-type deferredNode struct {
-	node      *onnxpb.Node
-	opset     int64
-	shown     string // the node, for messages
-	operands  int    // omitted ones included
-	positions []int  // of the others
-	tensors   []*onnxpb.Tensor
-}
-
-func (d *deferredNode) result(index int, raw [][]byte) ([]byte, error) {
-	results, err := d.evaluate(raw)
-	if err != nil {
-		return nil, fmt.Errorf("%s cannot be folded on the model's weights: %w; check that the model runs, or do not fold it",
-			d.shown, err)
-	}
-	return results[index].Encode(), nil
-}
-
-func (d *deferredNode) evaluate(raw [][]byte) ([]*shape.Array, error) {
-	arrays := make([]*shape.Array, d.operands)
-	for i, t := range d.tensors {
-		array, err := shape.DecodeArray(dtype.Type(t.GetDataType()), t.GetDims(), raw[i])
-		if err != nil {
-			return nil, err
-		}
-		arrays[d.positions[i]] = array
-	}
-	return eval.Evaluate(d.node, d.opset, arrays)
 }

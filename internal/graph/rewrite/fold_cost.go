@@ -58,10 +58,8 @@ func (f *folder) noteSource(n *ir.Node) {
 			bytes += f.model.Info(v).Bytes
 		}
 	}
-	for _, v := range n.Outputs {
-		if v != ir.None && !n.IsConstant() {
-			f.sourceBytes[v] = min(bytes, f.model.Info(v).Bytes)
-		}
+	for _, v := range n.Results() {
+		f.sourceBytes[v] = min(bytes, f.model.Info(v).Bytes)
 	}
 }
 

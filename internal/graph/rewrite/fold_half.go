@@ -24,8 +24,8 @@ func (f *folder) mayLeaveHalfRange(n *ir.Node) bool {
 
 // fitsHalf reports whether the first result of n is sure to neither overflow nor underflow.
 func (f *folder) fitsHalf(n *ir.Node, node *onnxpb.Node, operands []*constant) bool {
-	arrays, ok := decodeOperands(operands)
-	if !ok {
+	arrays, err := decodeOperands(operands)
+	if err != nil {
 		return false
 	}
 	if slices.ContainsFunc(operands, isUnseen) {
@@ -53,7 +53,7 @@ func (f *folder) castOverflows(n *ir.Node, operands []*constant) bool {
 	if !n.Is(op.Cast) || f.model.Info(n.Output(0)).DType != dtype.Float16 || isUnseen(operands[0]) {
 		return false
 	}
-	arrays, ok := decodeOperands(operands)
+	arrays, err := decodeOperands(operands)
 	overflows := func(x float64) bool { return !math.IsInf(x, 0) && math.IsInf(dtype.Float16.Round(x), 0) }
-	return !ok || slices.ContainsFunc(arrays[0].Floats(), overflows)
+	return err != nil || slices.ContainsFunc(arrays[0].Floats(), overflows)
 }

@@ -94,10 +94,8 @@ func guessedTypes(e *Editor) []bool {
 		for _, v := range n.Reads {
 			doubt = doubt || guessed[v] && !n.IsOp("Cast") && !n.Is(op.ReadsShape|op.Logical)
 		}
-		for _, v := range n.Outputs {
-			if v != ir.None {
-				guessed[v] = doubt
-			}
+		for _, v := range n.Results() {
+			guessed[v] = doubt
 		}
 	}
 	return guessed

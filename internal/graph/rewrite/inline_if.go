@@ -10,17 +10,12 @@ import (
 func InlineDecidedIfs(e *Editor) (inlined int, err error) {
 	for {
 		before, g := inlined, e.model.Graph
-		var definitions map[string]int
+		definitions := e.countInnerDefinitions()
 		for id := range g.Nodes {
-			branch := e.takenBranch(&g.Nodes[id])
-			if branch == nil {
-				continue
+			if branch := e.takenBranch(&g.Nodes[id]); branch != nil {
+				e.inlineBranch(ir.NodeID(id), branch, definitions)
+				inlined++
 			}
-			if definitions == nil {
-				definitions = e.countInnerDefinitions()
-			}
-			e.inlineBranch(ir.NodeID(id), branch, definitions)
-			inlined++
 		}
 		if err := e.Commit(); err != nil || inlined == before {
 			return inlined, err
@@ -80,15 +75,24 @@ func (e *Editor) countInnerDefinitions() map[string]int {
 
 func (e *Editor) inlineBranch(id ir.NodeID, branch *ir.Body, definitions map[string]int) {
 	n, body := e.model.Node(id), branch.Graph
+	// A tensor of the branch keeps its name unless another has it too, here or in the original.
+	unique := func(name string) string {
+		_, isTaken := e.model.Graph.Lookup(name)
+		_, wasTaken := e.model.AsOpened().Graph.Lookup(name)
+		if isTaken || wasTaken || definitions[name] != 1 {
+			return e.Fresh(name)
+		}
+		return name
+	}
 	names := resultNames(body, n.Proto.GetOutput())
 	for v := range body.Values {
 		value := &body.Values[v]
 		switch {
 		case names[value.Name] != "":
-		case value.Origin == ir.Borrowed, definitions[value.Name] == 1 && !e.isInMainGraph(value.Name):
+		case value.Origin == ir.Borrowed:
 			names[value.Name] = value.Name
 		default:
-			names[value.Name] = e.Fresh(value.Name)
+			names[value.Name] = unique(value.Name)
 		}
 		e.declare(names[value.Name], body, ir.ValueID(v))
 		if value.Dense != nil {
@@ -96,12 +100,7 @@ func (e *Editor) inlineBranch(id ir.NodeID, branch *ir.Body, definitions map[str
 		}
 	}
 	rename := func(name string) string { return names[name] }
-	renaming := Renaming{Read: rename, Result: rename, Inner: func(name string) string {
-		if definitions[name] == 1 && !e.isInMainGraph(name) {
-			return name
-		}
-		return e.Fresh(name)
-	}}
+	renaming := Renaming{Read: rename, Result: rename, Inner: unique}
 	for i := range body.Nodes {
 		e.At(id).Add(renaming.Node(body.Nodes[i].Proto))
 	}
@@ -109,15 +108,6 @@ func (e *Editor) inlineBranch(id ir.NodeID, branch *ir.Body, definitions map[str
 		e.At(id).Add(copying)
 	}
 	e.Sweep()
-}
-
-// isInMainGraph reports whether a name stands for a tensor of the main graph, now or in the original.
-func (e *Editor) isInMainGraph(name string) bool {
-	_, found := e.model.Graph.Lookup(name)
-	if !found && e.model.Original != nil {
-		_, found = e.model.Original.Graph.Lookup(name)
-	}
-	return found
 }
 
 // resultNames maps the outputs of an inlined graph to the results of the node that it replaces.

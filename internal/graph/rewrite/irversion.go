@@ -30,9 +30,6 @@ var irWithType = []struct {
 func LowerIR(e *Editor, wanted int64) (reached int64) {
 	file := e.model.File.Model
 	reached = max(wanted, OldestIR)
-	if file.GetIrVersion() <= reached {
-		return file.GetIrVersion()
-	}
 	needType := func(t dtype.Type) {
 		for _, added := range irWithType {
 			if t <= added.last {

@@ -1,59 +1,21 @@
 package rewrite
 
 import (
+	"slices"
 	"strconv"
-
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
-	"github.com/onnxcut/onnxcut/internal/graph/model"
 )
 
-// namer invents names of tensors. It avoids those of the original too, where they stand for other values.
-type namer struct {
-	models []*model.Model
-	graphs []*ir.Graph // the main ones
-	taken  *nameSet    // in bodies, and by us; nil until the first name is asked for
-}
-
-func newNamer(m *model.Model) *namer {
-	if m.Original != nil {
-		return &namer{models: []*model.Model{m, m.Original}}
-	}
-	return &namer{models: []*model.Model{m}}
-}
-
-func (n *namer) fresh(hint string) string {
-	if n.taken == nil {
-		n.taken = newNameSet()
-		for _, m := range n.models {
-			n.graphs = append(n.graphs, m.Graph)
-			n.reserveBodies(m.Graph)
-		}
-	}
-	for {
-		if name := n.taken.claim(hint); !n.inMainGraph(name) {
-			return name
-		}
-	}
-}
-
-func (n *namer) inMainGraph(name string) bool {
-	for _, g := range n.graphs {
-		if _, found := g.Lookup(name); found {
-			return true
-		}
-	}
-	return false
-}
-
-func (n *namer) reserveBodies(g *ir.Graph) {
-	for i := range g.Nodes {
-		for _, body := range g.Nodes[i].Bodies {
-			for v := range body.Graph.Values {
-				n.taken.reserve(body.Graph.Values[v].Name)
+// Fresh returns a name, based on hint, that no tensor of this model or of the original has, in any scope.
+func (e *Editor) Fresh(hint string) string {
+	if e.names == nil {
+		e.names = newNameSet()
+		for _, g := range slices.Concat(e.first.IR.Graphs(), e.first.AsOpened().IR.Graphs()) {
+			for v := range g.Values {
+				e.names.reserve(g.Values[v].Name)
 			}
-			n.reserveBodies(body.Graph)
 		}
 	}
+	return e.names.claim(hint)
 }
 
 // nameSet hands out each name once.

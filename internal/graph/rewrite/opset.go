@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
@@ -14,11 +15,9 @@ import (
 // lowering takes the nodes of a model back through the opsets.
 type lowering struct {
 	*Editor
-	isTrial bool      // it only finds out how far it can go, and edits nothing
-	node    ir.NodeID // of the main graph, being lowered
-	inBody  bool
-	hidden  map[string]int     // for each name, how many of the bodies around the node at hand define it
-	added   map[string][]int64 // the lists that it stored itself
+	node   ir.NodeID          // of the main graph, being lowered
+	hidden map[string]bool    // what the bodies around the node at hand define; nil in the main graph
+	added  map[string][]int64 // the lists that it stored itself
 }
 
 // LowerOpset lowers the standard opset towards wanted, as far as every node has an equal older form. It returns the
@@ -28,22 +27,12 @@ func LowerOpset(e *Editor, wanted int64) (reached int64, obstacle *ir.Node) {
 	if m.Opset() <= wanted || m.Opset() > newestOpset || len(m.IR.Functions) > 0 {
 		return m.Opset(), nil
 	}
-	l := &lowering{Editor: e, isTrial: true, hidden: map[string]int{}, added: map[string][]int64{}}
-	reached = max(wanted, OldestOpset)
-	for id := range m.Graph.Nodes {
-		l.node = ir.NodeID(id)
-		if floor := l.lower(copyNode(m.Node(l.node).Proto), reached); floor > reached {
-			reached, obstacle = floor, m.Node(l.node)
-		}
-	}
+	// A trial, whose edits are thrown away, finds out how far the model can go.
+	reached, obstacle = lowerNodes(Reader(m), max(wanted, OldestOpset))
 	if reached >= m.Opset() {
 		return m.Opset(), obstacle
 	}
-	l.isTrial = false
-	for id := range m.Graph.Nodes {
-		l.node = ir.NodeID(id)
-		l.lower(e.Change(l.node), reached)
-	}
+	lowerNodes(e, reached)
 	header := e.Header()
 	for i, imported := range header.GetOpsetImport() {
 		if ir.Domain(imported.GetDomain()) == op.Standard {
@@ -53,28 +42,40 @@ func LowerOpset(e *Editor, wanted int64) (reached int64, obstacle *ir.Node) {
 	return reached, obstacle
 }
 
+func lowerNodes(e *Editor, wanted int64) (reached int64, obstacle *ir.Node) {
+	l := &lowering{Editor: e, added: map[string][]int64{}}
+	reached = wanted
+	for id := range e.model.Graph.Nodes {
+		l.node = ir.NodeID(id)
+		if floor := l.lower(e.Change(l.node), reached); floor > reached {
+			reached, obstacle = floor, e.model.Node(l.node)
+		}
+	}
+	return reached, obstacle
+}
+
 // lower changes n and its bodies, and returns the lowest opset, down to wanted, in which they have a form.
 // Unless that is wanted, n is left half changed.
 func (l *lowering) lower(n *onnxpb.Node, wanted int64) (floor int64) {
 	floor = wanted
-	wasInBody := l.inBody
-	l.inBody = true
 	for i, a := range n.GetAttribute() {
 		n.Attribute[i] = MapBodies(a, func(body *onnxpb.Graph) *onnxpb.Graph {
 			body = onnxpb.ShallowCopy(body)
 			body.Node = mapSlice(body.GetNode(), copyNode)
-			eachDefinition(body, func(name string) { l.hidden[name]++ })
+			inside := *l
+			inside.hidden = definedIn(body)
+			maps.Copy(inside.hidden, l.hidden)
 			for _, inner := range body.GetNode() {
-				floor = max(floor, l.lower(inner, wanted))
+				floor = max(floor, inside.lower(inner, wanted))
 			}
-			eachDefinition(body, func(name string) { l.hidden[name]-- })
-			if hasNewType(body) {
-				floor = l.model.Opset()
-			}
+			eachType(body, func(t dtype.Type) {
+				if isNewType(t) {
+					floor = l.model.Opset()
+				}
+			})
 			return body
 		})
 	}
-	l.inBody = wasInBody
 	if ir.Domain(n.GetDomain()) != op.Standard {
 		return floor
 	}
@@ -92,11 +93,6 @@ func (l *lowering) lower(n *onnxpb.Node, wanted int64) (floor int64) {
 
 // isNewType reports whether operators admitted t one by one, in ways that history leaves out.
 func isNewType(t dtype.Type) bool { return t >= dtype.BFloat16 }
-
-func hasNewType(body *onnxpb.Graph) (found bool) {
-	eachType(body, func(t dtype.Type) { found = found || isNewType(t) })
-	return found
-}
 
 func (l *lowering) undo(r revision, n *onnxpb.Node) bool {
 	if r.isNew && r.undo == nil {
@@ -126,7 +122,7 @@ func hasValue(a *onnxpb.Attribute, value any) bool {
 // lookup finds a tensor of the main graph, unless a body hides it behind one of its own.
 func (l *lowering) lookup(name string) (ir.ValueID, bool) {
 	v, found := l.model.Graph.Lookup(name)
-	return v, found && l.hidden[name] == 0
+	return v, found && !l.hidden[name]
 }
 
 // touches reports whether test holds for an operand or a result that the main graph describes.
@@ -158,23 +154,4 @@ func (l *lowering) intsOf(name string) ([]int64, bool) {
 	}
 	values, found := l.added[name]
 	return values, found
-}
-
-// trialName stands for a constant that a trial does not store.
-const trialName = "\x00trial"
-
-func (l *lowering) addInts(values []int64) string {
-	name := trialName
-	if !l.isTrial {
-		name = l.AddInts(values...)
-	}
-	l.added[name] = values
-	return name
-}
-
-func (l *lowering) addFloats(dims []int64, t dtype.Type, values ...float64) string {
-	if l.isTrial {
-		return trialName
-	}
-	return l.AddWeight("constant", FloatTensor(t, dims, values))
 }

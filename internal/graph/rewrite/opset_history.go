@@ -98,7 +98,7 @@ var history = map[int64]op.Rules[revision]{
 		"OptionalGetElement OptionalHasElement":                          reworked,
 
 		"LpPool":                    {attributes: map[string]any{"ceil_mode": 0}, undo: undoDilations},
-		"Pad":                       {undo: hasAtMostOperands(3)},
+		"Pad":                       {undo: undoPadAxes},
 		"Resize":                    {attributes: map[string]any{"antialias": 0, "keep_aspect_ratio_policy": "stretch"}, undo: lacks("axes")},
 		"ScatterElements ScatterND": {undo: isNot("reduction", "max", "min")},
 		"Split":                     {undo: undoNumOutputs},

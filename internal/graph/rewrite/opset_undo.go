@@ -14,12 +14,7 @@ import (
 // The functions here are the undo of a revision.
 
 func attributeOf(n *onnxpb.Node, name string) *onnxpb.Attribute {
-	for _, a := range n.GetAttribute() {
-		if a.GetName() == name {
-			return a
-		}
-	}
-	return nil
+	return (&ir.Node{Proto: n}).Attribute(name)
 }
 
 func dropAttribute(n *onnxpb.Node, name string) {
@@ -49,13 +44,10 @@ func isNot(name string, values ...string) func(*lowering, *onnxpb.Node) bool {
 	}
 }
 
-func hasAtMostOperands(most int) func(*lowering, *onnxpb.Node) bool {
-	return func(_ *lowering, n *onnxpb.Node) bool {
-		for len(n.Input) > most && n.Input[len(n.Input)-1] == "" {
-			n.Input = n.Input[:len(n.Input)-1]
-		}
-		return len(n.Input) <= most
-	}
+func undoPadAxes(_ *lowering, n *onnxpb.Node) bool {
+	axes := operand(n, 3)
+	n.Input = n.Input[:min(len(n.Input), 3)]
+	return axes == ""
 }
 
 func hasOneType(l *lowering, n *onnxpb.Node) bool {
@@ -86,20 +78,13 @@ func isOldMod(l *lowering, n *onnxpb.Node) bool {
 
 // hasNoWindowInPadding rules out the last window that ceil_mode adds, which was counted even if it began past the input.
 func hasNoWindowInPadding(_ *lowering, n *onnxpb.Node) bool {
-	if attributeOf(n, "ceil_mode").GetI() == 0 {
-		return true
-	}
-	kernel, strides, pads := attributeOf(n, "kernel_shape").GetInts(), attributeOf(n, "strides").GetInts(), attributeOf(n, "pads").GetInts()
-	for axis, stride := range strides {
-		reach := stride
-		if len(pads) == 2*len(strides) {
-			reach += pads[len(strides)+axis]
-		}
-		if axis >= len(kernel) || reach > kernel[axis] {
+	kernel, err := attr.ReadKernel(&ir.Node{Proto: n}, attributeOf(n, "kernel_shape").GetInts())
+	for axis, stride := range kernel.Strides {
+		if attributeOf(n, "ceil_mode").GetI() != 0 && stride+kernel.After[axis] > kernel.Sizes[axis] {
 			return false
 		}
 	}
-	return true
+	return err == nil
 }
 
 func undoScalarConstant(_ *lowering, n *onnxpb.Node) bool {
@@ -152,7 +137,7 @@ func undoReduceAxes(l *lowering, n *onnxpb.Node) bool {
 func undoOptionalScales(l *lowering, n *onnxpb.Node) bool {
 	for position := 1; position <= 2 && position < len(n.Input); position++ {
 		if n.Input[position] == "" {
-			n.Input[position] = l.addFloats([]int64{0}, dtype.Float32)
+			n.Input[position] = l.AddWeight("constant", FloatTensor(dtype.Float32, []int64{0}, nil))
 		}
 	}
 	return len(n.Input) > 2
@@ -217,7 +202,8 @@ func undoNumOutputs(l *lowering, n *onnxpb.Node) bool {
 		lengths = append(lengths, shape[dims.Axis(attributeOf(n, "axis").GetI(), len(shape))])
 	}
 	if slices.Min(lengths) != slices.Max(lengths) {
-		n.Input = []string{operand(n, 0), l.addInts(lengths)}
+		n.Input = []string{operand(n, 0), l.AddInts(lengths...)}
+		l.added[n.Input[1]] = lengths
 	}
 	return true
 }
@@ -233,14 +219,12 @@ func undoGridSampleModes(l *lowering, n *onnxpb.Node) bool {
 // spellOutGelu writes it as exporters did before it was an operator.
 func spellOutGelu(l *lowering, n *onnxpb.Node) bool {
 	x, t := operand(n, 0), l.typeOf(operand(n, 0))
-	if t != dtype.Float32 && t != dtype.Float16 || l.inBody {
+	if t != dtype.Float32 && t != dtype.Float16 || l.hidden != nil {
 		return false
 	}
-	if l.isTrial {
-		return true
-	}
 	at := l.At(l.node)
-	with := func(op, a string, number float64) string { return at.Op(op, []string{a, l.addFloats(nil, t, number)}) }
+	scalar := func(number float64) string { return l.AddWeight("constant", FloatTensor(t, nil, []float64{number})) }
+	with := func(op, a string, number float64) string { return at.Op(op, []string{a, scalar(number)}) }
 	var curve string
 	if string(attributeOf(n, "approximate").GetS()) == "tanh" {
 		cube := at.Op("Mul", []string{x, at.Op("Mul", []string{x, x})})
@@ -250,6 +234,6 @@ func spellOutGelu(l *lowering, n *onnxpb.Node) bool {
 		curve = at.Op("Erf", []string{with("Div", x, math.Sqrt2)})
 	}
 	n.OpType, n.Attribute = new("Mul"), nil
-	n.Input = []string{at.Op("Mul", []string{x, with("Add", curve, 1)}), l.addFloats(nil, t, 0.5)}
+	n.Input = []string{at.Op("Mul", []string{x, with("Add", curve, 1)}), scalar(0.5)}
 	return true
 }

@@ -38,10 +38,7 @@ func (e *Editor) origins(after *model.Model) [][]ir.NodeID {
 // takersOver finds the nodes that took over from one that left none in its own place: an equal one that it was merged
 // with, or the new nodes that replace it together with its reader.
 func (e *Editor) takersOver(n *ir.Node, after *model.Model, heirs [][]ir.NodeID) []ir.NodeID {
-	for _, v := range n.Outputs {
-		if v == ir.None {
-			continue
-		}
+	for _, v := range n.Results() {
 		if now, kept := after.Graph.Lookup(e.Resolve(e.Name(v))); kept {
 			maker := after.Graph.Producer(now)
 			if maker == nil || maker.Op != n.Op && !e.places[maker.Name].isNew {

@@ -79,16 +79,16 @@ func renameAll(names []string, rename func(string) string) {
 
 func (r Renaming) body(g *onnxpb.Graph) *onnxpb.Graph {
 	own := map[string]string{}
-	eachDefinition(g, func(name string) {
-		if name != "" && own[name] == "" {
+	defined := definedIn(g)
+	rename := func(name string) string {
+		switch {
+		case name == "":
+		case !defined[name]:
+			return r.Read(name)
+		case own[name] == "":
 			own[name] = r.Inner(name)
 		}
-	})
-	rename := func(name string) string {
-		if renamed, defined := own[name]; defined || name == "" {
-			return renamed
-		}
-		return r.Read(name)
+		return own[name]
 	}
 	inside := r
 	inside.Read, inside.Result = rename, rename
@@ -114,10 +114,9 @@ func renamedTensor(t *onnxpb.Tensor, rename func(string) string) *onnxpb.Tensor 
 	return t
 }
 
-func mapSlice[T any](items []T, f func(T) T) []T {
-	mapped := slices.Clone(items)
-	for i, item := range mapped {
-		mapped[i] = f(item)
+func mapSlice[From, To any](items []From, f func(From) To) (mapped []To) {
+	for _, item := range items {
+		mapped = append(mapped, f(item))
 	}
 	return mapped
 }
@@ -146,21 +145,24 @@ func Bodies(n *onnxpb.Node) (bodies []*onnxpb.Graph) {
 	return bodies
 }
 
-func eachDefinition(g *onnxpb.Graph, visit func(name string)) {
+// definedIn has the names of a body's own tensors.
+func definedIn(g *onnxpb.Graph) map[string]bool {
+	names := map[string]bool{}
 	for _, input := range g.GetInput() {
-		visit(input.GetName())
+		names[input.GetName()] = true
 	}
 	for _, t := range g.GetInitializer() {
-		visit(t.GetName())
+		names[t.GetName()] = true
 	}
 	for _, s := range g.GetSparseInitializer() {
-		visit(s.GetValues().GetName())
+		names[s.GetValues().GetName()] = true
 	}
 	for _, n := range g.GetNode() {
 		for _, name := range n.GetOutput() {
-			visit(name)
+			names[name] = true
 		}
 	}
+	return names
 }
 
 // eachRead visits the inputs of n, and what its bodies borrow.
@@ -169,8 +171,7 @@ func eachRead(n *onnxpb.Node, visit func(name string)) {
 		visit(name)
 	}
 	for _, body := range Bodies(n) {
-		own := map[string]bool{}
-		eachDefinition(body, func(name string) { own[name] = true })
+		own := definedIn(body)
 		borrowed := func(name string) {
 			if !own[name] {
 				visit(name)

@@ -90,7 +90,13 @@ func (e *Editor) unchangedOperand(n *ir.Node, choices map[ir.ValueID]int) ir.Val
 	case n.IsOp("Concat") && len(e.filledOperands(n)) == 1:
 		operand = e.filledOperands(n)[0]
 	case n.IsOp("Where"):
-		operand = e.chosenOperand(n, choices)
+		if _, seen := choices[operand]; !seen {
+			choices[operand] = e.choiceOf(operand)
+		}
+		if choices[operand] == 0 {
+			return ir.None
+		}
+		operand = n.Input(choices[operand])
 	default:
 		return ir.None
 	}
@@ -103,19 +109,6 @@ func (e *Editor) unchangedOperand(n *ir.Node, choices map[ir.ValueID]int) ir.Val
 func (e *Editor) padsNothing(n *ir.Node) bool {
 	pads, known := attr.List(attr.With(n, e.Ints), "pads", 1)
 	return known && len(pads) > 0 && !slices.ContainsFunc(pads, func(pad int64) bool { return pad != 0 })
-}
-
-// chosenOperand is the one that a Where takes throughout, or None.
-func (e *Editor) chosenOperand(n *ir.Node, choices map[ir.ValueID]int) ir.ValueID {
-	position, seen := choices[n.Input(0)]
-	if !seen {
-		position = e.choiceOf(n.Input(0))
-		choices[n.Input(0)] = position
-	}
-	if position == 0 {
-		return ir.None
-	}
-	return n.Input(position)
 }
 
 // choiceOf is the position of the operand that a condition always selects, or 0.
@@ -146,11 +139,7 @@ func (e *Editor) dropEmptyOperands(id ir.NodeID) {
 	if len(filled) == 0 || len(filled) == len(n.Inputs) {
 		return
 	}
-	changed := e.Change(id)
-	changed.Input = nil
-	for _, v := range filled {
-		changed.Input = append(changed.Input, e.Name(v))
-	}
+	e.Change(id).Input = mapSlice(filled, e.Name)
 }
 
 // mergeRepeated rewires the results of n to those of an equal earlier node, or else notes n among those.

@@ -74,7 +74,7 @@ func (e *Editor) shorten(chain []ir.NodeID) bool {
 			return false
 		}
 		dims, perm, _ = order.AsTransposeTo(resultDims, slices.Repeat([]int64{1}, len(resultDims)))
-		operand = at.Reshape(operand, dims)
+		operand = at.Op("Reshape", []string{operand, e.AddInts(dims...)})
 	}
 	at.Define(e.Name(result), "Transpose", []string{operand}, Attr("perm", perm))
 	return true

@@ -14,9 +14,15 @@ import (
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
+func fold(t *testing.T, e *rewrite.Editor) {
+	t.Helper()
+	_, err := rewrite.FoldConstants(e)
+	assert.NoError(t, err)
+}
+
 func folded(t *testing.T, b *onnxtest.Builder) *model.Model {
 	t.Helper()
-	return rewritetest.Apply(t, b, func(e *rewrite.Editor) { assert.NoError(t, rewrite.FoldConstants(e)) })
+	return rewritetest.Apply(t, b, func(e *rewrite.Editor) { fold(t, e) })
 }
 
 func TestFloat16IsFoldedOnlyWithinItsRange(t *testing.T) {
@@ -108,9 +114,9 @@ func TestSmallTablesAreFoldedAfterATiedWeight(t *testing.T) {
 	x := b.Op("Gather", w, b.Input("token", dtype.Int64, 1))
 	b.Output(b.Op("MatMul", b.Op("Mul", x, b.Weight(1, 64)), b.Op("Transpose", w)), b.Op("Add", table, b.Input("y", dtype.Float32, 1)))
 	m := rewritetest.Apply(t, b, func(e *rewrite.Editor) {
-		assert.NoError(t, rewrite.FoldConstants(e))
+		fold(t, e)
 		e.Change(1).Input[1] = e.At(1).Op("Concat", []string{table, table}, rewrite.Attr("axis", 1))
-		assert.NoError(t, rewrite.FoldConstants(e))
+		fold(t, e)
 	})
 	assert.NotContains(t, rewritetest.Operators(m), "Concat")
 }

@@ -129,11 +129,6 @@ func (e *Editor) Transposed(t *onnxpb.Tensor, perm []int64) (*onnxpb.Tensor, boo
 	return e.file.Transposed(t, perm)
 }
 
-// Deferred is a small tensor that is computed from others only when it is read or written.
-func (e *Editor) Deferred(t dtype.Type, dims []int64, operands []*onnxpb.Tensor, compute onnxfile.Compute) *onnxpb.Tensor {
-	return e.file.Deferred(t, dims, operands, compute)
-}
-
 // constantKey is equal for tensors with the same type, shape and bytes.
 type constantKey struct {
 	elementType int32

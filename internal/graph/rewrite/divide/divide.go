@@ -3,8 +3,6 @@
 package divide
 
 import (
-	"slices"
-
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
@@ -129,19 +127,11 @@ func (f fraction) along(axis int, length int64) emit.Range {
 // writePart repeats the layer for some columns. A follower reads previous, the part before it.
 func (l layer) writePart(w *emit.Writer, taken fraction, previous string) string {
 	n := w.Model.Node(l.id)
-	inputs := make([]string, len(n.Inputs))
-	for position, v := range n.Inputs {
-		axis, divided := l.operands[position]
-		switch {
-		case previous != "" && position == l.follows:
-			inputs[position] = previous
-		case divided:
-			inputs[position] = w.Name(takePart(w, v, axis, taken))
-		default:
-			inputs[position] = w.NameOf(v)
-		}
+	inputs := partOperands(w, n, l.operands, taken)
+	if previous != "" {
+		inputs[l.follows] = previous
 	}
-	attributes := slices.Clone(n.Proto.GetAttribute())
+	attributes := n.Proto.GetAttribute()
 	if l.groups > 1 {
 		attributes = append(emit.Without(n, "group"), rewrite.Attr("group", taken.along(0, l.groups).Count))
 	}

@@ -62,18 +62,18 @@ func storedShares(e *rewrite.Editor, v ir.ValueID, axis int, columns int64, dept
 		return shares{}, false
 	}
 	operands, ok := preparation(m, v, axis)
+	if !ok || depth == 0 {
+		return shares{}, false
+	}
 	total := shares{unit: 1}
 	for position, operandAxis := range operands {
-		if !ok || depth == 0 {
+		more, ok := storedShares(e, m.Graph.Producer(v).Input(position), operandAxis, columns, depth-1)
+		if !ok {
 			return shares{}, false
 		}
-		var more shares
-		more, ok = storedShares(e, m.Graph.Producer(v).Input(position), operandAxis, columns, depth-1)
-		if ok {
-			total = total.plus(more)
-		}
+		total = total.plus(more)
 	}
-	return total, ok
+	return total, true
 }
 
 // preparation looks at the node that makes the weight v, such as the Transpose of a tied embedding or a DequantizeLinear.
@@ -128,6 +128,11 @@ func takePart(w *emit.Writer, v ir.ValueID, axis int, taken fraction) emit.Tenso
 	if n.IsOp("Transpose") {
 		return w.Transpose(takePart(w, n.Input(0), operands[0], taken), attr.Perm(n, len(x.Dims))...)
 	}
+	return emit.Named(w.Repeat(n, partOperands(w, n, operands, taken)), dims.With(x.Dims, axis, r.Count))
+}
+
+// partOperands names the operands of n for one part. Those that operands gives an axis for are divided.
+func partOperands(w *emit.Writer, n *ir.Node, operands map[int]int, taken fraction) []string {
 	inputs := make([]string, len(n.Inputs))
 	for position, operand := range n.Inputs {
 		if operandAxis, divided := operands[position]; divided {
@@ -136,5 +141,5 @@ func takePart(w *emit.Writer, v ir.ValueID, axis int, taken fraction) emit.Tenso
 			inputs[position] = w.NameOf(operand)
 		}
 	}
-	return emit.Named(w.Repeat(n, inputs), dims.With(x.Dims, axis, r.Count))
+	return inputs
 }

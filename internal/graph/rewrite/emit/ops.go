@@ -4,6 +4,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 )
@@ -37,15 +38,14 @@ func (w *Writer) Slice(x Tensor, r Range) Tensor {
 
 // Split divides x along an axis into parts of the given lengths.
 func (w *Writer) Split(x Tensor, axis int, lengths []int64) []Tensor {
-	split := newNode{op: "Split", inputs: w.Names(x)}
-	split.attributes = append(split.attributes, rewrite.Attr("axis", axis))
+	split := w.add("Split", len(lengths), w.Names(x), []*onnxpb.Attribute{rewrite.Attr("axis", axis)})
 	if w.Model.Opset() < 13 {
-		split.attributes = append(split.attributes, rewrite.Attr("split", lengths))
+		split.Attribute = append(split.Attribute, rewrite.Attr("split", lengths))
 	} else {
-		split.inputs = append(split.inputs, w.Editor.AddInts(lengths...))
+		split.Input = append(split.Input, w.Editor.AddInts(lengths...))
 	}
 	var parts []Tensor
-	for i, name := range w.add(split, len(lengths)) {
+	for i, name := range split.Output {
 		parts = append(parts, Named(name, dims.With(x.Dims, axis, lengths[i])))
 	}
 	return parts

@@ -31,10 +31,8 @@ type Writer struct {
 }
 
 type newNode struct {
-	at              ir.NodeID
-	op, domain      string
-	inputs, outputs []string
-	attributes      []*onnxpb.Attribute
+	*onnxpb.Node
+	at ir.NodeID
 }
 
 // New starts writing for the editor's present model.
@@ -91,12 +89,16 @@ func (w *Writer) Define(v ir.ValueID, x Tensor) {
 
 // Op adds a standard operator whose result has the given shape.
 func (w *Writer) Op(op string, inputs []string, shape []int64, attributes ...*onnxpb.Attribute) Tensor {
-	return Named(w.add(newNode{op: op, inputs: inputs, attributes: attributes}, 1)[0], shape)
+	return Named(w.add(op, 1, inputs, attributes).Output[0], shape)
 }
 
 // Like adds a node with the operator of n, and returns the names of as many results as n has.
 func (w *Writer) Like(n *ir.Node, inputs []string, attributes ...*onnxpb.Attribute) []string {
-	return w.add(newNode{op: n.Op, domain: n.Domain, inputs: inputs, attributes: attributes}, len(n.Outputs))
+	added := w.add(n.Op, len(n.Outputs), inputs, attributes)
+	if n.Domain != "" {
+		added.Domain = new(n.Domain)
+	}
+	return added.Output
 }
 
 // Repeat adds a copy of n that reads other operands, and returns the name of its first result. Those may have another
@@ -121,33 +123,24 @@ func (w *Writer) Operands(n *ir.Node, first Tensor) []string {
 	return names
 }
 
-func (w *Writer) add(n newNode, results int) []string {
-	n.at = w.at
+func (w *Writer) add(op string, results int, inputs []string, attributes []*onnxpb.Attribute) *onnxpb.Node {
+	n := &onnxpb.Node{OpType: &op, Input: slices.Clone(inputs), Attribute: slices.Clone(attributes)}
 	for range results {
-		name := w.Editor.Fresh(w.Model.Node(w.at).Name + "_" + n.op + "_output")
+		name := w.Editor.Fresh(w.Model.Node(w.at).Name + "_" + op + "_output")
 		w.finalName[name] = name
-		n.outputs = append(n.outputs, name)
+		n.Output = append(n.Output, name)
 	}
-	w.nodes = append(w.nodes, n)
-	return slices.Clone(n.outputs)
+	w.nodes = append(w.nodes, newNode{n, w.at})
+	return n
 }
 
 // Flush hands over the nodes. The Writer is of no use afterwards.
 func (w *Writer) Flush() {
-	final := func(names []string) []string {
-		renamed := make([]string, len(names))
-		for i, name := range names {
-			renamed[i] = cmp.Or(w.finalName[name], name)
-		}
-		return renamed
-	}
+	final := func(name string) string { return cmp.Or(w.finalName[name], name) }
 	for _, n := range w.nodes {
-		added := w.Editor.At(n.at).Node(n.op, final(n.inputs), final(n.outputs), n.attributes...)
-		if n.domain != "" {
-			added.Domain = &n.domain
-		}
+		w.Editor.At(n.at).Add(rewrite.Renaming{Read: final, Result: final}.Node(n.Node))
 	}
 	for _, pair := range w.rewired {
-		w.Editor.Rewire(pair[0], final(pair[1:])[0])
+		w.Editor.Rewire(pair[0], final(pair[1]))
 	}
 }

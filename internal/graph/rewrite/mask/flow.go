@@ -176,10 +176,8 @@ func (f *flow) markWhole() {
 			continue
 		}
 		allWhole := !slices.ContainsFunc(operands, func(v ir.ValueID) bool { return v == ir.None || !f.whole[v] })
-		for _, v := range n.Outputs {
-			if v != ir.None && allWhole {
-				f.whole[v] = true
-			}
+		for _, v := range n.Results() {
+			f.whole[v] = f.whole[v] || allWhole
 		}
 	}
 }

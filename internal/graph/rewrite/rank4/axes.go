@@ -2,6 +2,7 @@ package rank4
 
 import (
 	"slices"
+	"strconv"
 
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
@@ -35,9 +36,9 @@ func (g grouping) find(axis int) int {
 // groupAxes joins the axes of shape into at most limit groups, never two of different kinds. Axes of length 1 join any
 // group. It joins what is already joined in the shape present, which saves a Reshape, and then the shortest axes first,
 // which leaves the long ones for tiling. It fails if there are too many kinds.
-func groupAxes(shape []int64, kinds []int, present []int64, limit int) (grouping, bool) {
+func groupAxes[Kind comparable](shape []int64, kinds []Kind, present []int64, limit int) (grouping, bool) {
 	var g grouping
-	var groupKinds []int
+	var groupKinds []Kind
 	for axis, length := range shape {
 		if length == 1 {
 			continue
@@ -105,20 +106,12 @@ func around(x emit.Tensor, axis int, blocks bool) (g grouping, group int) {
 }
 
 // broadcastKinds gives one kind to the axes along which the same operands are repeated.
-func broadcastKinds(result []int64, operands ...[]int64) []int {
-	kinds := make([]int, len(result))
-	numbers := map[string]int{}
-	for axis := range result {
-		repeated := make([]byte, len(operands))
-		for i, shape := range operands {
-			if dims.Padded(shape, len(result))[axis] != result[axis] {
-				repeated[i] = 1
-			}
+func broadcastKinds(result []int64, operands ...[]int64) []string {
+	kinds := make([]string, len(result))
+	for _, shape := range operands {
+		for axis, length := range dims.Padded(shape, len(result)) {
+			kinds[axis] += strconv.FormatBool(length == result[axis])
 		}
-		if _, known := numbers[string(repeated)]; !known {
-			numbers[string(repeated)] = len(numbers)
-		}
-		kinds[axis] = numbers[string(repeated)]
 	}
 	return kinds
 }

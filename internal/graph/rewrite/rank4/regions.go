@@ -22,15 +22,8 @@ func Count(e *rewrite.Editor, keep []bool) (count int) {
 
 // highTensors lists what n reads or makes above emit.MaxRank.
 func highTensors(m *model.Model, n *ir.Node) []ir.ValueID {
-	var high []ir.ValueID
-	for _, values := range [][]ir.ValueID{n.Reads, n.Outputs} {
-		for _, v := range values {
-			if v != ir.None && len(m.Info(v).Dims) > emit.MaxRank {
-				high = append(high, v)
-			}
-		}
-	}
-	return high
+	isLow := func(v ir.ValueID) bool { return len(m.Info(v).Dims) <= emit.MaxRank }
+	return slices.DeleteFunc(slices.Concat(n.Reads, n.Results()), isLow)
 }
 
 // choose marks the nodes to lower, by ID.

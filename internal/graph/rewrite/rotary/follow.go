@@ -48,17 +48,8 @@ func (t *tracer) rowAxes(v ir.ValueID) (int, bool) {
 
 // isWholeRow reports whether v holds a row as the root does: in its last axis, or in pairs.
 func (t *tracer) isWholeRow(v ir.ValueID) bool {
-	shape := t.shape(v)
-	if int64(len(t.formulas[v])) != t.width {
-		return false
-	}
-	return shape[len(shape)-1] == t.width || shape[len(shape)-1] == 2 && t.readsPairs()
-}
-
-// readsPairs reports whether the root's last axis is only a pair within its row.
-func (t *tracer) readsPairs() bool {
-	shape := t.shape(t.root)
-	return shape[len(shape)-1] != t.width
+	last, readsPairs := dims.Last(dims.Padded(t.shape(v), 1)), dims.Last(t.shape(t.root)) != t.width
+	return int64(len(t.formulas[v])) == t.width && (last == t.width || last == 2 && readsPairs)
 }
 
 // follow works out the formulas of n's results, and returns those results. It returns none if n does anything else than
@@ -71,24 +62,29 @@ func (t *tracer) follow(n *ir.Node) []ir.ValueID {
 	if !ok {
 		return nil
 	}
-	var results []formula
+	for i, v := range n.Outputs {
+		t.formulas[v] = t.formulaOf(n, rowAxes, i)
+		if t.formulas[v] == nil {
+			return nil
+		}
+	}
+	return n.Outputs
+}
+
+func (t *tracer) formulaOf(n *ir.Node, rowAxes, result int) formula {
 	switch {
 	case n.IsOp("Mul"):
-		results = t.multiply(n, rowAxes)
+		return t.multiply(n, rowAxes)
 	case n.IsOp("Add"), n.IsOp("Sub"):
-		results = t.add(n, rowAxes)
+		return t.add(n, rowAxes)
 	case !t.canMove(n):
+		return nil
 	case n.Is(op.View), n.Is(op.Cast) && t.m.Info(n.Output(0)).DType == t.m.Info(t.root).DType:
-		results = []formula{t.formulas[n.Input(0)]}
+		return t.formulas[n.Input(0)]
 	case n.IsOp("Neg"):
-		results = []formula{t.formulas[n.Input(0)].negated()}
-	default:
-		results = t.move(n, rowAxes)
+		return t.formulas[n.Input(0)].negated()
 	}
-	for i, f := range results {
-		t.formulas[n.Output(i)] = f
-	}
-	return n.Outputs[:len(results)]
+	return t.move(n, rowAxes, result)
 }
 
 // canMove reports whether the first operand has a formula. It is false if the operand still has the root's elements in
@@ -109,7 +105,7 @@ func (t *tracer) broadcast(v, result ir.ValueID, rowAxes int) formula {
 	return strided.Pick(t.formulas[v], strided.Dense(from[rowAxes:]).Broadcast(to[rowAxes:]))
 }
 
-func (t *tracer) add(n *ir.Node, rowAxes int) []formula {
+func (t *tracer) add(n *ir.Node, rowAxes int) formula {
 	sum := t.broadcast(n.Input(0), n.Output(0), rowAxes)
 	other := t.broadcast(n.Input(1), n.Output(0), rowAxes)
 	if sum == nil || other == nil {
@@ -125,10 +121,10 @@ func (t *tracer) add(n *ir.Node, rowAxes int) []formula {
 		sum[i].terms[1] = other[i].terms[0]
 		sum[i].count = 2
 	}
-	return []formula{sum}
+	return sum
 }
 
-func (t *tracer) multiply(n *ir.Node, rowAxes int) []formula {
+func (t *tracer) multiply(n *ir.Node, rowAxes int) formula {
 	x, factor := n.Input(0), n.Input(1)
 	if t.formulas[x] == nil {
 		x, factor = factor, x
@@ -153,7 +149,7 @@ func (t *tracer) multiply(n *ir.Node, rowAxes int) []formula {
 		only.table = factors
 		only.column = int32(columns.At(at))
 	}
-	return []formula{scaled}
+	return scaled
 }
 
 // againstRoot carries a table's leading axes from a tensor's row axes over to the root's. It fails if the two number

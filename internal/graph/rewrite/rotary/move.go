@@ -10,10 +10,10 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
 )
 
-// move follows a node that only copies elements. It must leave the row axes alone.
-func (t *tracer) move(n *ir.Node, rowAxes int) []formula {
+// move gives a result of a node that only copies elements. It must leave the row axes alone.
+func (t *tracer) move(n *ir.Node, rowAxes, result int) formula {
 	if n.IsOp("Expand") {
-		return single(t.broadcast(n.Input(0), n.Output(0), rowAxes))
+		return t.broadcast(n.Input(0), n.Output(0), rowAxes)
 	}
 	shape := t.shape(n.Input(0))
 	if len(shape) <= rowAxes || !slices.Equal(shape[:rowAxes], t.shape(n.Output(0))[:rowAxes]) {
@@ -23,42 +23,32 @@ func (t *tracer) move(n *ir.Node, rowAxes int) []formula {
 	axis := dims.Axis(n.Int("axis", 0), len(shape)) - rowAxes
 	switch {
 	case n.IsOp("Slice"):
-		return single(t.slice(n, x, view, rowAxes))
+		return t.slice(n, x, view, rowAxes)
 	case n.IsOp("Transpose"):
 		perm := attr.Perm(n, len(shape))
 		if !slices.Equal(perm[:rowAxes], counting(0, int64(rowAxes))) {
 			return nil
 		}
 		oneRow := strided.Dense(dims.Padded(view.Dims, len(shape)))
-		return single(strided.Pick(x, oneRow.Transposed(perm)))
+		return strided.Pick(x, oneRow.Transposed(perm))
 	case axis < 0:
 		return nil
 	case n.IsOp("Gather"):
-		return single(t.gather(n, x, view, axis))
+		return t.gather(n, x, view, axis)
 	case n.IsOp("Concat"):
 		var parts []formula
 		for _, v := range n.Inputs {
 			parts = append(parts, t.formulas[v])
 		}
-		return single(concat(parts, dims.Count(view.Dims[:axis])))
+		return concat(parts, dims.Count(view.Dims[:axis]))
 	case n.IsOp("Split"):
-		var parts []formula
 		var start int64
-		for _, v := range n.Outputs {
-			end := start + t.shape(v)[rowAxes+axis]
-			parts = append(parts, strided.Pick(x, view.Slice(axis, start, end)))
-			start = end
+		for _, v := range n.Outputs[:result] {
+			start += t.shape(v)[rowAxes+axis]
 		}
-		return parts
+		return strided.Pick(x, view.Slice(axis, start, start+t.shape(n.Output(result))[rowAxes+axis]))
 	}
 	return nil
-}
-
-func single(f formula) []formula {
-	if f == nil {
-		return nil
-	}
-	return []formula{f}
 }
 
 func (t *tracer) slice(n *ir.Node, x formula, view strided.View, rowAxes int) formula {

@@ -112,7 +112,7 @@ func canBeRoot(m *model.Model, v ir.ValueID) bool {
 	if m.Static[v] || !emit.HasElements(m, v) || len(info.Dims) == 0 {
 		return false
 	}
-	width := info.Dims[len(info.Dims)-1]
+	width := dims.Last(info.Dims)
 	return info.DType.IsFloat() && info.DType.Bits() >= 16 && width >= 2 && width <= MaxWidth &&
 		slices.ContainsFunc(m.Value(v).Readers, func(id ir.NodeID) bool { return m.Node(id).Is(op.MovesData) })
 }
