@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
@@ -145,18 +146,18 @@ func (w Weight) Shape() []int64 { return slices.Clone(w.tensor.GetDims()) }
 // Slice keeps [from, to) of an axis, which counts from 0.
 func (w Weight) Slice(axis int, from, to int64) Weight {
 	return w.view(fmt.Sprintf("sliced to [%d, %d) on axis %d", from, to, axis), func() (*onnxpb.Tensor, bool) {
-		return w.editor.Sliced(w.tensor, axis, from, to)
+		return w.editor.File().Sliced(w.tensor, axis, from, to)
 	})
 }
 
 // Transpose makes axis perm[i] the axis i.
 func (w Weight) Transpose(perm ...int64) Weight {
-	return w.view("transposed by "+text.Shape(perm), func() (*onnxpb.Tensor, bool) { return w.editor.Transposed(w.tensor, perm) })
+	return w.view("transposed by "+text.Shape(perm), func() (*onnxpb.Tensor, bool) { return w.editor.File().Transposed(w.tensor, perm) })
 }
 
 // Reshape keeps the elements in their order.
 func (w Weight) Reshape(shape ...int64) Weight {
-	return w.view("reshaped to "+text.Shape(shape), func() (*onnxpb.Tensor, bool) { return w.editor.Reshaped(w.tensor, shape) })
+	return w.view("reshaped to "+text.Shape(shape), func() (*onnxpb.Tensor, bool) { return onnxfile.Reshaped(w.tensor, shape) })
 }
 
 func (w Weight) view(how string, makeView func() (*onnxpb.Tensor, bool)) Weight {

@@ -33,14 +33,6 @@ func count(n int, noun string) string {
 	return text.Count(n, noun)
 }
 
-// both joins two counts, leaving out an empty one.
-func both(first, second string) string {
-	if first == "" || second == "" {
-		return first + second
-	}
-	return first + " and " + second
-}
-
 // around puts words around a count, and is "" if the count is.
 func around(before, count, after string) string {
 	if count == "" {

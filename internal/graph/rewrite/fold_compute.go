@@ -85,7 +85,7 @@ func (f *folder) compute(n *ir.Node, node *onnxpb.Node, operands []*constant) []
 	if !f.canCompute(n, operands) || f.growth(n) > max(f.spareBytes, maxRepeated) {
 		return nil
 	}
-	if f.mayLeaveHalfRange(n) && !f.fitsHalf(n, node, operands) || f.castOverflows(n, operands) {
+	if !f.fitsHalf(n, node, operands) {
 		return nil
 	}
 	hidden := slices.ContainsFunc(operands, isUnseen)

@@ -22,11 +22,19 @@ func (f *folder) mayLeaveHalfRange(n *ir.Node) bool {
 	return f.model.Info(n.Output(0)).DType == dtype.Float16 && !n.Is(op.MovesData|op.Cast) && !keepsRange[n.OpName()]
 }
 
-// fitsHalf reports whether the first result of n is sure to neither overflow nor underflow.
+// fitsHalf reports whether the first result of n is sure to neither overflow nor underflow. A cast may underflow, and that
+// of a learned weight is not looked at.
 func (f *folder) fitsHalf(n *ir.Node, node *onnxpb.Node, operands []*constant) bool {
+	narrows := n.Is(op.Cast) && f.model.Info(n.Output(0)).DType == dtype.Float16 && !isUnseen(operands[0])
+	if !narrows && !f.mayLeaveHalfRange(n) {
+		return true
+	}
 	arrays, err := decodeOperands(operands)
 	if err != nil {
 		return false
+	}
+	if narrows {
+		return !slices.ContainsFunc(arrays[0].Floats(), func(x float64) bool { return math.Abs(x) > 1 && isLost(x) })
 	}
 	if slices.ContainsFunc(operands, isUnseen) {
 		return addsSmallNumber(n, operands, arrays)
@@ -37,23 +45,14 @@ func (f *folder) fitsHalf(n *ir.Node, node *onnxpb.Node, operands []*constant) b
 		}
 	}
 	results, err := eval.Evaluate(node, f.model.Opset(), arrays)
-	isLost := func(x float64) bool { return math.Abs(dtype.Float16.Round(x)-x) > math.Abs(x)/128 }
 	return err == nil && !slices.ContainsFunc(results[0].Floats(), isLost)
 }
+
+func isLost(x float64) bool { return math.Abs(dtype.Float16.Round(x)-x) > math.Abs(x)/128 }
 
 // addsSmallNumber accepts 1 + weight, which fits whatever the weight is: less than 16 is rounded off at the range's end.
 func addsSmallNumber(n *ir.Node, operands []*constant, arrays []*shape.Array) bool {
 	seen := slices.IndexFunc(operands, func(c *constant) bool { return c != nil && c.raw != nil })
 	isLarge := func(x float64) bool { return math.Abs(x) >= 16 }
 	return (n.IsOp("Add") || n.IsOp("Sub")) && seen >= 0 && !slices.ContainsFunc(arrays[seen].Floats(), isLarge)
-}
-
-// castOverflows reports whether n casts a known, finite number to an infinity of float16.
-func (f *folder) castOverflows(n *ir.Node, operands []*constant) bool {
-	if !n.Is(op.Cast) || f.model.Info(n.Output(0)).DType != dtype.Float16 || isUnseen(operands[0]) {
-		return false
-	}
-	arrays, err := decodeOperands(operands)
-	overflows := func(x float64) bool { return !math.IsInf(x, 0) && math.IsInf(dtype.Float16.Round(x), 0) }
-	return err != nil || slices.ContainsFunc(arrays[0].Floats(), overflows)
 }

@@ -3,6 +3,7 @@ package rewrite
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/attr"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
@@ -20,9 +21,9 @@ func (f *folder) views(n *ir.Node, operands []*constant) []*onnxpb.Tensor {
 		return f.splitViews(n, weight)
 	case len(n.Outputs) != 1:
 	case n.Is(op.View), n.Is(op.Cast) && f.model.Info(n.Input(0)).DType == f.model.Info(n.Output(0)).DType:
-		view, ok = f.Reshaped(weight, resultDims)
+		view, ok = onnxfile.Reshaped(weight, resultDims)
 	case n.IsOp("Transpose"):
-		view, ok = f.Transposed(weight, attr.Perm(n, len(resultDims)))
+		view, ok = f.file.Transposed(weight, attr.Perm(n, len(resultDims)))
 	case n.IsOp("Slice"):
 		view, ok = f.sliceView(n, weight)
 	case n.IsOp("Gather"):
@@ -39,7 +40,7 @@ func (f *folder) splitViews(n *ir.Node, weight *onnxpb.Tensor) (views []*onnxpb.
 	var start int64
 	for _, v := range n.Outputs {
 		end := start + f.model.Info(v).Dims[axis]
-		view, ok := f.Sliced(weight, axis, start, end)
+		view, ok := f.file.Sliced(weight, axis, start, end)
 		if !ok {
 			return nil
 		}
@@ -53,7 +54,7 @@ func (f *folder) sliceView(n *ir.Node, weight *onnxpb.Tensor) (*onnxpb.Tensor, b
 	ranges, ok := f.forwardRanges(n)
 	for axis, r := range ranges {
 		if ok && r.Count < weight.GetDims()[axis] {
-			weight, ok = f.Sliced(weight, axis, r.Start, r.Start+r.Count)
+			weight, ok = f.file.Sliced(weight, axis, r.Start, r.Start+r.Count)
 		}
 	}
 	return weight, ok
@@ -67,7 +68,7 @@ func (e *Editor) forwardRanges(n *ir.Node) ([]attr.Range, bool) {
 
 // gatherView serves a run of neighbouring rows, such as the first positions of a long table.
 func (f *folder) gatherView(n *ir.Node, weight *onnxpb.Tensor) (*onnxpb.Tensor, bool) {
-	if n.Input(1) == ir.None || f.values[n.Input(1)].raw == nil {
+	if n.Input(1) == ir.None || isUnseen(f.values[n.Input(1)]) {
 		return nil, false
 	}
 	indices, ok := f.Load(f.values[n.Input(1)].tensor)
@@ -80,9 +81,9 @@ func (f *folder) gatherView(n *ir.Node, weight *onnxpb.Tensor) (*onnxpb.Tensor, 
 			return nil, false
 		}
 	}
-	rows, ok := f.Sliced(weight, dims.Axis(n.Int("axis", 0), len(weight.GetDims())), first, first+int64(len(indices.Elements)))
+	rows, ok := f.file.Sliced(weight, dims.Axis(n.Int("axis", 0), len(weight.GetDims())), first, first+int64(len(indices.Elements)))
 	if !ok {
 		return nil, false
 	}
-	return f.Reshaped(rows, f.model.Info(n.Output(0)).Dims)
+	return onnxfile.Reshaped(rows, f.model.Info(n.Output(0)).Dims)
 }

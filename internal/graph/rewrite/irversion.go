@@ -49,23 +49,19 @@ func LowerIR(e *Editor, wanted int64) (reached int64) {
 	}
 	for _, f := range file.GetFunctions() {
 		eachType(&onnxpb.Graph{Node: f.GetNode(), ValueInfo: f.GetValueInfo()}, needType)
-		reached = max(reached, irForFunction(f))
+		reached = max(reached, irWithFunctions)
+		if len(f.GetAttributeProto()) > 0 {
+			reached = max(reached, irWithDefaults)
+		}
+		if f.GetOverload() != "" {
+			reached = max(reached, irWithOverloads)
+		}
 	}
 	if reached >= file.GetIrVersion() {
 		return file.GetIrVersion()
 	}
 	e.Header().IrVersion = &reached
 	return reached
-}
-
-func irForFunction(f *onnxpb.Function) int64 {
-	switch {
-	case f.GetOverload() != "":
-		return irWithOverloads
-	case len(f.GetAttributeProto()) > 0:
-		return irWithDefaults
-	}
-	return irWithFunctions
 }
 
 // eachType visits the element types that a graph and its bodies store, declare or cast to.

@@ -74,7 +74,7 @@ func TestFoldingRoundsEachNodeAndStoresEqualResultsOnce(t *testing.T) {
 	table := func() string { return b.Op("Sin", b.Op("Pow", b.Float(10000), b.Float(0.9))) }
 	first := table()
 	b.Output(b.Op("Add", b.Op("Mul", b.Input("x", dtype.Float32, 4), first), table()))
-	m := apply(t, b, rewrite.FoldConstants)
+	m := apply(t, b, foldConstants)
 	assert.Equal(t, []string{"Mul", "Add"}, operators(m))
 	assert.Len(t, m.File.Model.GetGraph().GetInitializer(), 1)
 	angle := float32(math.Pow(10000, float64(float32(0.9))))
@@ -87,7 +87,7 @@ func TestFoldingNeedsNoDataFileAndKeepsToItsLimit(t *testing.T) {
 	viewed := b.Op("Transpose", absentWeight(b, 4096, 4096))
 	large := b.Op("Neg", absentWeight(b, 4096, 4096))
 	b.Output(b.Op("MatMul", b.Op("MatMul", b.Op("Add", b.Input("x", dtype.Float32, 1, 4096), small), viewed), large))
-	m := apply(t, b, rewrite.FoldConstants)
+	m := apply(t, b, foldConstants)
 	assert.Equal(t, []string{"Neg", "Add", "MatMul", "MatMul"}, operators(m))
 	require.ErrorContains(t, m.File.CheckData(), "absent.data")
 }
@@ -109,7 +109,7 @@ func TestFoldingLeavesWhatIsNotCertain(t *testing.T) {
 	} {
 		b := onnxtest.New(17)
 		b.Output(build(b), b.Op("Relu", b.Input("x", dtype.Float32, 1)))
-		assert.Equal(t, kept, operators(apply(t, b, rewrite.FoldConstants))[0])
+		assert.Equal(t, kept, operators(apply(t, b, foldConstants))[0])
 	}
 }
 
@@ -301,7 +301,7 @@ func TestNewWeightsAreListedAsInputsBeforeIR4(t *testing.T) {
 	w := b.Input(b.Weight(4), dtype.Float32, 4)
 	folded := b.Op("Neg", w)
 	b.Output(b.Op("Add", b.Input("x", dtype.Float32, 4), folded))
-	inputs := apply(t, b, rewrite.FoldConstants).File.Model.GetGraph().GetInput()
+	inputs := apply(t, b, foldConstants).File.Model.GetGraph().GetInput()
 	require.Len(t, inputs, 2)
 	assert.Equal(t, []string{"x", folded}, []string{inputs[0].GetName(), inputs[1].GetName()})
 }

@@ -70,7 +70,8 @@ func (e *Editor) shorten(chain []ir.NodeID) bool {
 	}
 	if !slices.Equal(dims, sourceDims) {
 		// A lone Transpose keeps its shapes, by which parsers recognise a pattern such as Swin's windows.
-		if len(chain) <= 2 || e.countTransposes(chain) == 1 {
+		isView := func(link ir.NodeID) bool { return e.model.Node(link).Is(op.View) }
+		if transposes := slices.DeleteFunc(slices.Clone(chain), isView); len(chain) <= 2 || len(transposes) == 1 {
 			return false
 		}
 		dims, perm, _ = order.AsTransposeTo(resultDims, slices.Repeat([]int64{1}, len(resultDims)))
@@ -78,15 +79,6 @@ func (e *Editor) shorten(chain []ir.NodeID) bool {
 	}
 	at.Define(e.Name(result), "Transpose", []string{operand}, Attr("perm", perm))
 	return true
-}
-
-func (e *Editor) countTransposes(chain []ir.NodeID) (count int) {
-	for _, link := range chain {
-		if e.model.Node(link).IsOp("Transpose") {
-			count++
-		}
-	}
-	return count
 }
 
 // isShared reports whether the result of a link is needed outside its chain.

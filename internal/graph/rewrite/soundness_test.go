@@ -14,15 +14,14 @@ import (
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
-func fold(t *testing.T, e *rewrite.Editor) {
-	t.Helper()
+func foldConstants(e *rewrite.Editor) error {
 	_, err := rewrite.FoldConstants(e)
-	assert.NoError(t, err)
+	return err
 }
 
 func folded(t *testing.T, b *onnxtest.Builder) *model.Model {
 	t.Helper()
-	return rewritetest.Apply(t, b, func(e *rewrite.Editor) { fold(t, e) })
+	return rewritetest.Apply(t, b, func(e *rewrite.Editor) { assert.NoError(t, foldConstants(e)) })
 }
 
 func TestFloat16IsFoldedOnlyWithinItsRange(t *testing.T) {
@@ -114,9 +113,9 @@ func TestSmallTablesAreFoldedAfterATiedWeight(t *testing.T) {
 	x := b.Op("Gather", w, b.Input("token", dtype.Int64, 1))
 	b.Output(b.Op("MatMul", b.Op("Mul", x, b.Weight(1, 64)), b.Op("Transpose", w)), b.Op("Add", table, b.Input("y", dtype.Float32, 1)))
 	m := rewritetest.Apply(t, b, func(e *rewrite.Editor) {
-		fold(t, e)
+		assert.NoError(t, foldConstants(e))
 		e.Change(1).Input[1] = e.At(1).Op("Concat", []string{table, table}, rewrite.Attr("axis", 1))
-		fold(t, e)
+		assert.NoError(t, foldConstants(e))
 	})
 	assert.NotContains(t, rewritetest.Operators(m), "Concat")
 }

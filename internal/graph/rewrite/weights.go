@@ -1,6 +1,7 @@
 package rewrite
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"slices"
 
@@ -31,19 +32,13 @@ func tensorOf(a *shape.Array) *onnxpb.Tensor {
 
 // Stored returns the tensor of an initializer or of a Constant node, without loading it. It fails for a sparse one.
 func (e *Editor) Stored(v ir.ValueID) (*onnxpb.Tensor, bool) {
-	if v == ir.None {
-		return nil, false
-	}
-	producer := e.model.Graph.Producer(v)
-	if producer == nil || !producer.IsConstant() {
-		return e.model.Value(v).Dense, e.model.Value(v).Dense != nil
-	}
-	for _, a := range producer.Proto.GetAttribute() {
-		if t := constantIn(a); t != nil {
-			return t, true
+	t := e.model.Graph.Stored(v)
+	if n := e.model.Graph.Producer(v); n != nil && n.IsConstant() {
+		for _, a := range n.Proto.GetAttribute() {
+			t = cmp.Or(t, constantIn(a))
 		}
 	}
-	return nil, false
+	return t, t != nil
 }
 
 // constantIn is the dense tensor that an attribute of a Constant gives, or nil.
@@ -67,10 +62,20 @@ func constantIn(a *onnxpb.Attribute) *onnxpb.Tensor {
 	return nil
 }
 
-// Load reads a tensor of at most MaxConstant bytes. It fails if its data file is absent.
+// Source is the tensor that holds every number of v: the stored one, or the value of a ConstantOfShape. It is nil if
+// there is none.
+func (e *Editor) Source(v ir.ValueID) *onnxpb.Tensor {
+	if n := e.model.Graph.Producer(v); n != nil && n.IsOp("ConstantOfShape") {
+		return cmp.Or(n.Attribute("value").GetT(), FloatTensor(dtype.Float32, nil, []float64{0}))
+	}
+	t, _ := e.Stored(v)
+	return t
+}
+
+// Load reads a tensor of at most MaxConstant bytes. It fails for nil, and if the data file is absent.
 func (e *Editor) Load(t *onnxpb.Tensor) (*shape.Array, bool) {
 	elementType := dtype.Type(t.GetDataType())
-	if size, sized := elementType.Bytes(t.GetDims()); !sized || size > MaxConstant {
+	if size, sized := elementType.Bytes(t.GetDims()); t == nil || !sized || size > MaxConstant {
 		return nil, false
 	}
 	raw, err := e.file.Read(t)
@@ -89,7 +94,8 @@ func (e *Editor) Ints(v ir.ValueID) ([]int64, bool) {
 	if values, known := e.model.Shapes.Ints(v); known {
 		return values, true
 	}
-	array, ok := e.loadValue(v)
+	stored, _ := e.Stored(v)
+	array, ok := e.Load(stored)
 	if !ok {
 		return nil, false
 	}
@@ -99,35 +105,16 @@ func (e *Editor) Ints(v ir.ValueID) ([]int64, bool) {
 // Floats returns the elements of a stored constant of any type. A plan may be made without the data file, so let no
 // decision rest on the values of learned weights.
 func (e *Editor) Floats(v ir.ValueID) ([]float64, bool) {
-	array, ok := e.loadValue(v)
+	stored, _ := e.Stored(v)
+	array, ok := e.Load(stored)
 	if !ok {
 		return nil, false
 	}
 	return array.Floats(), true
 }
 
-func (e *Editor) loadValue(v ir.ValueID) (*shape.Array, bool) {
-	t, stored := e.Stored(v)
-	if !stored {
-		return nil, false
-	}
-	return e.Load(t)
-}
-
-// Reshaped is t under another shape. It fails if the number of elements differs.
-func (e *Editor) Reshaped(t *onnxpb.Tensor, dims []int64) (*onnxpb.Tensor, bool) {
-	return onnxfile.Reshaped(t, dims)
-}
-
-// Sliced is a view of [from, to) of an axis. It fails if that is out of range, or would divide a byte.
-func (e *Editor) Sliced(t *onnxpb.Tensor, axis int, from, to int64) (*onnxpb.Tensor, bool) {
-	return e.file.Sliced(t, axis, from, to)
-}
-
-// Transposed is a view whose axis i is the axis perm[i] of t. It fails for elements narrower than a byte.
-func (e *Editor) Transposed(t *onnxpb.Tensor, perm []int64) (*onnxpb.Tensor, bool) {
-	return e.file.Transposed(t, perm)
-}
+// File is that of the next model. It makes the views of weights.
+func (e *Editor) File() *onnxfile.File { return e.file }
 
 // constantKey is equal for tensors with the same type, shape and bytes.
 type constantKey struct {

@@ -24,17 +24,13 @@ type Counts struct{ OneD, ThreeD int }
 
 // Count looks for what Run would rewrite.
 func Count(m *model.Model, frames Frames) Counts {
-	var counts Counts
+	byAxes := map[int]int{}
 	for id := range m.Graph.Nodes {
-		c, ok := read(m, ir.NodeID(id), frames)
-		switch {
-		case ok && len(c.Sizes) == 1:
-			counts.OneD++
-		case ok:
-			counts.ThreeD++
+		if c, ok := read(m, ir.NodeID(id), frames); ok {
+			byAxes[len(c.Sizes)]++
 		}
 	}
-	return counts
+	return Counts{OneD: byAxes[1], ThreeD: byAxes[3]}
 }
 
 // Run rewrites every 1-D Conv, and every 3-D Conv whose filters take each frame at most once.

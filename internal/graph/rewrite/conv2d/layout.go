@@ -13,9 +13,7 @@ var swapChannelsAndFrames = []int64{0, 2, 1, 3, 4}
 
 // withHeight convolves [N,C,L] as [N,C,1,L].
 func (c *conv) withHeight(w *emit.Writer) emit.Tensor {
-	addHeight := func(x emit.Tensor) emit.Tensor {
-		return x.Reshape(slices.Insert(slices.Clone(x.Dims), 2, 1)...)
-	}
+	addHeight := func(x emit.Tensor) emit.Tensor { return x.Reshape(dims.Inserted(x.Dims, 2, 1)...) }
 	input := beforeDequantize(w, c.node.Input(0), addHeight)
 	filters := beforeDequantize(w, c.node.Input(1), addHeight)
 	return c.convolve(w, input, filters, []int64{c.output[0], c.output[1], 1, c.output[2]})

@@ -55,7 +55,7 @@ func storedShares(e *rewrite.Editor, v ir.ValueID, axis int, columns int64, dept
 		// A part begins at a whole position of this axis, and at a whole byte if the elements are narrower.
 		length := info.Dims[axis]
 		for positions := int64(1); positions <= min(length, 8); positions *= 2 {
-			if _, ok := e.Sliced(stored, axis, 0, positions); ok && positions*dims.Count(info.Dims[axis+1:])*int64(info.DType.Bits())%8 == 0 {
+			if _, ok := e.File().Sliced(stored, axis, 0, positions); ok && positions*dims.Count(info.Dims[axis+1:])*int64(info.DType.Bits())%8 == 0 {
 				return shares{info.Bytes, columns * positions / dims.GCD(columns*positions, length)}, true
 			}
 		}

@@ -3,6 +3,7 @@ package emit
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
@@ -35,15 +36,15 @@ func (w *Writer) weightView(x Tensor) (*onnxpb.Tensor, bool) {
 	view, ok := x.source.stored, x.IsWeight()
 	if ok && !x.InOrder() {
 		shape, perm := x.order.AsTranspose()
-		view, ok = w.Editor.Reshaped(view, shape)
+		view, ok = onnxfile.Reshaped(view, shape)
 		if ok {
-			view, ok = w.Editor.Transposed(view, perm)
+			view, ok = w.Editor.File().Transposed(view, perm)
 		}
 	}
 	if !ok {
 		return nil, false
 	}
-	return w.Editor.Reshaped(view, x.Dims)
+	return onnxfile.Reshaped(view, x.Dims)
 }
 
 // reshape reads a source above MaxRank only once, since the node that does so has to run on the host.

@@ -16,7 +16,7 @@ func (w *Writer) Slice(x Tensor, r Range) Tensor {
 		return x
 	}
 	if whole, ok := w.weightView(x); ok && r.Step == 1 {
-		if part, ok := w.Editor.Sliced(whole, r.Axis, r.Start, r.Start+r.Count); ok {
+		if part, ok := w.Editor.File().Sliced(whole, r.Axis, r.Start, r.Start+r.Count); ok {
 			return Tensor{Dims: shape, source: source{shape: shape, stored: part}}
 		}
 	}

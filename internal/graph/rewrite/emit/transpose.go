@@ -15,9 +15,6 @@ func (x Tensor) Transposes() int { return len(transposeSteps(x.order)) }
 
 // transposeSteps spells a walk of any depth as Transpose nodes of at most MaxRank axes.
 func transposeSteps(order strided.Order) []transposeStep {
-	if len(order) == 0 {
-		return nil
-	}
 	// Each axis of the source, with the stride that it is to have in the result. Axes that come to lie in their
 	// final order are then joined.
 	shape, perm := order.AsTranspose()

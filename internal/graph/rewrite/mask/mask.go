@@ -100,7 +100,7 @@ func (f *flow) raise(id ir.NodeID, position int, raised map[ir.ValueID]string) {
 
 // floored is a constant with nothing below the floor.
 func (f *flow) floored(v ir.ValueID) *onnxpb.Tensor {
-	array, ok := f.load(v)
+	array, ok := f.e.Load(f.e.Source(v))
 	if !ok {
 		f.e.Fail(fmt.Errorf("the mask %s can no longer be read; try again", text.Quote(f.e.Name(v))))
 		return &onnxpb.Tensor{}

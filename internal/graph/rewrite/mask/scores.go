@@ -7,7 +7,6 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
-	"github.com/onnxcut/onnxcut/internal/graph/shape"
 )
 
 // A huge number masks whatever the scores are. The floor masks only if it is added to a score: one that takes a score's
@@ -42,26 +41,12 @@ func describe(values []float64, lengths []int64, floor float64) contents {
 func (f *flow) contentsOf(v ir.ValueID) contents {
 	c, known := f.contents[v]
 	if !known {
-		if array, ok := f.load(v); ok {
+		if array, ok := f.e.Load(f.e.Source(v)); ok {
 			c = describe(array.Floats(), array.Dims, f.floor)
 		}
 		f.contents[v] = c
 	}
 	return c
-}
-
-func (f *flow) load(v ir.ValueID) (*shape.Array, bool) {
-	stored, ok := f.e.Stored(v)
-	if n := f.m.Graph.Producer(v); n != nil && n.IsOp("ConstantOfShape") {
-		stored, ok = n.Attribute("value").GetT(), true
-		if stored == nil {
-			return &shape.Array{}, true
-		}
-	}
-	if !ok {
-		return nil, false
-	}
-	return f.e.Load(stored)
 }
 
 // mayCloseRow reports whether the constants of n may mask every score of a row. A huge number makes such a row's

@@ -59,8 +59,6 @@ func lowerCastLike(c call) []emit.Tensor {
 
 func hasNoBlocks(_ *rewrite.Editor, n *ir.Node) bool { return n.Int("block_size", 0) == 0 }
 
-func lowerPerAxis(c call) []emit.Tensor { return onAxis(c, c.operand(0), c.axis(1)) }
-
 // alongAxis is the rule of an operator that works along the axis that an attribute names.
 func alongAxis(fallback int64) func(call) []emit.Tensor {
 	return func(c call) []emit.Tensor { return onAxis(c, c.operand(0), c.axis(fallback)) }

@@ -36,7 +36,7 @@ var rules = op.Rules[rule]{}.Add(op.Standard, map[string]rule{
 	"GatherElements ScatterElements": {lower: lowerByElement, accepts: indexesEveryRow},
 
 	"CastLike":                        {lower: lowerCastLike},
-	"QuantizeLinear DequantizeLinear": {lower: lowerPerAxis, accepts: hasNoBlocks},
+	"QuantizeLinear DequantizeLinear": {lower: alongAxis(1), accepts: hasNoBlocks},
 
 	"AveragePool LpPool MaxPool": {lower: lowerPool, accepts: poolsEachFrame},
 	"Resize":                     {lower: lowerResize, accepts: resizesEachFrame},

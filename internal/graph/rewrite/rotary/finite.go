@@ -26,15 +26,12 @@ func (s infinities) mayHold(v ir.ValueID) bool {
 	if known {
 		return holds
 	}
-	stored, isStored := s.e.Stored(v)
+	source := s.e.Source(v)
 	switch n := m.Graph.Producer(v); {
-	case isStored && m.File.IsAtHand(stored):
-		values, _ := s.e.Floats(v)
-		holds = slices.ContainsFunc(values, mayOverflow)
-	case isStored, n == nil, n.Is(op.Multiplies | op.Softmax | op.Norm), n.IsOp("Sin"), n.IsOp("Cos"):
-	case n.IsOp("ConstantOfShape"):
-		value, ok := s.e.Load(n.Attribute("value").GetT())
-		holds = ok && slices.ContainsFunc(value.Floats(), mayOverflow)
+	case source != nil && m.File.IsAtHand(source):
+		array, ok := s.e.Load(source)
+		holds = ok && slices.ContainsFunc(array.Floats(), mayOverflow)
+	case source != nil, n == nil, n.Is(op.Multiplies | op.Softmax | op.Norm), n.IsOp("Sin"), n.IsOp("Cos"):
 	default:
 		holds = n.IsOp("Log") || slices.ContainsFunc(n.Reads, s.mayHold)
 	}

@@ -25,14 +25,6 @@ type tracer struct {
 	formulas map[ir.ValueID]formula
 }
 
-func newTracer(e *rewrite.Editor, root ir.ValueID, shape []int64) *tracer {
-	width := shape[len(shape)-1]
-	return &tracer{
-		e: e, m: e.Model(), root: root, leading: shape[:len(shape)-1], width: width,
-		formulas: map[ir.ValueID]formula{root: identity(width)},
-	}
-}
-
 func (t *tracer) shape(v ir.ValueID) []int64 { return t.m.Info(v).Dims }
 
 // rowAxes is how many leading axes of v number the root's rows. The others lie within a row.

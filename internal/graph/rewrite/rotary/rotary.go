@@ -33,7 +33,7 @@ func Count(e *rewrite.Editor) int { return len(find(e)) }
 // Run rewrites every region, and returns how many. Tables that are constants are left as nodes on constants, to be folded.
 func Run(e *rewrite.Editor) int {
 	regions := find(e)
-	w := newWriter(e)
+	w := &writer{Writer: emit.New(e), built: map[string]emit.Tensor{}}
 	for _, r := range regions {
 		w.replace(r)
 	}
@@ -142,7 +142,8 @@ func rootDims(m *model.Model, v ir.ValueID) []int64 {
 // regionsFrom follows a root, and returns a region for each tensor that can be an exit.
 func regionsFrom(e *rewrite.Editor, root ir.ValueID, shape []int64) []region {
 	m := e.Model()
-	t := newTracer(e, root, shape)
+	t := &tracer{e: e, m: m, root: root, leading: shape[:len(shape)-1], width: dims.Last(shape)}
+	t.formulas = map[ir.ValueID]formula{root: identity(t.width)}
 	var regions []region
 	waiting := slices.Clone(m.Value(root).Readers) // ascending, so that a node comes after those that it reads
 	wholeRows := 0

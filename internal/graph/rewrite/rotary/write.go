@@ -18,10 +18,6 @@ type writer struct {
 	elementType dtype.Type // of the region at hand
 }
 
-func newWriter(e *rewrite.Editor) *writer {
-	return &writer{Writer: emit.New(e), built: map[string]emit.Tensor{}}
-}
-
 func (w *writer) replace(r region) {
 	w.At(w.Model.Value(r.exit).Producer)
 	w.elementType = w.Model.Info(r.root).DType
