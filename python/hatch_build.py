@@ -43,6 +43,8 @@ class CommandHook(BuildHookInterface):  # type: ignore[misc,type-arg,unused-igno
             build_data["force_include"].update({str(module / name): f"go/{name}" for name in GO_SOURCES})
             return
         build_data["extra_metadata"][str(module / "LICENSE")] = "LICENSE"
+        # RKNN's simulator must build as `onnxcut convert` does. Outside the package, an editable install finds it too.
+        build_data["force_include"][str(module / "targets/scripts/convert_rknn.py")] = "_onnxcut_convert_rknn.py"
         if os.environ.get("ONNXCUT_NO_BINARY"):
             return
         platform = go_platform(module)

@@ -80,13 +80,11 @@ func (a *app) convert(ctx context.Context, dir string, options convert.Options, 
 		return err
 	}
 	summary, err := convert.Run(ctx, folder, &options)
-	switch {
-	case errors.Is(err, convert.ErrNoCommand):
-		return noCommandError(folder.Plan())
-	case err != nil && ctx.Err() != nil:
+	if err != nil && ctx.Err() != nil {
 		a.notice("the finished segments are kept; run the same command again to carry on")
 		return ctx.Err()
-	case err != nil:
+	}
+	if err != nil {
 		return err
 	}
 	if len(summary.Uncalibrated) > 0 {
@@ -101,15 +99,6 @@ func (a *app) convert(ctx context.Context, dir string, options convert.Options, 
 	}
 	_, err = fmt.Fprint(a.stdout, conversionText(dir, summary), convertedHint(folder.Plan(), dir, "Next,"))
 	return err
-}
-
-// noCommandError words convert.ErrNoCommand, whose remedies have no flag.
-func noCommandError(plan *partition.Plan) error {
-	const remedy = "give the command after --, as in `-- mytool {file}`"
-	if plan.Target == "" {
-		return usagef("the folder was split without a --target, so %s", remedy)
-	}
-	return usagef("the target %s is not built in, and the commands in a plan.json are never run, so %s", text.Quote(plan.Target), remedy)
 }
 
 // parseDuration reads "90s", "10m", "1h30m", "10 min" or plain seconds.

@@ -6,8 +6,10 @@ import (
 	"bytes"
 	"encoding/json"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"regexp"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -101,4 +103,74 @@ func TestBisectFindsTheNodesAndKeepsTheSegments(t *testing.T) {
 	assert.Empty(t, broken.Nodes)
 	assert.Contains(t, broken.Message, "check the tool and its command")
 	assert.Equal(t, before, f.text(file))
+}
+
+func TestBisectBlamesNoNodeForAFailureThatDoesNotRecur(t *testing.T) {
+	f, _ := productsWith(t, fourActivations, "--segments", "1")
+	t.Chdir(t.TempDir())
+	found := f.bisect(`! mkdir once`)
+	assert.Empty(t, found.Nodes)
+	assert.Contains(t, found.Message, "does not fail every time")
+}
+
+func TestBisectWritesNothingIntoTheUsersSubfolders(t *testing.T) {
+	f, nodes := productsWith(t, fourActivations, "--segments", "1")
+	plans := filepath.Join(f.dir, "plans")
+	require.NoError(t, os.Mkdir(plans, 0o777))
+	require.NoError(t, os.WriteFile(filepath.Join(plans, "tool.sh"), []byte(`! grep -aq '".Softplus' "$1" && cp "$1" "$2"`), 0o666))
+	found := f.bisect(`sh '{dir}/plans/tool.sh' "$0" '{dir}/plans/{name}.plan'`)
+	assert.Equal(t, []string{nodes[3].Name}, found.Nodes)
+	left, err := os.ReadDir(plans)
+	require.NoError(t, err)
+	assert.Len(t, left, 1)
+}
+
+func TestBisectsRemedyWorksInAShellWhateverTheName(t *testing.T) {
+	for _, name := range []string{"", "it's $(a) [b]|c", "line\nbreak\x1b[2J", "\u202eback"} {
+		onnxtest.NeedShell(t)
+		b := onnxtest.New(17)
+		b.Output(b.Op("Sin", b.Op("Softplus", b.Op("Tanh", b.Input("x", dtype.Float32, 1, 8)))))
+		path := b.Save(t)
+		proto := onnxtest.Load(t, path)
+		proto.GetGraph().GetNode()[1].Name = new(name)
+		onnxtest.Save(t, proto, path)
+		f := chainFolder{t, filepath.Join(t.TempDir(), "out")}
+		split := func(flags ...string) {
+			var output bytes.Buffer
+			args := append([]string{"split", path, "-o", f.dir, "--force", "--adapt", "--target", "rknn"}, flags...)
+			require.Equal(t, exitDone, Run(t.Context(), args, &output, &output), "%s", &output)
+		}
+		split()
+		const picky = `! grep -aq '".Softplus' "$0"`
+		_, stderr := f.expect(exitFailed, "convert", "--bisect", "--", "sh", "-c", picky, "{file}")
+		_, remedy, _ := strings.Cut(stderr, "split again with ")
+		words, err := exec.CommandContext(t.Context(), "sh", "-c", `printf '%s\n' `+remedy).Output()
+		require.NoError(t, err)
+		split(strings.Split(strings.TrimSpace(string(words)), "\n")...)
+		f.expect(exitDone, "convert", "--", "sh", "-c", picky, "{file}")
+	}
+}
+
+func TestTheShareCountsTheHostsWork(t *testing.T) {
+	f, _ := productsWith(t, fourActivations, "--target", "qnn-htp", "--host-node", "^MatMul_8$")
+	putOnPath(t, "python3", "true")
+	assert.Equal(t, new(0.75), f.conversion().NPUShare)
+}
+
+func TestAResultThatWasCutShortIsMadeAgain(t *testing.T) {
+	f, _ := productsWith(t, fourActivations, "--target", "rknn")
+	putOnPath(t, "python3", `cp "$2" "$3"`)
+	name := f.conversion().Segments[0].Name
+	require.NoError(t, os.Truncate(filepath.Join(f.dir, name+".rknn"), 10))
+	summary := f.conversion()
+	assert.Equal(t, convert.Converted, summary.Segments[0].Status)
+	assert.Empty(t, summary.Warnings)
+
+	record := "logs/" + name + ".convert.json"
+	older := strings.ReplaceAll(f.text(record), `"result_bytes"`, `"absent"`)
+	require.NoError(t, os.WriteFile(filepath.Join(f.dir, record), []byte(older), 0o666))
+	summary = f.conversion()
+	assert.Equal(t, convert.Earlier, summary.Segments[0].Status)
+	require.Len(t, summary.Warnings, 1)
+	assert.Contains(t, summary.Warnings[0], "did not check that the result loads")
 }

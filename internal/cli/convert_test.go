@@ -72,7 +72,7 @@ func TestConvertSaysWhatIsWrong(t *testing.T) {
 		message string
 		flags   []string
 	}{
-		{exitUsage, "split without a --target", nil},
+		{exitUsage, "split without a target; give the command after --", nil},
 		{exitUsage, "give a command after --", []string{"--"}},
 		{exitUsage, "before any -- COMMAND", []string{"tool"}},
 		{exitFailed, `cannot find the program "no-such-tool"`, []string{"--", "no-such-tool", "{file}"}},

@@ -19,19 +19,18 @@ func conversionText(dir string, summary *convert.Summary) string {
 	counts := map[convert.Status]int{}
 	for _, s := range summary.Segments {
 		counts[s.Status]++
-		if s.Status == convert.Host {
-			table.Add(s.Name, text.Bytes(s.Estimate), "", "", "", string(s.Status))
-			continue
+		var peak, seconds, device string
+		if s.Status != convert.Host {
+			peak, seconds = text.Bytes(s.Peak), text.Seconds(s.Seconds)
+		}
+		if s.ReportedDeviceBytes > 0 {
+			device = text.Bytes(s.ReportedDeviceBytes)
 		}
 		status := string(s.Status)
 		if len(s.LeftOnCPU) > 0 {
 			status += "; on the CPU: " + operatorCounts(s.LeftOnCPU)
 		}
-		device := ""
-		if s.ReportedDeviceBytes > 0 {
-			device = text.Bytes(s.ReportedDeviceBytes)
-		}
-		table.Add(s.Name, text.Bytes(s.Estimate), text.Bytes(s.Peak), text.Seconds(s.Seconds), device, status)
+		table.Add(s.Name, text.Bytes(s.Estimate), peak, seconds, device, status)
 	}
 	closing := fmt.Sprintf("Converted %s under a limit of %s.", text.Count(counts[convert.Converted], "segment"), text.Bytes(summary.ToolMemory))
 	logs := text.Safe(filepath.Join(dir, "logs"))

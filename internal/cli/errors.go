@@ -58,7 +58,7 @@ func classify(err error) (f failure, exitCode int) {
 	)
 	f = failure{Kind: "failed", Message: text.InFlags(err)}
 	switch {
-	case errors.As(err, new(usageError)), errors.Is(err, partition.ErrOptions):
+	case errors.As(err, new(usageError)), errors.Is(err, partition.ErrOptions), errors.Is(err, convert.ErrNoCommand):
 		f.Kind = "usage"
 		return f, exitUsage
 	case errors.As(err, &infeasible):

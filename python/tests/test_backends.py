@@ -1,5 +1,6 @@
 """The back ends for devices, against stand-ins. HailoRT's is in test_hailo.py."""
 
+import importlib.util
 import json
 import struct
 import sys
@@ -76,6 +77,16 @@ def test_rknn_pairs_tensors_by_name(monkeypatch):
     with onnxcut.Chain("out", "rknn") as chain:
         inputs = sample(chain)
         assert_same(chain.run(inputs), run_whole(model, inputs))
+
+    whole = Path("out/model_00.rknn").read_bytes()
+    for size in (0, 30, 70, len(whole) - 1):
+        Path("out/model_00.rknn").write_bytes(whole[:size])
+        with pytest.raises(onnxcut.SegmentError, match="cut short"):
+            onnxcut.Chain("out", "rknn")
+
+
+def test_rknns_simulator_is_installed_with_the_package():
+    assert importlib.util.find_spec("_onnxcut_convert_rknn")
 
 
 @pytest.mark.parametrize("options", [{"backend": "qnn"}, {"providers": ["QNNExecutionProvider"]}])

@@ -3,9 +3,8 @@ package convert
 import (
 	"context"
 	"errors"
-	"regexp"
+	"regexp/syntax"
 	"slices"
-	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
@@ -24,8 +23,7 @@ func (c *conversion) explain(ctx context.Context, err error) error {
 		failure.add(text.Messagef("If the fault is in the model, %s finds its nodes.", option.Bisect))
 		return failure
 	}
-	at := slices.IndexFunc(c.tasks, func(t *task) bool { return t.segment.Name == failure.Segment })
-	err = c.bisect(ctx, c.tasks[at], failure)
+	err = c.bisect(ctx, failure)
 	if ctx.Err() != nil {
 		return ctx.Err()
 	}
@@ -39,7 +37,6 @@ func (c *conversion) explain(ctx context.Context, err error) error {
 // A piece is given by two positions in line.
 type bisection struct {
 	*conversion
-	task    *task
 	failure *ToolError
 	line    *timeline.Timeline
 
@@ -47,26 +44,23 @@ type bisection struct {
 	err       error // once set, nothing more is tried
 }
 
-// verdict is what became of a piece.
-type verdict int
+// unclear is the outcome of a piece on which the tool ends otherwise than on the whole, which the piece's own inputs
+// and outputs may have caused.
+const unclear outcome = "unclear"
 
 const (
-	succeeds verdict = iota
-	failsAlike
-	unclear // the tool ended in another way, which the piece's own inputs and outputs may have caused
+	mostUnclear   = 6 // bounds the runs that one search wastes
+	confirmations = 2 // how often the piece that was found must fail again, lest chance be blamed on it
 )
 
-// mostUnclear bounds the runs that one search wastes.
-const mostUnclear = 6
-
-func (c *conversion) bisect(ctx context.Context, t *task, failure *ToolError) error {
-	opened, err := c.openSegment(t.segment)
+func (c *conversion) bisect(ctx context.Context, failure *ToolError) error {
+	opened, err := c.openSegment(failure.task.segment)
 	if err != nil {
 		return err
 	}
 	defer opened.Close()
 	m := model.Of(opened)
-	b := &bisection{conversion: c, task: t, failure: failure, line: timeline.New(m, timeline.FileOrder(m))}
+	b := &bisection{conversion: c, failure: failure, line: timeline.New(m, timeline.FileOrder(m))}
 	end := b.line.Len()
 	if end == 0 {
 		return errors.New("the segment only makes constants")
@@ -74,20 +68,26 @@ func (c *conversion) bisect(ctx context.Context, t *task, failure *ToolError) er
 	cuts := sizedCuts(b.line)
 
 	// First the shortest beginning that fails, and then as little of that as still does.
-	sound, to := narrow(cuts, func(cut int) verdict { return b.judge(ctx, 0, cut) })
+	sound, to := narrow(cuts, func(cut int) outcome { return b.judge(ctx, 0, cut) })
 	starts := slices.Clone(cuts[:slices.Index(cuts, to)+1])
 	slices.Reverse(starts)
-	_, from := narrow(starts, func(cut int) verdict { return b.judge(ctx, cut, to) })
-	restFails := to < end && b.judge(ctx, to, end) == failsAlike
+	_, from := narrow(starts, func(cut int) outcome { return b.judge(ctx, cut, to) })
+	restFails := to < end && b.judge(ctx, to, end) == failed
 	isDivisible := len(cuts) > 2
 	if isDivisible && !b.toolWorks {
 		b.judge(ctx, cuts[len(cuts)-2], end)
 	}
-	if b.err != nil {
-		return b.err
+	isSteady := true
+	for range confirmations {
+		isSteady = isSteady && b.judge(ctx, from, to) == failed
 	}
-	if isDivisible && !b.toolWorks {
+	switch {
+	case b.err != nil:
+		return b.err
+	case isDivisible && !b.toolWorks:
 		return errors.New("the tool took none of the pieces that were tried, so check the tool and its command")
+	case !isSteady:
+		return errors.New("the tool does not fail every time on the same nodes, so converting again may get past it")
 	}
 	failure.Nodes = m.NodeNames(b.line.Steps[from:to])
 	failure.add(b.finding(from, to))
@@ -100,16 +100,16 @@ func (c *conversion) bisect(ctx context.Context, t *task, failure *ToolError) er
 }
 
 // narrow is a binary search among cuts, of which the first passes and the last fails. It steps round unclear ones.
-func narrow(cuts []int, judge func(cut int) verdict) (passing, failing int) {
+func narrow(cuts []int, judge func(cut int) outcome) (passing, failing int) {
 	cuts = slices.Clone(cuts)
 	for skipped := 0; len(cuts) > 2 && skipped < mostUnclear; {
 		middle := len(cuts) / 2
 		switch judge(cuts[middle]) {
-		case succeeds:
+		case done:
 			cuts = cuts[middle:]
-		case failsAlike:
+		case failed:
 			cuts = cuts[:middle+1]
-		case unclear:
+		default:
 			cuts = slices.Delete(cuts, middle, middle+1)
 			skipped++
 		}
@@ -135,23 +135,23 @@ func sizedCuts(line *timeline.Timeline) []int {
 }
 
 // judge runs the tool on a piece.
-func (b *bisection) judge(ctx context.Context, from, to int) verdict {
+func (b *bisection) judge(ctx context.Context, from, to int) outcome {
 	if b.err != nil {
 		return unclear
 	}
-	a := b.try(ctx, b.task, b.line.Model, b.line.Part(timeline.Span{From: from, To: to}))
+	a := b.try(ctx, b.failure.task, b.line.Model, b.line.Part(timeline.Span{From: from, To: to}))
 	failure, isTools := errors.AsType[*ToolError](a.err)
 	if a.err != nil && !isTools {
 		b.err = a.err
 		return unclear
 	}
-	b.progress("%s: nodes %d to %d of %d: %s", b.task.segment.Name, from+1, to, b.line.Len(), a.outcome)
+	b.progress("%s: nodes %d to %d of %d: %s", b.failure.Segment, from+1, to, b.line.Len(), a.outcome)
 	switch {
 	case a.outcome == done:
 		b.toolWorks = true
-		return succeeds
+		return done
 	case isTools && failure.exit == b.failure.exit:
-		return failsAlike
+		return failed
 	}
 	return unclear
 }
@@ -164,11 +164,13 @@ func (b *bisection) finding(from, to int) *text.Message {
 	return text.Messagef("The tool fails on the %d nodes from %s to %s.", to-from, describe(b.line.Step(from)), describe(b.line.Step(to-1)))
 }
 
-// remedy gives the option that sends just these nodes to the host.
+// remedy gives the options that send just these nodes to the host. Each name has its own, since a pattern that matches
+// a node of the user's file is not tried on those that a pass has made.
 func remedy(names []string) *text.Message {
-	patterns := make([]string, len(names))
-	for i, name := range names {
-		patterns[i] = "^" + regexp.QuoteMeta(name) + "$"
+	var options []*text.Message
+	for _, name := range names {
+		literal := syntax.Regexp{Op: syntax.OpLiteral, Rune: []rune(name)} // it also escapes what a terminal cannot show
+		options = append(options, text.Messagef("%s %s", option.HostNodes, text.ShellWord("^"+literal.String()+"$")))
 	}
-	return text.Messagef("To get past that, split again with %s %s", option.HostNodes, text.ShellWord(strings.Join(patterns, "|")))
+	return text.Messagef("To get past that, split again with %w", text.JoinMessages(options, " "))
 }

@@ -27,7 +27,12 @@ type command struct {
 
 func (c *conversion) commandsOf(ctx context.Context, segment *partition.Segment) ([]command, error) {
 	if len(c.Command) > 0 {
-		return []command{c.usersCommand(segment)}, nil
+		fill := strings.NewReplacer("{file}", c.path(segment.File), "{name}", segment.Name, "{dir}", c.dir)
+		users := command{Step: targets.Step{Command: c.Command}}
+		for _, word := range c.Command {
+			users.argv = append(users.argv, fill.Replace(word))
+		}
+		return []command{users}, nil
 	}
 	var commands []command
 	for _, step := range c.Target.Steps(segment) {
@@ -38,15 +43,6 @@ func (c *conversion) commandsOf(ctx context.Context, segment *partition.Segment)
 		commands = append(commands, cmd)
 	}
 	return commands, nil
-}
-
-func (c *conversion) usersCommand(segment *partition.Segment) command {
-	fill := strings.NewReplacer("{file}", c.path(segment.File), "{name}", segment.Name, "{dir}", c.dir)
-	cmd := command{Step: targets.Step{Command: c.Command}}
-	for _, word := range c.Command {
-		cmd.argv = append(cmd.argv, fill.Replace(word))
-	}
-	return cmd
 }
 
 func (c *conversion) targetsCommand(ctx context.Context, segment *partition.Segment, step targets.Step) (command, error) {

@@ -38,11 +38,10 @@ type conversion struct {
 }
 
 func newConversion(folder *partition.Folder, opts *Options) *conversion {
-	c := &conversion{folder: folder, plan: folder.Plan(), converted: map[string]bool{}}
+	c := &conversion{folder: folder, plan: folder.Plan(), converted: map[string]bool{}, launch: launchTool}
 	if opts != nil {
 		c.Options = *opts
 	}
-	c.launch = launchTool
 	return c
 }
 
@@ -120,8 +119,8 @@ func (c *conversion) chooseTarget() error {
 	case c.Target == nil && named == "":
 		return text.Messagef("%w: the folder was split without a target; give %s", ErrNoCommand, option.Command)
 	case c.Target == nil:
-		return text.Messagef("%w: the target %s is not built in, and the commands in a plan.json are never run; give %s or %s",
-			ErrNoCommand, text.Quote(named), option.Target, option.Command)
+		return text.Messagef("%w: the target %s is not built in, and the commands in a plan.json are never run; give %s",
+			ErrNoCommand, text.Quote(named), option.TargetOrCommand)
 	case c.Target.Steps == nil:
 		return text.Messagef("%w: the target %s has no Steps; give %s", ErrNoCommand, text.Quote(c.Target.Name), option.Command)
 	}

@@ -36,10 +36,7 @@ func (h history) ceiling() int64 {
 // readHistory keeps what still holds for this command and these limits.
 func (c *conversion) readHistory() {
 	var h history
-	if !slices.Contains(c.plan.Files, historyFile) {
-		return
-	}
-	found := c.readJSON(historyFile, &h)
+	found := slices.Contains(c.plan.Files, historyFile) && c.readJSON(historyFile, &h)
 	if !found || !slices.Equal(h.Command, c.Command) {
 		return
 	}

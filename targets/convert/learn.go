@@ -33,11 +33,10 @@ type fit struct {
 }
 
 func (c *conversion) fitOf(t *task) fit {
-	f := fit{estimate: max(t.segment.MemoryBytes, 1), peak: 1, commands: len(t.commands)}
-	for _, run := range t.finishedRuns() {
-		f.peak = max(f.peak, run.Peak)
+	f := fit{estimate: max(t.segment.MemoryBytes, 1), peak: max(t.total().Peak, 1), commands: len(t.commands)}
+	for _, cmd := range t.commands {
 		if c.ToolTime > 0 {
-			f.load = max(f.load, run.Seconds/c.ToolTime.Seconds())
+			f.load = max(f.load, t.record.find(cmd.Command).Seconds/c.ToolTime.Seconds())
 		}
 	}
 	f.load = max(f.load, float64(f.peak)/float64(c.ToolMemory))

@@ -2,8 +2,6 @@ package convert
 
 import (
 	"encoding/json"
-	"errors"
-	"os"
 	"path"
 	"slices"
 
@@ -26,9 +24,13 @@ type execution struct {
 	Peak      int64            `json:"peak_bytes"`
 	Inputs    string           `json:"calibration_stamp,omitempty"` // the digest of what it read besides the segment
 	Results   []string         `json:"results,omitempty"`           // those that it did leave
+	Sizes     map[string]int64 `json:"result_bytes,omitempty"`      // of the Results; older releases recorded none
 	LeftOnCPU map[string]int   `json:"left_on_cpu,omitzero"`
 	Findings  targets.Findings `json:"findings,omitzero"`
 }
+
+// isOld reports whether a run is of a release that did not look at its results.
+func (e *execution) isOld() bool { return len(e.Sizes) < len(e.Results) }
 
 type outcome string
 
@@ -51,13 +53,6 @@ func (r *record) find(command []string) *execution {
 	return nil
 }
 
-// forget drops the runs of commands.
-func (r *record) forget(commands []command) {
-	r.Runs = slices.DeleteFunc(r.Runs, func(e execution) bool {
-		return slices.ContainsFunc(commands, func(cmd command) bool { return slices.Equal(cmd.Command, e.Command) })
-	})
-}
-
 func (r *record) hasResults() bool {
 	return slices.ContainsFunc(r.Runs, func(e execution) bool { return e.Outcome == done })
 }
@@ -78,30 +73,19 @@ func (c *conversion) saveRecord(t *task) error {
 	if err != nil {
 		return err
 	}
-	file, err := c.create(aside, os.O_TRUNC)
-	if err != nil {
-		return err
-	}
-	_, err = file.Write(content)
-	err = errors.Join(err, file.Close())
+	c.makeWay(aside)
+	err = c.root.WriteFile(aside, content, 0o666)
 	if err == nil {
 		err = c.root.Rename(aside, name)
 	}
 	return stage.WriteError(c.shown(name), err)
 }
 
-// create opens a file of our own in the folder. It clears away a link or a device that lies in its place.
-func (c *conversion) create(name string, flag int) (*os.File, error) {
-	if err := c.root.MkdirAll(path.Dir(name), 0o777); err != nil {
-		return nil, stage.WriteError(c.shown(name), err)
-	}
-	c.removeSpecial(name)
-	file, err := c.root.OpenFile(name, os.O_RDWR|os.O_CREATE|flag, 0o666)
-	return file, stage.WriteError(c.shown(name), err)
-}
-
-func (c *conversion) removeSpecial(name string) {
+// makeWay readies the place of a file. It clears away a link or a device there, which would lead out of the folder.
+// If that does not work, writing fails and says so.
+func (c *conversion) makeWay(name string) {
+	_ = c.root.MkdirAll(path.Dir(name), 0o777)
 	if stat, err := c.root.Lstat(name); err == nil && !stat.Mode().IsRegular() && !stat.IsDir() {
-		_ = c.root.Remove(name) // if it stays, writing fails and says so
+		_ = c.root.Remove(name)
 	}
 }

@@ -1,13 +1,18 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
 	"io/fs"
+	"maps"
+	"math"
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
+	"strings"
 	"time"
 
 	"github.com/onnxcut/onnxcut/internal/host/stage"
@@ -28,12 +33,8 @@ type attempt struct {
 // runTask runs a task's unfinished commands. Several tasks may run at once. allow is asked about the tool's memory.
 func (c *conversion) runTask(ctx context.Context, t *task, allow func(bytes int64) bool) attempt {
 	a := attempt{task: t, outcome: done}
-	for !t.finished() {
+	for a.outcome == done && !t.finished() {
 		a = c.runNextCommand(ctx, t, allow)
-		if a.outcome != done {
-			break
-		}
-		t.done++
 	}
 	return a
 }
@@ -48,7 +49,9 @@ func (c *conversion) runNextCommand(ctx context.Context, t *task, allow func(int
 		return fail(err)
 	}
 	logStart := c.logSize(t)
-	result, err := c.launchInTime(ctx, t, cmd, allow)
+	timed, cancel := context.WithTimeout(ctx, cmp.Or(c.ToolTime, math.MaxInt64))
+	defer cancel()
+	result, err := c.launch(timed, c, t, cmd, allow)
 	if err != nil {
 		return fail(err)
 	}
@@ -56,22 +59,22 @@ func (c *conversion) runNextCommand(ctx context.Context, t *task, allow func(int
 	if a.outcome == stalled {
 		a.seconds = c.ToolTime.Seconds() // without the time that it took to stop
 	}
-	leftOnCPU, findings := c.readLog(t, cmd, logStart)
-	t.record.Runs = append(t.record.Runs, execution{
-		Command: cmd.Command, Outcome: a.outcome, Seconds: a.seconds, Peak: a.peak,
-		Inputs: cmd.inputDigest, Results: c.existing(cmd.Results), LeftOnCPU: leftOnCPU, Findings: findings,
-	})
+	r := execution{Command: cmd.Command, Outcome: a.outcome, Seconds: a.seconds, Peak: a.peak, Inputs: cmd.inputDigest, Sizes: c.sizes(cmd.Results)}
+	r.Results = slices.Sorted(maps.Keys(r.Sizes))
+	lastLines := c.readLog(t, cmd, logStart, &r)
+	t.record.Runs = append(t.record.Runs, r)
 	if err := c.saveRecord(t); err != nil {
 		return fail(err)
 	}
 	switch a.outcome {
+	case done:
+		t.done++
 	case interrupted:
 		a.err = ctx.Err()
 	case failed:
-		a.err = &ToolError{
-			Segment: t.segment.Name, exit: result.Err.Error(),
-			message: text.Messagef("%s failed on %s: %w. %s", text.Safe(cmd.Command[0]), t.segment.Name, result.Err, c.logEnd(t)),
-		}
+		message := text.Messagef("%s failed on %s: %w. The end of %s:\n  %s",
+			text.Safe(cmd.Command[0]), t.segment.Name, result.Err, c.shown(t.log()), strings.Join(lastLines, "\n  "))
+		a.err = &ToolError{Segment: t.segment.Name, task: t, exit: result.Err.Error(), message: message}
 	}
 	return a
 }
@@ -79,20 +82,13 @@ func (c *conversion) runNextCommand(ctx context.Context, t *task, allow func(int
 // forgetUnfinished drops the records of the next command and those after it, whose results are about to be out of date.
 func (c *conversion) forgetUnfinished(t *task) error {
 	before := len(t.record.Runs)
-	t.record.forget(t.commands[t.done:])
+	t.record.Runs = slices.DeleteFunc(t.record.Runs, func(r execution) bool {
+		return slices.ContainsFunc(t.commands[t.done:], func(cmd command) bool { return slices.Equal(cmd.Command, r.Command) })
+	})
 	if len(t.record.Runs) == before {
 		return nil
 	}
 	return c.saveRecord(t)
-}
-
-func (c *conversion) launchInTime(ctx context.Context, t *task, cmd *command, allow func(int64) bool) (supervise.Result, error) {
-	if c.ToolTime == 0 {
-		return c.launch(ctx, c, t, cmd, allow)
-	}
-	timed, cancel := context.WithTimeout(ctx, c.ToolTime)
-	defer cancel()
-	return c.launch(timed, c, t, cmd, allow)
 }
 
 func (c *conversion) judge(ctx context.Context, result supervise.Result) outcome {
@@ -153,10 +149,7 @@ func (c *conversion) prepareFolder(t *task, cmd *command) error {
 		return text.Messagef("%s is missing; split the model again, with %s", c.shown(t.segment.File), option.Force)
 	}
 	for _, name := range cmd.Results {
-		c.removeSpecial(name) // a link would lead the tool's output out of the folder
+		c.makeWay(name)
 	}
-	if cmd.Dir == "" {
-		return nil
-	}
-	return stage.WriteError(c.shown(cmd.Dir), c.root.MkdirAll(cmd.Dir, 0o777))
+	return stage.WriteError(c.shown(cmd.Dir), c.root.MkdirAll(cmp.Or(cmd.Dir, "."), 0o777))
 }

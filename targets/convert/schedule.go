@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"slices"
 
@@ -57,23 +58,26 @@ func (r *round) startWhatFits(ctx context.Context) {
 // settle takes note of an attempt that has ended.
 func (r *round) settle(a attempt) {
 	r.running--
-	r.announce(a)
+	name := a.task.segment.Name
+	estimate := text.Bytes(a.task.segment.MemoryBytes)
 	switch a.outcome {
 	case done:
-		r.converted[a.task.segment.Name] = true
+		took := a.task.total()
+		r.progress("%s: done in %s, with a peak of %s (estimate %s)", name, text.Seconds(took.Seconds), text.Bytes(took.Peak), estimate)
+		r.converted[name] = true
 		r.seen = append(r.seen, r.fitOf(a.task))
 		if r.history.isRecut() && r.history.hopefulCap(r.seen) != r.triedCap {
 			r.queue = nil // the rest may now be joined
 		}
 	case crowdedOut:
+		r.progress("%s: stopped to keep the jobs under %s together; it will run alone", name, text.Bytes(r.ToolMemory))
 		a.task.alone = true
 		r.queue = slices.Insert(r.queue, 0, a.task)
 	case overLimit, killed, stalled:
+		r.progress("%s: %s (estimate %s)", name, r.describe(a), estimate)
 		r.stopped = append(r.stopped, a)
 	default:
-		if r.err == nil {
-			r.err = a.err
-		}
+		r.err = cmp.Or(r.err, a.err)
 	}
 }
 
@@ -93,23 +97,4 @@ func (r *round) expected(t *task) int64 {
 		return estimate
 	}
 	return max(estimate, slices.Min(bounds))
-}
-
-func (c *conversion) announce(a attempt) {
-	name := a.task.segment.Name
-	estimate := text.Bytes(a.task.segment.MemoryBytes)
-	limit := text.Bytes(c.ToolMemory)
-	switch a.outcome {
-	case done:
-		took := c.summaryOf(a.task)
-		c.progress("%s: done in %s, with a peak of %s (estimate %s)", name, text.Seconds(took.Seconds), text.Bytes(took.Peak), estimate)
-	case overLimit:
-		c.progress("%s: the tool reached %s, over the limit of %s (estimate %s)", name, text.Bytes(a.peak), limit, estimate)
-	case stalled:
-		c.progress("%s: the tool was stopped after %s, at %s (estimate %s)", name, c.ToolTime, text.Bytes(a.peak), estimate)
-	case killed:
-		c.progress("%s: the tool was killed at %s, presumably for memory (estimate %s)", name, text.Bytes(a.peak), estimate)
-	case crowdedOut:
-		c.progress("%s: stopped to keep the jobs under %s together; it will run alone", name, limit)
-	}
 }

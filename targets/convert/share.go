@@ -2,7 +2,7 @@ package convert
 
 import (
 	"regexp"
-	"strings"
+	"slices"
 
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
@@ -17,15 +17,18 @@ import (
 // npuShare is Summary.NPUShare.
 func (c *conversion) npuShare() *float64 {
 	var all, onNPU float64
-	for i := range c.plan.Segments {
-		all += overAllRuns(&c.plan.Segments[i], c.plan.Segments[i].MACs)
+	for _, s := range c.plan.Segments {
+		if s.Unsized {
+			return nil
+		}
+		all += float64(s.MACs) * float64(max(s.Runs, 1))
 	}
 	for _, t := range c.tasks {
 		onCPU, known := c.macsOnCPU(t)
 		if !known {
 			return nil
 		}
-		onNPU += overAllRuns(t.segment, max(t.segment.MACs-onCPU, 0))
+		onNPU += float64(max(t.segment.MACs-onCPU, 0)) * float64(max(t.segment.Runs, 1))
 	}
 	noToolSpoke := len(c.tasks) == 0 && (c.Target == nil || !c.Target.NPU)
 	if all <= 0 || noToolSpoke {
@@ -34,29 +37,25 @@ func (c *conversion) npuShare() *float64 {
 	return new(onNPU / all)
 }
 
-func overAllRuns(segment *partition.Segment, macs int64) float64 {
-	return float64(macs) * float64(max(segment.Runs, 1))
-}
-
 // multiplying matches the operators that may have multiply-adds, also as vendors name their fused layers: ConvRelu,
 // exMatMul, exSDPAttention.
 var multiplying = regexp.MustCompile(`Conv([^e]|$)|MatMul|Gemm|Einsum|Attention|GRU|LSTM|RNN|^(If|Loop|Scan)$`)
 
 // macsOnCPU counts the multiply-adds, in one run of a segment, that the tool left to the device's CPU.
 func (c *conversion) macsOnCPU(t *task) (macs int64, known bool) {
-	leftOnCPU, findings := t.said()
+	said := t.total()
 	var layers []string
-	for operator, count := range leftOnCPU {
+	for operator, count := range said.LeftOnCPU {
 		if !multiplying.MatchString(operator) {
 			continue
 		}
-		if len(findings.OnCPU[operator]) < count { // an older record has no names
+		if len(said.Findings.OnCPU[operator]) < count { // an older record has no names
 			return 0, false
 		}
-		layers = append(layers, findings.OnCPU[operator]...)
+		layers = append(layers, said.Findings.OnCPU[operator]...)
 	}
 	if len(layers) == 0 {
-		return 0, leftOnCPU != nil
+		return 0, said.LeftOnCPU != nil
 	}
 	opened, err := c.openSegment(t.segment)
 	if err != nil {
@@ -67,7 +66,7 @@ func (c *conversion) macsOnCPU(t *task) (macs int64, known bool) {
 	counted := map[ir.NodeID]bool{} // a tool may make several layers of one node
 	for _, layer := range layers {
 		id := nodeOfLayer(m, layer)
-		if id == ir.None || m.GapAt(id) != nil {
+		if id == ir.None || !multiplying.MatchString(m.Node(id).Op) || m.GapAt(id) != nil {
 			return 0, false
 		}
 		if !counted[id] {
@@ -82,34 +81,35 @@ func (c *conversion) openSegment(segment *partition.Segment) (*onnxio.Model, err
 	return onnxio.Open(c.path(segment.File), &onnxio.Options{Symbolic: true})
 }
 
-// nodeOfLayer finds the multiplying node that a tool's layer is named after, or returns ir.None.
+// nodeOfLayer finds the node with the longest name that a tool's layer starts with, or returns ir.None.
 func nodeOfLayer(m *model.Model, layer string) ir.NodeID {
-	found := ir.NodeID(ir.None)
-	longest := 0
-	for i := range m.Graph.Nodes {
-		n := m.Node(ir.NodeID(i))
-		if len(n.Name) > longest && strings.HasPrefix(layer, n.Name) {
-			found = ir.NodeID(i)
-			longest = len(n.Name)
+	for length := len(layer); length > 0; length-- {
+		if at := slices.IndexFunc(m.Graph.Nodes, func(n ir.Node) bool { return n.Name == layer[:length] }); at >= 0 {
+			return ir.NodeID(at)
 		}
 	}
-	if found == ir.None || !multiplying.MatchString(m.Node(found).Op) {
-		return ir.None
-	}
-	return found
+	return ir.None
 }
 
-// scratchWarnings warns of a chain that takes gigabytes of the device's memory before it has read any input.
-func (c *conversion) scratchWarnings() []*text.Message {
+// warnings says what may keep the converted chain from running on a device.
+func (c *conversion) warnings() (warnings []*text.Message) {
 	var sum, largest int64
+	var unchecked []string
 	for _, t := range c.tasks {
-		_, findings := t.said()
-		sum += findings.ScratchBytes
-		largest = max(largest, findings.ScratchBytes)
+		scratch := t.total().Findings.ScratchBytes
+		sum += scratch
+		largest = max(largest, scratch)
+		if slices.ContainsFunc(t.commands, func(cmd command) bool { return cmd.Read != nil && t.record.find(cmd.Command).isOld() }) {
+			unchecked = append(unchecked, t.segment.Name)
+		}
 	}
-	if sum < cost.GiB || sum == largest {
-		return nil
+	if sum >= cost.GiB && sum > largest {
+		warnings = append(warnings, text.Messagef("the segments' spill buffers add up to %s of the device's memory, since each keeps "+
+			"its own while it is loaded; load one segment at a time, and the largest takes %s", text.Bytes(sum), text.Bytes(largest)))
 	}
-	return []*text.Message{text.Messagef("the segments' spill buffers add up to %s of the device's memory, since each keeps its own "+
-		"while it is loaded; load one segment at a time, and the largest takes %s", text.Bytes(sum), text.Bytes(largest))}
+	if len(unchecked) > 0 {
+		warnings = append(warnings, text.Messagef("an older release converted %s, and did not check that the result loads; "+
+			"to convert and check it again, remove its .json file from %s", text.List(unchecked, 3), c.shown("logs")))
+	}
+	return warnings
 }

@@ -53,7 +53,7 @@ const (
 
 func (c *conversion) summary(ctx context.Context) *Summary {
 	summary := &Summary{ToolMemory: c.ToolMemory, Recuts: c.recuts, NPUShare: c.npuShare()}
-	summary.Warnings = text.Worded(ctx, c.scratchWarnings()...)
+	summary.Warnings = text.Worded(ctx, c.warnings()...)
 	tasks := c.tasks
 	for _, s := range c.plan.Segments {
 		if s.Host {
@@ -70,16 +70,13 @@ func (c *conversion) summary(ctx context.Context) *Summary {
 }
 
 func (c *conversion) summaryOf(t *task) Segment {
-	s := Segment{Name: t.segment.Name, Status: Earlier, Estimate: t.segment.MemoryBytes, Log: t.log()}
+	total := t.total()
+	s := Segment{
+		Name: t.segment.Name, Status: Earlier, Estimate: t.segment.MemoryBytes, Log: t.log(), Peak: total.Peak, Seconds: total.Seconds,
+		LeftOnCPU: total.LeftOnCPU, ReportedDeviceBytes: total.Findings.ModelBytes + total.Findings.ScratchBytes,
+	}
 	if c.converted[s.Name] {
 		s.Status = Converted
 	}
-	for _, run := range t.finishedRuns() {
-		s.Peak = max(s.Peak, run.Peak)
-		s.Seconds += run.Seconds
-	}
-	leftOnCPU, findings := t.said()
-	s.LeftOnCPU = leftOnCPU
-	s.ReportedDeviceBytes = findings.ModelBytes + findings.ScratchBytes
 	return s
 }

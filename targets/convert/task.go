@@ -1,15 +1,14 @@
 package convert
 
 import (
-	"cmp"
 	"context"
+	"os"
 	"slices"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
-	"github.com/onnxcut/onnxcut/targets"
 )
 
 // task is the work on one segment.
@@ -25,26 +24,20 @@ func (t *task) finished() bool { return t.done == len(t.commands) }
 
 func (t *task) log() string { return stage.Log(t.segment.Name) }
 
-// finishedRuns are the records of the finished commands, in order.
-func (t *task) finishedRuns() []*execution {
-	runs := make([]*execution, t.done)
-	for i := range runs {
-		runs[i] = t.record.find(t.commands[i].Command)
-	}
-	return runs
-}
-
-// said is what the finished commands said of the result. A later command's word replaces an earlier one's.
-func (t *task) said() (leftOnCPU map[string]int, findings targets.Findings) {
-	for _, run := range t.finishedRuns() {
-		if run.LeftOnCPU != nil {
-			leftOnCPU = run.LeftOnCPU
-			findings.OnCPU = run.Findings.OnCPU
+// total is what the finished commands took together, and said of the result. A later word replaces an earlier one.
+func (t *task) total() (total execution) {
+	for _, cmd := range t.commands[:t.done] {
+		r := t.record.find(cmd.Command)
+		total.Peak = max(total.Peak, r.Peak)
+		total.Seconds += r.Seconds
+		if r.LeftOnCPU != nil {
+			total.LeftOnCPU = r.LeftOnCPU
 		}
-		findings.ModelBytes = cmp.Or(run.Findings.ModelBytes, findings.ModelBytes)
-		findings.ScratchBytes = cmp.Or(run.Findings.ScratchBytes, findings.ScratchBytes)
+		if cmd.Read != nil {
+			total.Findings = r.Findings
+		}
 	}
-	return leftOnCPU, findings
+	return total
 }
 
 func (c *conversion) pending() []*task {
@@ -107,17 +100,25 @@ func (c *conversion) removeResults(t *task) {
 	}
 }
 
+// isDone reports whether a command has finished on what it would read now, and none of its results is gone or cut short.
 func (c *conversion) isDone(cmd *command, r record) bool {
 	run := r.find(cmd.Command)
-	if run == nil || run.Outcome != done || len(c.existing(run.Results)) < len(run.Results) {
+	if run == nil || run.Outcome != done {
 		return false
 	}
-	return run.Inputs == cmd.inputDigest || c.isFirstReleaseStamp(run.Inputs, cmd)
+	now := c.sizes(run.Results)
+	isCutShort := func(name string) bool { return now[name] < run.Sizes[name] }
+	isWhole := len(now) == len(run.Results) && !slices.ContainsFunc(run.Results, isCutShort)
+	return isWhole && (run.Inputs == cmd.inputDigest || c.isFirstReleaseStamp(run.Inputs, cmd))
 }
 
-func (c *conversion) existing(names []string) []string {
-	return slices.DeleteFunc(slices.Clone(names), func(name string) bool {
-		_, err := c.root.Lstat(name)
-		return err != nil
-	})
+// sizes leaves out the files that are missing.
+func (c *conversion) sizes(names []string) map[string]int64 {
+	sizes := map[string]int64{}
+	for _, name := range names {
+		if stat, err := os.Stat(c.path(name)); err == nil {
+			sizes[name] = stat.Size()
+		}
+	}
+	return sizes
 }

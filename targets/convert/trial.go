@@ -5,6 +5,7 @@ import (
 	"errors"
 	"os"
 	"path/filepath"
+	"regexp"
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/graph/model"
@@ -19,13 +20,11 @@ func (c *conversion) try(ctx context.Context, t *task, m *model.Model, part *mod
 	fail := func(err error) attempt { return attempt{outcome: failed, err: err} }
 	trial := *c
 	trial.dir = filepath.Join(c.scripts, "trial")
-	if err := os.Mkdir(trial.dir, 0o700); err != nil {
-		return fail(stage.WriteError(trial.dir, err))
-	}
+	_ = os.Mkdir(trial.dir, 0o700) // if it is not there, opening it fails
 	defer os.RemoveAll(trial.dir)
 	root, err := os.OpenRoot(trial.dir)
 	if err != nil {
-		return fail(err)
+		return fail(stage.WriteError(trial.dir, err))
 	}
 	defer root.Close()
 	trial.root = root
@@ -41,7 +40,7 @@ func (c *conversion) try(ctx context.Context, t *task, m *model.Model, part *mod
 	if len(commands) <= t.done {
 		return fail(errors.New("that command needs a calibration set, which a piece of a segment does not have"))
 	}
-	c.linkUsersFiles(trial.dir)
+	trial.imitate(c.dir)
 	piece := &task{segment: segment, commands: commands[:t.done+1]}
 	return trial.runTask(ctx, piece, func(bytes int64) bool { return bytes <= c.ToolMemory })
 }
@@ -64,13 +63,21 @@ func planTensors(tensors []onnxio.Tensor) []partition.Tensor {
 	return described
 }
 
-// linkUsersFiles lets a command such as "python3 {dir}/mine.py" find its script in a trial's folder.
-func (c *conversion) linkUsersFiles(trialDir string) {
-	entries, _ := os.ReadDir(c.dir) // if a file is then missing, the tool takes no piece, and that is reported
-	command := strings.Join(c.Command, " ")
-	for _, entry := range entries {
-		if strings.Contains(command, "{dir}/"+entry.Name()) && entry.Name() != filepath.Dir(stage.Log("")) {
-			_ = os.Symlink(c.path(entry.Name()), filepath.Join(trialDir, entry.Name()))
+// pathInFolder matches a path in the user's command, up to any other placeholder.
+var pathInFolder = regexp.MustCompile(`\{dir\}/([^\s'";{]+)`)
+
+// imitate gives a trial's folder what the user's command expects of the real one: a link to each file, such as the
+// script in "python3 {dir}/mine.py", and an empty folder for each folder, such as that of "{dir}/plans/{name}.plan".
+// If something is then missing, the tool takes no piece, and that is reported.
+func (c *conversion) imitate(realDir string) {
+	for _, match := range pathInFolder.FindAllStringSubmatch(strings.Join(c.Command, " "), -1) {
+		name := match[1]
+		c.makeWay(name)
+		stat, err := os.Stat(filepath.Join(realDir, name))
+		if err == nil && stat.IsDir() {
+			_ = c.root.MkdirAll(name, 0o777)
+		} else if err == nil {
+			_ = c.root.Symlink(filepath.Join(realDir, name), name)
 		}
 	}
 }

@@ -10,6 +10,7 @@ import os
 import re
 import sys
 import tempfile
+from pathlib import Path
 from typing import Any
 
 # Both are read when the toolkit is loaded. From level 3 on, its log says where each operator runs.
@@ -144,8 +145,19 @@ class Simulator:
         self.toolkit.release()
 
 
+def is_whole(result: Path) -> bool:
+    """A .rknn file has a header with its model's size, the model, and then a JSON text after its own size."""
+    header_size = 64
+    with result.open("rb") as file:
+        header = file.read(header_size)
+        file.seek(header_size + int.from_bytes(header[16:24], "little"))
+        json_size = int.from_bytes(file.read(8), "little")
+        return json_size > 0 and file.tell() + json_size <= result.stat().st_size
+
+
 def main() -> None:
     segment, result, platform, *disabled_rules = sys.argv[1:]
+    Path(result).unlink(missing_ok=True)  # lest it outlast a build that fails
     try:
         toolkit = build(segment, platform, disabled_rules)
     except RuleCrashed as crash:
@@ -154,7 +166,10 @@ def main() -> None:
         os.execv(sys.executable, [sys.executable, *sys.argv, crash.rule])
     check("export_rknn", toolkit.export_rknn(result))
     toolkit.release()
-    check("load_rknn", RKNN().load_rknn(result))  # as far as it can be loaded without a board
+    # Only a board really loads it. The toolkit's load_rknn takes even half a file.
+    if RKNN().load_rknn(result) or not is_whole(Path(result)):
+        Path(result).unlink(missing_ok=True)
+        sys.exit(f"The toolkit wrote {result}, but it is damaged or cut short; see whether the disk is full.")
 
 
 if __name__ == "__main__":

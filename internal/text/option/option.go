@@ -68,10 +68,11 @@ var (
 
 // Of convert.
 var (
-	ConvertModel = Option{"Options.Model", "--model"}
-	Bisect       = Option{"Options.Bisect", "--bisect"}
-	Jobs         = Option{"Options.Jobs", "--jobs"}
-	ToolMemory   = Option{"Options.ToolMemory", "--tool-memory"}
-	ToolTime     = Option{"Options.ToolTime", "--tool-time"}
-	Command      = Option{"Options.Command", "a command after --"}
+	ConvertModel    = Option{"Options.Model", "--model"}
+	Bisect          = Option{"Options.Bisect", "--bisect"}
+	Jobs            = Option{"Options.Jobs", "--jobs"}
+	ToolMemory      = Option{"Options.ToolMemory", "--tool-memory"}
+	ToolTime        = Option{"Options.ToolTime", "--tool-time"}
+	Command         = Option{"Options.Command", "the command after --, as in `-- mytool {file}`"}
+	TargetOrCommand = Option{"Options.Target or Options.Command", Command.Flag}
 )

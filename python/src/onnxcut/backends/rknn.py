@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import json
-import struct
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
@@ -33,10 +32,9 @@ class RKNN:
             board = _Board(segment, self.core_mask)
             return _Runner(segment, board, board.close)
         import_runtime("rknn.api", "run `pip install rknn-toolkit2`")
-        from ._convert_rknn import Simulator  # a link to the script that `onnxcut convert` runs
-
+        script = import_runtime("_onnxcut_convert_rknn", "install onnxcut with pip, which adds that script")
         chip = segment.target.removeprefix("rknn-") if segment.target.startswith("rknn-") else "rk3588"
-        simulator = Simulator(str(segment.path), chip, [])
+        simulator = script.Simulator(str(segment.path), chip, [])
         return _Runner(segment, simulator, simulator.close)
 
 
@@ -80,18 +78,21 @@ class _Board:
 
 def _names_in(path: Path) -> tuple[list[str], list[str]] | None:
     """The inputs and outputs of a .rknn file, from the JSON after its model. None if it has another form."""
-    header_size, length = 64, struct.Struct("<Q")
+    header_size = 64
+    with path.open("rb") as file:
+        header = file.read(header_size)
+        if header[:4] != b"RKNN"[: len(header)]:
+            return None
+        file.seek(header_size + int.from_bytes(header[16:24], "little"))
+        json_size = int.from_bytes(file.read(8), "little")
+        if file.tell() + json_size > path.stat().st_size or json_size == 0:
+            raise RuntimeError(f"{path.name} is cut short; copy it again, or run `onnxcut convert` again")
+        content = file.read(json_size)
     try:
-        with path.open("rb") as file:
-            magic, _version, model_size = struct.unpack("<8sQQ", file.read(24))
-            if not magic.startswith(b"RKNN"):
-                return None
-            file.seek(header_size + model_size)
-            (json_size,) = length.unpack(file.read(length.size))
-            described = json.loads(file.read(min(json_size, path.stat().st_size)))
+        described = json.loads(content)
         names = [tensor["url"] for tensor in described["norm_tensor"]]
         return names[: described["input_num"]], names[described["input_num"] :]
-    except (struct.error, ValueError, LookupError):
+    except (ValueError, LookupError):
         return None
 
 

@@ -1,1 +1,0 @@
-../../../../targets/scripts/convert_rknn.py
