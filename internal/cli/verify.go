@@ -144,13 +144,13 @@ func verdict(result *chain.VerifyResult, segments int) string {
 	subject := "the chain of " + text.Count(segments, "segment")
 	differs := func(t chain.VerifiedTensor) bool { return t.Comparison != nil && !t.Identical }
 	switch {
-	case result.Unchecked:
+	case result.Unchecked && result.RanOriginal:
 		return uncheckedVerdict(result, subject)
 	case len(result.OutdatedSegments) > 0 && result.RanOriginal:
 		return fmt.Sprintf("OK by its outputs only: %s matches the original up to rounding, in ONNX Runtime %s. "+
 			"Its nodes could not all be compared, since the passes no longer give them.", subject, result.Runtime)
 	case len(result.OutdatedSegments) > 0:
-		return fmt.Sprintf("Only ran %s. Its results were not compared, and the passes no longer give all its nodes.", subject)
+		return fmt.Sprintf("UNSURE: only ran %s. Its results were not compared, and the passes no longer give all its nodes.", subject)
 	case !result.ComparedWeights:
 		return fmt.Sprintf("Only ran %s. Nothing was compared with the original.", subject)
 	case !result.RanOriginal:

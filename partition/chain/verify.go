@@ -52,7 +52,8 @@ type VerifyResult struct {
 	// OutdatedSegments are those that the plan's passes no longer give, as when a pass has changed since the split.
 	// They are judged by their outputs, and by those of their weights that the original's file has too.
 	OutdatedSegments []string `json:"outdated_segments,omitempty"`
-	// Unchecked means that an error could hide in one of the Tensors, which says why. Nothing was found wrong.
+	// Unchecked means that an error could hide in one of the Tensors, which says why, or in OutdatedSegments that
+	// nothing was compared with. Nothing was found wrong.
 	Unchecked bool `json:"unchecked"`
 	// Tensors lists the outputs of the segments, in running order.
 	Tensors []VerifiedTensor `json:"tensors"`
@@ -211,6 +212,7 @@ func describeReport(ctx context.Context, report *verify.Report, version string) 
 		Runtime: version, RanOriginal: report.RanOriginal, ComparedWeights: report.ComparedWeights,
 		Tensors: []VerifiedTensor{}, Warnings: text.Worded(ctx, report.Warnings...), OutdatedSegments: report.Outdated, Overflows: report.Overflows,
 	}
+	result.Unchecked = len(report.Outdated) > 0 && !report.RanOriginal
 	for _, t := range report.Tensors {
 		described := VerifiedTensor{Segment: t.Segment, Name: t.Name, DType: t.DType, Shape: t.Shape, ModelOutput: t.ModelOutput, Random: t.Random}
 		described.Unchecked = t.Unchecked

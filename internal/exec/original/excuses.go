@@ -1,9 +1,10 @@
 package original
 
 import (
-	"bytes"
+	"math"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
@@ -36,6 +37,9 @@ func (o *Original) excuses() *excuses {
 	}
 	return &excuses{plain: model.Of(o.Plain), sameReports: slices.Equal(then, now)}
 }
+
+// Rewritten reports whether a pass had a hand in the segments.
+func (o *Original) Rewritten() bool { return o.excuses() != nil }
 
 // explainsAny reports whether a pass is known to have changed.
 func (e *excuses) explainsAny() bool { return e != nil && !e.sameReports }
@@ -97,24 +101,28 @@ func (c *comparer) passExplainsWeight(v ir.ValueID) bool {
 	if size, sized := dtype.Type(stored.GetDataType()).Bytes(stored.GetDims()); !sized || size > mostComputed {
 		return c.excuses.explainsAny()
 	}
-	return !c.differInOnePlace(made, stored)
+	return !c.looksDamaged(made, stored)
 }
 
-// differInOnePlace reports whether just one of many elements differs, which is the mark of damage and not of other arithmetic.
-func (c *comparer) differInOnePlace(source, copied *onnxpb.Tensor) bool {
-	const many = 16
-	want, err := c.original.File.Read(source)
-	c.fail(err)
-	got, err := c.segment.File.Read(copied)
-	c.fail(err)
-	width := max(1, dtype.Type(source.GetDataType()).Bits()/8)
-	differing := 0
-	for at := 0; at+width <= min(len(want), len(got)); at += width {
-		if !bytes.Equal(want[at:at+width], got[at:at+width]) {
+// looksDamaged tells damage to a weight of many elements from other arithmetic. Damage changes a single element or, where
+// the passes seem to be as they were, changes several values by more than rounding. A mask's new filler is one value.
+func (c *comparer) looksDamaged(source, copied *onnxpb.Tensor) bool {
+	const many, rounding = 16, 1.0 / 64
+	want, errWant := tensor.Stored(c.original.File, source)
+	got, errGot := tensor.Stored(c.segment.File, copied)
+	if errWant != nil || errGot != nil || want.Len() < many {
+		return false
+	}
+	differing, changedValues, magnitude := 0, map[float64]bool{}, want.Largest()
+	for i := range want.Len() {
+		if want.Bits(i) != got.Bits(i) {
 			differing++
 		}
+		if math.Abs(want.At(i)-got.At(i)) > rounding*magnitude && len(changedValues) < 2 {
+			changedValues[want.At(i)] = true
+		}
 	}
-	return differing == 1 && len(want) >= many*width
+	return differing == 1 || c.excuses.sameReports && len(changedValues) > 1
 }
 
 // confirm counts a weight that was found in the original, and passes the answer on.

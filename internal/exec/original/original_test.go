@@ -128,6 +128,10 @@ func TestAChangeOfPassIsToldFromDamage(t *testing.T) {
 	flip := func(name string) func(*onnxpb.Model) {
 		return func(m *onnxpb.Model) { weight(m, name).RawData[0] ^= 1 }
 	}
+	swapRows := func(m *onnxpb.Model) {
+		w := weight(m, "turned")
+		w.RawData = slices.Concat(w.RawData[32:64], w.RawData[:32], w.RawData[64:])
+	}
 	for name, c := range map[string]struct {
 		now      onnxio.Pass
 		edit     func(*onnxpb.Model)
@@ -141,6 +145,7 @@ func TestAChangeOfPassIsToldFromDamage(t *testing.T) {
 		"it declines":                      {now: idle, outdated: true},
 		"it fails":                         {now: failing, outdated: true},
 		"a weight of the pass is damaged":  {now: then, edit: flip("turned"), mismatch: "turned"},
+		"two of its rows are swapped":      {now: then, edit: swapRows, mismatch: "turned"},
 		"and the pass has changed":         {now: rewriting("other", "Mul", 0.5), edit: flip("turned"), mismatch: "turned"},
 		"a weight of the model is damaged": {now: idle, edit: flip("bias"), mismatch: "bias"},
 		"a node that no pass touches":      {now: then, edit: func(m *onnxpb.Model) { node(m, "last").OpType = new("Sub") }, mismatch: "last"},

@@ -86,6 +86,21 @@ func (t *Tensor) Count(test func(float64) bool) (count int) {
 	return count
 }
 
+// Largest is the largest size of an element, or 0. It leaves out NaN, infinity and the huge negative numbers that
+// stand for masked attention scores, beside which any error would look small.
+func (t *Tensor) Largest() (largest float64) {
+	masked := -1e8
+	if t.Type == dtype.Float16 {
+		masked = -3e4
+	}
+	for i := range t.Len() {
+		if x := t.At(i); x > masked && !NonFinite(x) {
+			largest = max(largest, math.Abs(x))
+		}
+	}
+	return largest
+}
+
 // NonFinite reports whether x is NaN or infinite.
 func NonFinite(x float64) bool { return !(math.Abs(x) <= math.MaxFloat64) }
 

@@ -8,6 +8,8 @@ import (
 	"unsafe"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -48,6 +50,16 @@ func New(t dtype.Type, shape []int64) *Tensor {
 	buffer := make([]byte, size+alignment)
 	skip := -uintptr(unsafe.Pointer(&buffer[0])) % alignment
 	return &Tensor{Type: t, Shape: slices.Clone(shape), Data: buffer[skip:][:size]}
+}
+
+// Stored reads a weight of a file.
+func Stored(file *onnxfile.File, stored *onnxpb.Tensor) (*Tensor, error) {
+	t := &Tensor{Type: dtype.Type(stored.GetDataType()), Shape: stored.GetDims()}
+	_, err := Size(t.Type, t.Shape)
+	if err == nil {
+		t.Data, err = file.Read(stored)
+	}
+	return t, err
 }
 
 // Len is the number of elements.

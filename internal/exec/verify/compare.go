@@ -2,6 +2,7 @@ package verify
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
 	"math"
 	"slices"
@@ -59,7 +60,7 @@ func compare(got, want *tensor.Tensor, tolerance float64) Comparison {
 }
 
 func (c *Comparison) measure(got, want *tensor.Tensor) {
-	c.magnitude = magnitude(want)
+	c.magnitude = cmp.Or(want.Largest(), 1)
 	var angle cosine
 	var errorSquares, mean, deviations, count float64
 	changed, nonFinite := 0, 0
@@ -133,23 +134,4 @@ func (c *cosine) value() float64 {
 		return 0
 	}
 	return max(-1, min(value, 1))
-}
-
-// magnitude is the largest size of an element, or 1 if all are zero. It leaves out the huge negative numbers that
-// stand for masked attention scores, beside which any error would look small.
-func magnitude(t *tensor.Tensor) float64 {
-	masked := -1e8
-	if t.Type == dtype.Float16 {
-		masked = -3e4
-	}
-	largest := 0.0
-	for i := range t.Len() {
-		if x := t.At(i); x > masked && !tensor.NonFinite(x) {
-			largest = max(largest, math.Abs(x))
-		}
-	}
-	if largest == 0 {
-		return 1
-	}
-	return largest
 }

@@ -1,13 +1,11 @@
 package verify
 
 import (
-	"math"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
-	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -116,7 +114,12 @@ func influenceOn(m *model.Model, n *ir.Node, byValue []influence) influence {
 			made.jump = 1
 		}
 	case n.Is(op.Dequantize):
-		made.jump *= largestElement(m, m.Graph.Stored(n.Input(1)))
+		scales, err := tensor.Stored(m.File, m.Graph.Stored(n.Input(1)))
+		if err != nil { // they are computed
+			made.jump = 0
+			break
+		}
+		made.jump *= scales.Largest()
 	case !knowsJump || !n.Is(op.MovesData|op.Cast):
 		made.jump = 0
 	}
@@ -145,25 +148,4 @@ func typeOf(m *model.Model, v ir.ValueID) dtype.Type {
 		return dtype.Undefined
 	}
 	return m.Info(v).DType
-}
-
-// largestElement is the largest magnitude in a stored tensor of scales, or 0 if that cannot be read.
-func largestElement(m *model.Model, stored *onnxpb.Tensor) float64 {
-	t := &tensor.Tensor{Type: dtype.Type(stored.GetDataType()), Shape: stored.GetDims()}
-	if !tensor.Holds(t.Type) {
-		return 0
-	}
-	var err error
-	t.Data, err = m.File.Read(stored)
-	if err != nil {
-		return 0
-	}
-	largest := 0.0
-	for i := range t.Len() {
-		largest = max(largest, math.Abs(t.At(i)))
-	}
-	if tensor.NonFinite(largest) {
-		return 0
-	}
-	return largest
 }

@@ -1,8 +1,10 @@
 package verify
 
 import (
+	"cmp"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
@@ -18,14 +20,22 @@ const (
 	hiddenByRange = "its values differ from each other by less than the rounding of the largest"
 	hiddenByNaN   = "the original gives NaN on these inputs"
 	hiddenByFlat  = "the original gives one value throughout on these inputs"
+	hiddenByNoise = "random numbers go into it, and its nodes are not the original's own"
+	hiddenByChain = "each segment is within rounding, but those errors grow along the chain to over 1%"
 )
 
+// mostInChain is the error of an output, as a share of its length, up to which the chain counts as matching.
+const mostInChain = 0.01
+
 // judgeSegment holds the outputs of s against the original's, where want has them, and reports each.
-func (v *verifier) judgeSegment(s *partition.Segment, got, want chain.Values) error {
+func (v *verifier) judgeSegment(s *partition.Segment, got, chained, want chain.Values) error {
 	var first error
 	for _, t := range s.Outputs {
-		result := v.judge(s, t, got[t.Name], want[t.Name])
+		result := v.judge(s, t, got[t.Name], chained[t.Name], want[t.Name])
 		v.report.Tensors = append(v.report.Tensors, result)
+		if result.Unchecked != "" && !windowsMoveTogether(s) {
+			first = goesWrong(s, "the windows of its inputs and outputs do not move together", v.remedy())
+		}
 		if first == nil && result.Comparison != nil && result.fault != "" {
 			first = goesWrong(s, fmt.Sprintf("its output %s %s", text.Quote(t.Name), result.fault), v.remedy())
 		}
@@ -48,7 +58,7 @@ func (v *verifier) remedy() *text.Message {
 }
 
 // judge compares an output of s with the original's, which is nil if that has none.
-func (v *verifier) judge(s *partition.Segment, t partition.Tensor, got, want *tensor.Tensor) Result {
+func (v *verifier) judge(s *partition.Segment, t partition.Tensor, got, chained, want *tensor.Tensor) Result {
 	result := Result{Segment: s.Name, Name: t.Name, DType: t.DType, Shape: got.Shape, ModelOutput: v.chain.IsOutput(t.Name)}
 	if got.Digest != "" {
 		result.Shape = t.Shape
@@ -62,6 +72,9 @@ func (v *verifier) judge(s *partition.Segment, t partition.Tensor, got, want *te
 	comparison, unchecked := in.judge(got, want, isReordered)
 	if in.random && !comparison.Identical && (!chain.IsStatic(t) || got.String() == want.String()) {
 		result.Random = true
+		if isTiled || v.original.Rewritten() {
+			result.Unchecked = hiddenByNoise
+		}
 		return result
 	}
 	switch {
@@ -70,10 +83,39 @@ func (v *verifier) judge(s *partition.Segment, t partition.Tensor, got, want *te
 		unchecked = hiddenByNaN
 	case in.varies && (isTiled || isReordered && in.jumps > 0) && isFlat(want):
 		unchecked = hiddenByFlat
+	case result.ModelOutput && chained != got && !in.random && Measure(chained, want).Error > mostInChain:
+		unchecked = cmp.Or(unchecked, hiddenByChain)
 	}
 	result.Comparison = &comparison
 	result.Unchecked = unchecked
 	return result
+}
+
+// windowsMoveTogether reports whether all windows along a dimension of a grid advance in proportion. They must, since
+// every run has the same nodes. It tells where the values cannot.
+func windowsMoveTogether(s *partition.Segment) bool {
+	leads := map[int][]int64{}
+	for _, t := range slices.Concat(s.Outputs, s.Inputs) {
+		for _, w := range t.Windows {
+			if leads[w.Along] == nil {
+				leads[w.Along] = w.Starts
+			}
+			if !inProportion(leads[w.Along], w.Starts) {
+				return false
+			}
+		}
+	}
+	return true
+}
+
+func inProportion(a, b []int64) bool {
+	spanA, spanB := slices.Max(a)-slices.Min(a), slices.Max(b)-slices.Min(b)
+	for k := range a {
+		if (a[k]-a[0])*spanB != (b[k]-b[0])*spanA {
+			return false
+		}
+	}
+	return true
 }
 
 // isFlat reports whether a tensor has several elements and all are equal, as when a quantiser has rounded all to zero.
@@ -88,7 +130,8 @@ func (in influence) judge(got, want *tensor.Tensor, reordered bool) (c Compariso
 	if c.fault == "" {
 		// The tolerance is a share of the largest element, beside which an offset or an outlier can leave nothing to see.
 		const mostNoise, mostUnlike = 0.1, 0.01
-		if c.noise > mostNoise || float64(c.unlike) > max(1, (mostUnlike+8*c.Tolerance)*float64(want.Len())) {
+		manyUnlike := float64(c.unlike) > max(1, (mostUnlike+8*c.Tolerance)*float64(want.Len()))
+		if !c.Identical && (c.noise > mostNoise || manyUnlike || isBlurred(got, want)) {
 			return c, hiddenByRange
 		}
 		return c, ""
@@ -97,6 +140,26 @@ func (in influence) judge(got, want *tensor.Tensor, reordered bool) (c Compariso
 		return c, ""
 	}
 	return in.allowForJumps(c, want)
+}
+
+// isBlurred reports whether many elements are off by about as much as they differ from those beside and above them.
+// That shows a scramble under large offsets that vary by channel.
+func isBlurred(got, want *tensor.Tensor) bool {
+	if len(want.Shape) == 0 {
+		return false
+	}
+	row, blurred := int(want.Shape[len(want.Shape)-1]), 0
+	for i := range want.Len() {
+		difference := math.Abs(got.At(i) - want.At(i))
+		reaches := func(back int) bool {
+			step := math.Abs(want.At(i) - want.At(max(i-back, 0)))
+			return step > 0 && difference > step/4
+		}
+		if reaches(1) || reaches(row) {
+			blurred++
+		}
+	}
+	return blurred > max(1, want.Len()/4)
 }
 
 // allowForJumps judges a tensor that is beyond the tolerance, and that jumps lead to. Rounding tips a few elements

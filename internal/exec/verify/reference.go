@@ -5,6 +5,7 @@ import (
 	"context"
 	"errors"
 	"fmt"
+	"maps"
 	"os"
 	"path/filepath"
 	"runtime/debug"
@@ -111,10 +112,13 @@ func (v *verifier) checkMemory() error {
 }
 
 // advance returns the original's values of the outputs of segment number i. Call it for each segment in turn.
-// A nil reference has none.
-func (r *reference) advance(ctx context.Context, i int) (chain.Values, error) {
+// It takes the model's inputs at the first. A nil reference has none.
+func (r *reference) advance(ctx context.Context, i int, inputs chain.Values) (chain.Values, error) {
 	if r == nil {
 		return nil, nil
+	}
+	if i == 0 {
+		r.held = maps.Clone(inputs)
 	}
 	want := chain.Values{}
 	for _, p := range r.pieces[i] {

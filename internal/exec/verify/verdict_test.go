@@ -33,6 +33,7 @@ func TestASegmentIsJudgedOnTheOriginalsOwnInputs(t *testing.T) {
 	require.NoError(t, err)
 	assert.False(t, report.Tensors[0].Identical)
 	assert.True(t, report.Tensors[1].Identical)
+	assert.Equal(t, hiddenByChain, report.Tensors[1].Unchecked, "left to itself, the chain gives 0 for 1")
 }
 
 func TestAllThatIsNotRandomIsCompared(t *testing.T) {
@@ -167,6 +168,11 @@ func TestOneQuantisationStepIsAllowedAfterAReorderedSum(t *testing.T) {
 func TestAScrambleDoesNotHideBesideALargeNumber(t *testing.T) {
 	for name, enlarge := range map[string]func(*tensor.Tensor){
 		"an outlier": func(t *tensor.Tensor) { t.Set(0, 1e7) },
+		"offsets by channel": func(t *tensor.Tensor) {
+			for i := range t.Len() {
+				t.Set(i, t.At(i)+1e6*float64(1+i/500))
+			}
+		},
 		"an offset": func(t *tensor.Tensor) {
 			for i := range t.Len() {
 				t.Set(i, t.At(i)+1e6)
@@ -187,7 +193,7 @@ func TestAScrambleDoesNotHideBesideALargeNumber(t *testing.T) {
 
 func TestWrongWindowsNeverPassInAQuantisedModel(t *testing.T) {
 	runtime := orttest.Open(t)
-	for scale, isFlat := range map[float32]bool{0.05: false, 1e6: true} {
+	for scale, fault := range map[float32]string{0.05: "differs from the original's", 1e6: "do not move together"} {
 		b := onnxtest.New(17)
 		x := b.Op("Conv", b.Input("x", dtype.Float32, 1, 2, 48, 48), pt.Weight(b, "w", 2, 2, 3, 3), onnxtest.Attr("pads", []int64{1, 1, 1, 1}))
 		for range 100 {
@@ -195,15 +201,26 @@ func TestWrongWindowsNeverPassInAQuantisedModel(t *testing.T) {
 		}
 		b.Output(x)
 		loaded := pt.Split(t, b, partition.Options{TileGrid: true, Segments: 1, MaxMemory: 16 << 10})
-		slices.Reverse(loaded.Segments[0].Inputs[0].Windows[0].Starts)
 		report, err := Run(t.Context(), runtime, loaded, Options{})
-		if isFlat {
-			require.NoError(t, err)
-			assert.Equal(t, hiddenByFlat, report.Tensors[0].Unchecked)
-		} else {
-			requireWrong(t, err, loaded.Segments[0].Name, "differs from the original's")
-		}
+		require.NoError(t, err)
+		assert.Equal(t, scale > 1, report.Tensors[0].Unchecked == hiddenByFlat)
+		slices.Reverse(loaded.Segments[0].Inputs[0].Windows[0].Starts)
+		_, err = Run(t.Context(), runtime, loaded, Options{})
+		requireWrong(t, err, loaded.Segments[0].Name, fault)
 	}
+}
+
+func TestAWrongPassDoesNotHideBehindRandomNumbers(t *testing.T) {
+	b := onnxtest.New(17)
+	h := b.Op("Tanh", b.Input("x", dtype.Float32, 8))
+	b.Output(b.Op("Add", h, b.Op("RandomNormalLike", h)))
+	passes := []onnxio.Pass{{Name: "wrong", Run: func(e *onnxio.Editor) error {
+		e.Replace(e.Model().Nodes()[0], "Neg", []string{"x"}, nil)
+		return nil
+	}}}
+	report, err := verify(t, pt.Split(t, b, partition.Options{Segments: 1, Passes: passes}), Options{Passes: passes})
+	require.NoError(t, err)
+	assert.Equal(t, hiddenByNoise, report.Tensors[0].Unchecked)
 }
 
 func TestATiledQuantisedAttentionPasses(t *testing.T) {

@@ -3,10 +3,12 @@
 // It does so in two ways. The segments' nodes and weights are compared with those of the model that was cut, which is
 // the original after the plan's passes. Then the original, with no pass applied, runs a piece at a time alongside the
 // segments. Each segment gets the original's own tensors and is held to the original's results, so that a fault in a
-// pass shows too, and no rounding is carried from one segment to the next.
+// pass shows too, and no rounding is carried from one segment to the next. Where the chain's own tensors differ, it
+// runs on those as well, since a later segment may bring to light an error that looked like rounding.
 package verify
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"maps"
@@ -67,6 +69,7 @@ type verifier struct {
 	runtime  *ort.Runtime
 	original *original.Original // nil if the chain runs alone and there is no original to read
 	report   *Report
+	progress chain.Progress
 
 	reference  *reference // nil if the chain runs alone
 	influences map[string]influence
@@ -91,8 +94,13 @@ func (v *verifier) run(ctx context.Context) error {
 	if err := v.compareFiles(ctx); err != nil {
 		return err
 	}
-	if err := v.prepareReference(); err != nil {
-		return err
+	if !v.ChainOnly {
+		v.reference = newReference(model.Of(v.original.Plain), v.runtime, v.chain, v.MaxMemory)
+		v.influences = traceInfluences(v.reference, v.chain)
+		if err := v.checkMemory(); err != nil {
+			return err
+		}
+		v.report.RanOriginal = true
 	}
 	err := v.runChain(ctx, false)
 	if errors.Is(err, errNaN) { // as a logarithm or a root of a negative input does
@@ -103,62 +111,70 @@ func (v *verifier) run(ctx context.Context) error {
 
 // runChain runs and judges every segment. With positive, the floats that it generates are.
 func (v *verifier) runChain(ctx context.Context, positive bool) error {
-	values, err := completeInputs(v.chain, v.Inputs, v.Seed, positive)
-	if err != nil {
-		return err
-	}
 	v.report.Tensors = nil
 	v.nonFinite = nil
 	if computesInFloat16(v.chain.Target) {
 		v.report.Overflows = []Overflow{}
 		v.fillers = map[string]bool{}
 	}
-	if v.reference != nil {
-		v.reference.held = maps.Clone(values)
-	}
 	mayRetry := !positive && slices.ContainsFunc(v.chain.Inputs, v.isGeneratedFloat)
-	progress := chain.Progress{Total: chain.TotalWork(v.chain.Segments), Report: v.Progress}
+	v.progress = chain.Progress{Total: chain.TotalWork(v.chain.Segments), Report: v.Progress}
 	if !positive { // a second start from nothing would be taken for the next phase
-		progress.Add(0)
+		v.progress.Add(0)
 	}
-	for i := range v.chain.Segments {
-		s := &v.chain.Segments[i]
-		want, err := v.reference.advance(ctx, i)
+	read := func(int64) (chain.Values, error) { return completeInputs(v.chain, v.Inputs, v.Seed, positive) }
+	err := v.chain.Sweep(chain.Samples{Count: 1, Read: read}, 1, func(i int, batch []chain.Trial) error {
+		want, err := v.reference.advance(ctx, i, batch[0].Plain)
 		if err != nil {
 			return err
 		}
 		if mayRetry && hasNaN(want) {
 			return errNaN
 		}
-		got, err := v.runSegment(ctx, i, values, func() { progress.Add(chain.Work(s)) })
-		if err != nil {
-			return err
-		}
-		if err := v.judgeSegment(s, got, want); err != nil {
-			return err
-		}
-		if v.report.Overflows != nil && !s.Host {
-			if err := v.findOverflows(ctx, s, values); err != nil {
-				v.warn("%s could not be searched for values that float16 cannot hold: %v", s.Name, err)
-			}
-		}
-		maps.Copy(values, got)
-		maps.Copy(values, want)
-		maps.DeleteFunc(values, func(name string, _ *tensor.Tensor) bool { return !v.chain.ReadAfter(name, i) })
-	}
-	return ctx.Err()
+		return v.checkSegment(ctx, i, batch[0], want)
+	})
+	return cmp.Or(err, ctx.Err())
 }
 
-// runSegment returns the outputs of segment number i.
-func (v *verifier) runSegment(ctx context.Context, i int, inputs chain.Values, ran func()) (chain.Values, error) {
-	segment, err := v.chain.Load(ctx, v.runtime, i, ort.Options{Arena: v.chain.Segments[i].Runs > 1})
+// checkSegment judges segment number i. The trial's plain tensors are the original's, and its variant is the chain
+// left to itself.
+func (v *verifier) checkSegment(ctx context.Context, i int, t chain.Trial, want chain.Values) error {
+	s := &v.chain.Segments[i]
+	got, chained, err := v.runSegment(ctx, i, t)
 	if err != nil {
-		return nil, err
+		return err
+	}
+	if err := v.judgeSegment(s, got, chained, want); err != nil {
+		return err
+	}
+	if v.report.Overflows != nil && !s.Host {
+		if err := v.findOverflows(ctx, s, t.Plain); err != nil {
+			v.warn("%s could not be searched for values that float16 cannot hold: %v", s.Name, err)
+		}
+	}
+	maps.Copy(t.Plain, got)
+	maps.Copy(t.Plain, want)
+	maps.DeleteFunc(chained, func(name string, _ *tensor.Tensor) bool { return v.influences[name].random })
+	t.Note(theVariant, chained)
+	return nil
+}
+
+// runSegment returns the outputs of segment number i on the original's tensors, and on the chain's own.
+func (v *verifier) runSegment(ctx context.Context, i int, t chain.Trial) (got, chained chain.Values, err error) {
+	s := &v.chain.Segments[i]
+	segment, err := v.chain.Load(ctx, v.runtime, i, ort.Options{Arena: s.Runs > 1})
+	if err != nil {
+		return nil, nil, err
 	}
 	defer segment.Close()
 	v.simplified = v.simplified || segment.Simplified
-	outputs := chain.Values{}
-	return outputs, segment.Run(ctx, inputs, outputs, ran)
+	got = chain.Values{}
+	err = segment.Run(ctx, t.Plain, got, v.progress.Counter(s))
+	if err != nil || !t.Reaches(theVariant, segment) {
+		return got, got, err
+	}
+	chained, err = t.Run(ctx, theVariant, segment)
+	return got, chained, err
 }
 
 // compareFiles comes first, since it takes seconds where running may take hours.
@@ -218,21 +234,6 @@ func (v *verifier) sumUpWarnings() {
 		v.warn("%s could not be compared, since random numbers go into the values; later segments ran on the original's",
 			text.List(random, 3))
 	}
-}
-
-// prepareReference divides the original for running, unless the chain runs alone.
-func (v *verifier) prepareReference() error {
-	if v.ChainOnly {
-		return nil
-	}
-	m := model.Of(v.original.Plain)
-	v.reference = newReference(m, v.runtime, v.chain, v.MaxMemory)
-	v.influences = traceInfluences(v.reference, v.chain)
-	if err := v.checkMemory(); err != nil {
-		return err
-	}
-	v.report.RanOriginal = true
-	return nil
 }
 
 func (v *verifier) isGeneratedFloat(t partition.Tensor) bool {
