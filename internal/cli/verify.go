@@ -84,7 +84,7 @@ func (a *app) verify(ctx context.Context, dir string, inputs chain.Inputs, optio
 	a.warn(result.Warnings...)
 	table, lastLine := comparisonTable(result, a.width()), verdict(result, len(folder.Plan().Segments))
 	if options.Converted {
-		table, lastLine = convertedTable(result.Converted, a.width()), convertedVerdict(folder.Plan(), options.MinCosine)
+		table, lastLine = convertedTable(result.Converted, a.width()), convertedVerdict(result, folder.Plan(), options.MinCosine)
 	}
 	if len(result.Overflows) > 0 {
 		lastLine += "\n" + overflowVerdict(result.Overflows, folder.Plan())

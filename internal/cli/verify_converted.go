@@ -23,7 +23,10 @@ func convertedTable(tensors []chain.ConvertedTensor, width int) string {
 	return table.String()
 }
 
-func convertedVerdict(plan *partition.Plan, minCosine float64) string {
+func convertedVerdict(result *chain.VerifyResult, plan *partition.Plan, minCosine float64) string {
+	if result.Unchecked {
+		return "UNSURE: nothing was found wrong, but the outputs could not be checked where the float chain gives NaN. Real inputs may tell more."
+	}
 	return fmt.Sprintf("OK: converted for %s, the chain of %s keeps a cosine of %g at every output. No chip was run.",
 		plan.Target, text.Count(len(plan.Segments), "segment"), cmp.Or(minCosine, verify.DefaultMinCosine))
 }

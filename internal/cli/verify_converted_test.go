@@ -24,6 +24,7 @@ func TestAnOverflowLeavesNoPlainOKAndPointsToTheEmulator(t *testing.T) {
 	stdout, stderr := f.expect(exitDone, "verify")
 	assert.Regexp(t, `\nCAUTION: .*float16.*"huge".*--converted.*$`, strings.TrimSpace(stdout))
 	assert.Contains(t, stderr, "--host-node")
+	f.expect(exitUsage, "verify", "--converted", "--chain-only")
 
 	stdout, _ = model.expect(exitDone, "split", "-o", f.dir, "--target", "hailo8", "--force")
 	assert.NotContains(t, stdout, "--converted")

@@ -53,6 +53,10 @@ func verifyConverted(ctx context.Context, c *running.Chain, inputs *running.Inpu
 	}
 	result.Converted = []ConvertedTensor{}
 	for _, d := range drifts {
+		if d.HasNaN && c.IsOutput(d.Tensor) {
+			result.Unchecked = true
+			result.Warnings = append(result.Warnings, text.Quote(d.Tensor)+" has NaN in the float chain, where an error could hide")
+		}
 		isFloat := func(t partition.Tensor) bool { return t.Name == d.Tensor && running.Type(t).IsFloat() }
 		if c.IsOutput(d.Tensor) || slices.ContainsFunc(d.Segment.Outputs, isFloat) {
 			result.Converted = append(result.Converted, ConvertedTensor{d.Segment.Name, d.Tensor, d.Chained.Cosine, d.Own.Cosine})

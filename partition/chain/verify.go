@@ -184,6 +184,8 @@ func (o *VerifyOptions) check() error {
 		return text.Messagef("%s must be above 0 and at most 1", option.MinCosine)
 	case o.MinCosine > 0 && !o.Converted:
 		return text.Messagef("%s needs %s", option.MinCosine, option.Converted)
+	case o.ChainOnly && o.Converted:
+		return text.Messagef("%s never runs the original, so leave out %s", option.Converted, option.ChainOnly)
 	case o.CutBits > 0 && o.Converted:
 		return text.Messagef("%s and %s are different checks; run one after the other", option.CutBits, option.Converted)
 	}

@@ -16,6 +16,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/host/machine"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/targets"
@@ -105,7 +106,28 @@ func (e *Emulator) Load(ctx context.Context, i int) (*chain.Loaded, error) {
 	return chain.NewLoaded(s, p), nil
 }
 
+// checkCurrent fails if convert's record is of other bytes than a segment has now.
+func (e *Emulator) checkCurrent(ctx context.Context, s *partition.Segment) error {
+	var record struct{ Segment string }
+	content, _ := os.ReadFile(e.chain.Path(stage.Record(s.Name))) // convert.sh leaves none
+	_ = json.Unmarshal(content, &record)
+	recorded, hasDigest := strings.CutPrefix(record.Segment, "sha256:")
+	if !hasDigest {
+		return nil
+	}
+	digest, err := stage.Digest(ctx, e.chain.Folder.Dir(), s.File, s.DataFile)
+	if err == nil && digest != recorded {
+		return errors.New("it has changed since it was converted; run `onnxcut convert` again")
+	}
+	return err
+}
+
 func (e *Emulator) load(ctx context.Context, p *process, s *partition.Segment) error {
+	if vendorOf(e.target.Name) == "rknn" { // its simulator builds the segment anew, and so cannot show a stale result
+		if err := e.checkCurrent(ctx, s); err != nil {
+			return err
+		}
+	}
 	folder, err := filepath.Abs(e.chain.Folder.Dir())
 	if err != nil {
 		return err

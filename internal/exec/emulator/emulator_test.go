@@ -16,6 +16,7 @@ import (
 	pt "github.com/onnxcut/onnxcut/internal/exec/chain/chaintest"
 	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -119,4 +120,14 @@ func TestRKNNsSimulatorBuildsAsTheScriptDoesAndPairsByName(t *testing.T) {
 	want := orttest.Tensor(dtype.Float32, []int64{1, 2, 3, 4}, 1, 2, 3, 4, 5)
 	assert.Equal(t, want.Data, values["twin"].Data)
 	assert.Equal(t, values["x"].Data, values["dropped"].Data, "it comes from the float segment")
+}
+
+func TestAStaleResultIsRefusedWhereItWouldNotBeRun(t *testing.T) {
+	c := converted(t, "read job; echo loaded; cat")
+	c.Target = "rknn"
+	require.NoError(t, os.CopyFS(c.Folder.Dir(), fstest.MapFS{"s0.rknn": {}, stage.Record("s0"): {Data: []byte(`{"segment": "sha256:00"}`)}}))
+	e, err := New(c, 0)
+	require.NoError(t, err)
+	_, err = runOnce(t, e)
+	require.ErrorContains(t, err, "changed since it was converted")
 }

@@ -37,6 +37,7 @@ type Drift struct {
 	Tensor  string
 	Chained Distance // in the converted chain
 	Own     Distance // of that segment alone, on the float chain's inputs
+	HasNaN  bool     // in the float chain, which leaves nothing to compare with
 }
 
 // theVariant is the number of the only variant in a trial.
@@ -126,6 +127,7 @@ func (c *Converted) runVariant(ctx context.Context, s *partition.Segment, segmen
 			return allNaN(s, name)
 		}
 		d := c.driftOf(s, name)
+		d.HasNaN = d.HasNaN || want.Count(math.IsNaN) > 0
 		d.Own = d.Own.worse(Measure(alone[name], want))
 		d.Chained = d.Chained.worse(Measure(chained[name], want))
 	}

@@ -112,6 +112,9 @@ func TestTheWorstSampleCounts(t *testing.T) {
 	require.ErrorContains(t, err, "float16")
 	_, err = judgeFlawed(t, runtime, c, nil, sample(math.NaN()))
 	requireWrong(t, err, c.Segments[2].Name, "could not be checked")
+	drifts, err := judgeFlawed(t, runtime, c, nil, chain.Values{"x": orttest.Tensor(dtype.Float32, []int64{1, 64}, 1, math.NaN())}, sample(1))
+	require.NoError(t, err)
+	assert.True(t, drifts[2].HasNaN)
 }
 
 func TestLostScoresPointToTheHostsTail(t *testing.T) {

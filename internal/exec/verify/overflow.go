@@ -37,6 +37,8 @@ func computesInFloat16(name string) bool {
 // extent is the least and the greatest of a tensor's values, and 0. Infinity, which float16 has, does not count.
 type extent struct{ least, greatest float64 }
 
+func (e extent) largest() float64 { return max(-e.least, e.greatest) }
+
 // probe is a copy of a segment that also returns the extent of each float tensor in it.
 type probe struct {
 	*model.Model
@@ -67,12 +69,12 @@ func (v *verifier) findOverflows(ctx context.Context, s *partition.Segment, inpu
 		value, e := m.Value(id), p.extents[id]
 		isListed := slices.ContainsFunc(v.report.Overflows, func(o Overflow) bool { return o.Tensor == value.Name })
 		v.fillers[value.Name] = !isListed && (v.fillers[value.Name] || p.holdsFiller(id, v.fillers))
-		if largest := max(-e.least, e.greatest); largest > largestFloat16 && !isListed && !v.fillers[value.Name] {
+		if e.largest() > largestFloat16 && !isListed && !v.fillers[value.Name] {
 			node := m.Graph.Producer(id)
 			if node == nil {
 				node = m.Node(value.Readers[0])
 			}
-			v.report.Overflows = append(v.report.Overflows, Overflow{s.Name, value.Name, node.Name, largest})
+			v.report.Overflows = append(v.report.Overflows, Overflow{s.Name, value.Name, node.Name, e.largest()})
 		}
 	}
 	return nil
@@ -90,7 +92,11 @@ func (p *probe) holdsFiller(id ir.ValueID, fillers map[string]bool) bool {
 	if n == nil || n.IsOp("Constant") || n.IsOp("ConstantOfShape") {
 		return e.greatest < largestFloat16 || e.greatest >= standsForInfinity
 	}
-	return !n.Is(op.Multiplies) && slices.ContainsFunc(n.Reads, func(read ir.ValueID) bool { return fillers[p.Value(read).Name] })
+	return !n.Is(op.Multiplies) && slices.ContainsFunc(n.Reads, func(read ir.ValueID) bool {
+		// A mask's zeros and ones keep the size of a factor. Data does not, and then the factor was no filler.
+		isScale := n.IsOp("Mul") && p.Graph.Stored(read) != nil && len(p.Info(read).Dims) == 0 && p.extents[read].largest() != e.largest()
+		return fillers[p.Value(read).Name] && !isScale
+	})
 }
 
 // instrumented adds the nodes that find each extent, and lists the tensors in probed, in the order of their making.

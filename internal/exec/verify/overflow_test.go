@@ -69,6 +69,14 @@ func TestAMasksFillerIsNoOverflow(t *testing.T) {
 	}
 }
 
+func TestAHugeNegativeFactorIsAFillerOnlyForAMask(t *testing.T) {
+	b := onnxtest.New(17)
+	b.Output(b.Op("Sin", b.Op("Mul", b.Input("x", dtype.Float32, 2), b.Float(-1e5), onnxtest.Results{"product"})))
+	c := pt.Split(t, b, partition.Options{Segments: 1})
+	assert.Empty(t, overflowsOf(t, c, chain.Values{"x": orttest.Tensor(dtype.Float32, []int64{2}, 0, 1)}))
+	assert.Contains(t, overflowsOf(t, c, chain.Values{"x": orttest.Tensor(dtype.Float32, []int64{2}, 0, 3)}), "product")
+}
+
 func TestAnOverflowInOneTileIsFound(t *testing.T) {
 	b := onnxtest.New(17)
 	x := b.Input("x", dtype.Float32, 256, 64)
