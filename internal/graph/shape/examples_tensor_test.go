@@ -230,6 +230,7 @@ var sequenceExamples = []example{
 	{"s = SequenceConstruct {1} {2} {3}; t = SequenceErase s 0; u = SequenceErase t; SequenceAt u 0", "i64[1]{2}"},
 	{"s = SplitToSequence f32[2,7] 3 axis=1; SequenceAt s 2", "f32[2,1]"},
 	{"s = SplitToSequence f32[2,7] {2,5} axis=1; SequenceAt s 1", "f32[2,5]"},
+	{"s = SplitToSequence f32[2,7] 1 axis=1 keepdims=0; SequenceAt s 2", "f32[2]"},
 	{"s = SplitToSequence {4,5} keepdims=0; SequenceAt s 1", "i64[]{5}"},
 	{"s = SplitToSequence f32[2,7] keepdims=0; ConcatFromSequence s axis=-1 new_axis=1", "f32[7,2]"},
 	{"SplitToSequence f32[1000000000]", "f32?unreadable"},

@@ -123,7 +123,8 @@ func splitToSequence(c *call) {
 	var start int64
 	for _, size := range sequenceParts(c, x[axis]) {
 		lengths := dims.With(x, axis, size)
-		if !c.has(1) && c.attrInt("keepdims", 1) == 0 {
+		// The standard ignores keepdims beside a length. PyTorch's unbind gives both, and ONNX Runtime drops the axis.
+		if size == 1 && (!c.has(1) || c.rank(1) == 0) && c.attrInt("keepdims", 1) == 0 {
 			lengths = dims.Without(x, axis)
 		}
 		item := c.sized(Info{DType: c.typeOf(0), Dims: lengths, Bounded: c.bounded, shaped: true})
