@@ -20,34 +20,15 @@ func respelling(name, description, noun string, rule respell.Rule) onnxio.Pass {
 	}
 }
 
-func rmsNorm() onnxio.Pass {
-	return respelling("rms-norm", "Write an RMSNorm without the squares that overflow float16", "RMSNorm", respell.RMSNorm)
-}
-
-func constantIndices() onnxio.Pass {
-	return respelling("constant-indices", "Write a Gather or Scatter at constant indices as Reshape, Slice and Concat",
+var (
+	constantIndices = respelling("constant-indices", "Write a Gather or Scatter at constant indices as Reshape, Slice and Concat",
 		"constant lookup", respell.ConstantIndices)
-}
+	nanGuard   = respelling("nan-guard", "Do without the IsNaN after a Softmax", "NaN guard", respell.NaNGuard)
+	idleTaps   = respelling("idle-taps", "Drop the taps of a Conv that meet only padding", "overhanging Conv", respell.IdleTaps)
+	unsequence = respelling("unsequence", "Take tensors out of sequences, as of chunk and unbind", "sequence reader", respell.Sequence)
+	unfuse     = respelling("unfuse", "Spell out ONNX Runtime's common fused operators", "fused operator", respell.Fused)
 
-func nanGuard() onnxio.Pass {
-	return respelling("nan-guard", "Do without the IsNaN after a Softmax", "NaN guard", respell.NaNGuard)
-}
-
-func idleTaps() onnxio.Pass {
-	return respelling("idle-taps", "Drop the taps of a Conv that meet only padding", "overhanging Conv", respell.IdleTaps)
-}
-
-func unsequence() onnxio.Pass {
-	return respelling("unsequence", "Take tensors out of sequences, as of chunk and unbind", "sequence reader", respell.Sequence)
-}
-
-func unfuse() onnxio.Pass {
-	return respelling("unfuse", "Spell out ONNX Runtime's common fused operators", "fused operator", respell.Fused)
-}
-
-// cacheJoin does not end by simplifying, which would undo it.
-func cacheJoin() onnxio.Pass {
-	return onnxio.Pass{
+	cacheJoin = onnxio.Pass{
 		Name:        "cache-join",
 		Description: "Set apart the Concat that returns a decoder's cache, so that the host can run it",
 		Run: builtin(func(e *rewrite.Editor) error {
@@ -55,4 +36,21 @@ func cacheJoin() onnxio.Pass {
 			return nil
 		}),
 	}
+)
+
+// rmsNorm first lowers an opset in which older ONNX Runtimes lack LpNormalization, if there is a norm to rewrite.
+func rmsNorm() onnxio.Pass {
+	const lastLpOpset = 21
+	pass := respelling("rms-norm", "Write an RMSNorm without the squares that overflow float16", "RMSNorm", respell.RMSNorm)
+	run := pass.Run
+	pass.Run = builtin(func(e *rewrite.Editor) error {
+		if e.Model().Opset() > lastLpOpset && respell.Run(rewrite.Reader(e.Model()), respell.RMSNorm) > 0 {
+			rewrite.LowerOpset(e, lastLpOpset)
+		}
+		if err := e.Commit(); err != nil {
+			return err
+		}
+		return run((*onnxio.Editor)(e))
+	})
+	return pass
 }

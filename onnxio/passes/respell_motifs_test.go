@@ -99,7 +99,7 @@ func (g *graph) fromOpset11() {
 // evenIndices rise by one step along an axis, and may count from its end.
 func (g *graph) evenIndices(length int64) []int64 {
 	step := g.between(1, min(length, 3))
-	indices := make([]int64, g.between(1, length/step))
+	indices := make([]int64, g.between(1, dims.CeilDiv(length, step)))
 	start := g.between(0, length-1-int64(len(indices)-1)*step) - choose(g, 0, 0, length)
 	for i := range indices {
 		indices[i] = start + int64(i)*step
@@ -164,7 +164,10 @@ func (g *graph) guardedSoftmax() value {
 	closed := choose(g, float32(math.Inf(-1)), float32(math.Inf(-1)), -math.MaxFloat32)
 	scores, isOpen := g.scores(), g.typedInput(dtype.Bool, 6, 2)
 	mask := value{g.Op("Where", isOpen.name, g.Float(0), g.Float(closed)), isOpen.dims}
-	switch g.dice.IntN(5) {
+	switch g.dice.IntN(6) {
+	case 3:
+		bias := g.Op("Where", isOpen.name, g.Float(0), g.Float(float32(math.Inf(-1))))
+		return g.guarded(value{g.Op("Gemm", g.input(6, 3).name, g.Weight(3, 2), bias), isOpen.dims}, 0)
 	case 0:
 		return g.guarded(value{g.Op("Where", isOpen.name, g.Float(closed), scores.name), scores.dims}, 0)
 	case 1:
@@ -194,7 +197,8 @@ func (g *graph) sequence() value {
 	var sequence string
 	switch g.dice.IntN(4) {
 	case 0:
-		sequence = g.Op("SplitToSequence", x.name, axis, attr("keepdims", g.between(0, 1)))
+		operands := choose(g, []any{x.name}, []any{x.name, g.Int(1)}) // the second is PyTorch's unbind
+		sequence = g.Op("SplitToSequence", append(operands, axis, attr("keepdims", g.between(0, 1)))...)
 	case 1:
 		sequence = g.Op("SplitToSequence", x.name, choose(g, g.Int(2), g.Ints(1, 4)), axis)
 		return value{name: g.Op("Neg", g.Op("SequenceAt", sequence, g.Int(g.between(-2, 1))))}

@@ -7,9 +7,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
 )
 
 func TestRespellingsFindEverySpellingOfTheirMotif(t *testing.T) {
@@ -87,6 +90,19 @@ func TestRespellingsDeclineLookalikes(t *testing.T) {
 		"taps that meet one pixel": {"idle-taps", func(g *graph) value {
 			return g.apply("Conv", g.input(1, 1, 4), g.Weight(1, 1, 3), attr("pads", []int64{3, 3}), attr("dilations", []int64{3}))
 		}},
+		"taps of four bits": {"idle-taps", func(g *graph) value {
+			integers := &onnxpb.Tensor{DataType: new(int32(dtype.Int4)), Dims: []int64{2, 1, 3}, RawData: []byte("abc")}
+			filters := g.Op("DequantizeLinear", g.Initializer(integers), g.Float(0.1))
+			return g.apply("Conv", g.input(1, 1, 2), filters, attr("pads", []int64{2, 2}), attr("dilations", []int64{2}))
+		}},
+		"causal attention to other tokens": {"unfuse", func(g *graph) value {
+			keys := g.input(1, 4, 8).name
+			return g.fused("MultiHeadAttention", nil, g.input(1, 2, 8).name, keys, keys, attr("num_heads", 2), attr("unidirectional", 1))
+		}},
+		"a past without a present": {"unfuse", func(g *graph) value {
+			x, past := g.input(1, 2, 8).name, g.input(1, 2, 3, 4).name
+			return g.fused("MultiHeadAttention", nil, x, x, x, "", "", "", past, past, attr("num_heads", 2))
+		}},
 		"a position that is fed": {"unsequence", func(g *graph) value {
 			return value{name: g.Op("SequenceAt", g.Op("SplitToSequence", g.input(2, 2).name), g.typedInput(dtype.Int64).name)}
 		}},
@@ -123,9 +139,12 @@ func TestRespellingsLeaveTheseOperators(t *testing.T) {
 				layer := func() value { return g.guarded(g.combine("Add", g.scores(), mask), 0) }
 				return g.combine("Add", layer(), layer())
 			}},
-		"a mask that is computed": {"nan-guard", "MatMul Cast Where ReduceMax Add Softmax Mul", func(g *graph) value {
+		"a mask that is computed": {"nan-guard", "Where MatMul Cast ReduceMax Greater Where Cast Add Softmax Mul", func(g *graph) value {
 			mask := g.Op("Where", g.typedInput(dtype.Bool, 1, 6, 2).name, g.Float(0), g.Float(minusInfinity))
 			return g.guarded(g.apply("Add", g.scores(), mask), 0)
+		}},
+		"a mask that an Einsum only moves": {"nan-guard", "Einsum ReduceMax Greater Where Cast Softmax Mul", func(g *graph) value {
+			return g.guarded(g.apply("Einsum", g.input(2, 2), attr("equation", "ij->ji")), 0)
 		}},
 		"a cache": {"cache-join", "Tanh Concat Concat Mul", (*graph).growingCache},
 		"a chunk": {"unsequence", "Slice", func(g *graph) value {
@@ -141,4 +160,61 @@ func TestAConvDilatedBeyondItsMapKeepsItsCentreTap(t *testing.T) {
 		return g.apply("Conv", g.input(1, 1, 4), g.floats([]int64{1, 1, 3}, 2, 3, 5).name, attr("pads", []int64{4, 4}), attr("dilations", []int64{4}))
 	})
 	assert.Equal(t, []float64{3}, floatsOf(t, m, operandsOf(m, "Conv", 1)[0]))
+}
+
+func TestAnRMSNormOfANewOpsetTakesAFormThatLoads(t *testing.T) {
+	spelled := func(g *graph) value {
+		x := g.input(2, 4)
+		return g.normalised(x, x, 0.1)
+	}
+	for name, c := range map[string]struct {
+		opset, wantOpset int64
+		want             string
+		build            motif
+	}{
+		"spelled out": {22, 21, "Pad LpNormalization Slice Mul", spelled},
+		"fused": {23, 21, "Pad LpNormalization Slice Mul Mul", func(g *graph) value {
+			return g.apply("RMSNormalization", g.input(2, 4), g.Weight(4), attr("epsilon", 0.1))
+		}},
+		"beside a newer operator": {23, 23, "RMSNormalization Reshape Attention", func(g *graph) value {
+			x := g.reshape(spelled(g), 1, 1, 2, 4)
+			return g.apply("Attention", x, x.name, x.name)
+		}},
+		"none": {22, 22, "Neg", func(g *graph) value { return g.apply("Neg", g.input(2)) }},
+	} {
+		t.Run(name, func(t *testing.T) {
+			g := newGraph(1, c.opset)
+			g.Output(c.build(g).name)
+			before := openModel(t, g.Save(t))
+			after, err := before.Apply(byName("unfuse"), byName("rms-norm"))
+			require.NoError(t, err)
+			assert.Equal(t, c.want, operatorsOf(after))
+			assert.Equal(t, c.wantOpset, model.Of(after).Opset())
+			requireSameValues(t, orttest.Open(t), before, after)
+		})
+	}
+}
+
+func TestAComputedMaskKeepsItsOwnNumbers(t *testing.T) {
+	m := rewritten(t, byName("nan-guard"), func(g *graph) value {
+		mask := g.Op("Where", g.typedInput(dtype.Bool, 1, 6, 2).name, g.Float(0), g.Float(float32(math.Inf(-1))))
+		return g.guarded(g.apply("Add", g.scores(), mask), 0)
+	})
+	fillings := operandsOf(m, "Where", 2)
+	assert.Equal(t, []float64{math.Inf(-1)}, floatsOf(t, m, fillings[0]))
+	assert.Equal(t, []float64{0}, floatsOf(t, m, fillings[1]))
+}
+
+func TestSimplifyingKeepsACacheJoinApart(t *testing.T) {
+	m, err := rewritten(t, byName("cache-join"), (*graph).growingCache).Apply(passes.Simplify())
+	require.NoError(t, err)
+	assert.Equal(t, "Tanh Concat Concat Mul", operatorsOf(m))
+}
+
+func TestAFusedGemmStaysWhereAGemmNeedsABias(t *testing.T) {
+	g := newGraph(1, 9)
+	g.Output(g.fused("FusedGemm", nil, g.input(2, 2).name, g.Weight(2, 2), attr("activation", "Relu")).name)
+	m, err := openModel(t, g.Save(t)).Apply(byName("unfuse"))
+	require.NoError(t, err)
+	assert.Equal(t, "FusedGemm", operatorsOf(m))
 }

@@ -3,6 +3,7 @@ package respell
 import (
 	"math"
 	"slices"
+	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
@@ -19,11 +20,9 @@ type fusion struct {
 }
 
 var fusions = op.Rules[fusion]{}.Add(op.Microsoft, map[string]fusion{
-	"Gelu BiasGelu FastGelu": {gelu, []int{0}},
-	"QuickGelu":              {quickGelu, []int{0}},
-	"FusedConv":              {fusedConv, []int{0, 1}},
-	"FusedGemm":              {fusedGemm, []int{0, 1}},
-	"FusedMatMul":            {fusedMatMul, []int{0, 1}},
+	"Gelu BiasGelu FastGelu QuickGelu": {gelu, []int{0}},
+	"FusedConv FusedGemm":              {fusedLayer, []int{0, 1}},
+	"FusedMatMul":                      {fusedMatMul, []int{0, 1}},
 
 	"SkipLayerNormalization SkipSimplifiedLayerNormalization": {skipNorm, []int{0, 1, 2}},
 
@@ -31,7 +30,7 @@ var fusions = op.Rules[fusion]{}.Add(op.Microsoft, map[string]fusion{
 	"Attention":               {projectingAttention, []int{0, 1}},
 	"MultiHeadAttention":      {multiHeadAttention, []int{0, 1, 2}},
 }).Add(op.Standard, map[string]fusion{
-	"LayerNormalization SimplifiedLayerNormalization": {plainNorm, []int{0, 1}},
+	"LayerNormalization SimplifiedLayerNormalization RMSNormalization": {plainNorm, []int{0, 1}},
 })
 
 // Fused spells out the common operators that ONNX Runtime's optimisers add to the standard.
@@ -72,63 +71,48 @@ func (w Writer) plus(x emit.Tensor, v ir.ValueID) emit.Tensor {
 func gelu(w Writer, n *ir.Node) []emit.Tensor {
 	x, t := w.plus(w.Tensor(n.Input(0)), n.Input(1)), w.typeOf(n.Output(0))
 	var curve emit.Tensor
-	if n.Op == "FastGelu" {
+	switch n.Op {
+	case "QuickGelu":
+		return []emit.Tensor{w.each("Mul", x, w.each("Sigmoid", w.times(x, t, floatAttribute(n, "alpha", 1.702))))}
+	case "FastGelu":
 		cube := w.each("Mul", x, w.each("Mul", x, x))
 		curve = w.each("Tanh", w.times(w.each("Add", x, w.times(cube, t, 0.044715)), t, math.Sqrt(2/math.Pi)))
-	} else {
+	default:
 		curve = w.each("Erf", w.each("Div", x, w.scalar(t, math.Sqrt2)))
 	}
 	return []emit.Tensor{w.times(w.each("Mul", x, w.each("Add", curve, w.scalar(t, 1))), t, 0.5)}
 }
 
-func quickGelu(w Writer, n *ir.Node) []emit.Tensor {
-	x := w.Tensor(n.Input(0))
-	return []emit.Tensor{w.each("Mul", x, w.each("Sigmoid", w.times(x, w.typeOf(n.Output(0)), floatAttribute(n, "alpha", 1.702))))}
-}
-
-func fusedConv(w Writer, n *ir.Node) []emit.Tensor {
-	result := w.layer("Conv", n, "activation", "activation_params")
-	return w.activate(n, w.plus(result, n.Input(3)), n.Attribute("activation_params").GetFloats())
-}
-
-func fusedGemm(w Writer, n *ir.Node) []emit.Tensor {
-	var parameters []float32
-	for _, name := range []string{"activation_alpha", "activation_beta"} {
-		if n.Attribute(name) == nil {
-			break
-		}
-		parameters = append(parameters, n.Attribute(name).GetF())
-	}
-	return w.activate(n, w.layer("Gemm", n, "activation", "activation_alpha", "activation_beta", "activation_gamma"), parameters)
-}
-
-// layer adds the Conv or Gemm with which n begins, and leaves out the named attributes.
-func (w Writer) layer(operator string, n *ir.Node, without ...string) emit.Tensor {
-	operands := w.Operands(n, w.Tensor(n.Input(0)))
-	return w.Op(operator, operands[:min(len(operands), 3)], w.Dims(n.Output(0)), emit.Without(n, without...)...)
-}
-
 // activationParameters names the attributes of the activations that can end a fused layer.
 var activationParameters = map[string][]string{
-	"Relu": nil, "Sigmoid": nil, "Tanh": nil, "LeakyRelu": {"alpha"}, "HardSigmoid": {"alpha", "beta"}, "Clip": {"min", "max"},
+	"": nil, "Relu": nil, "Sigmoid": nil, "Tanh": nil, "LeakyRelu": {"alpha"}, "HardSigmoid": {"alpha", "beta"}, "Clip": {"min", "max"},
 }
 
-func (w Writer) activate(n *ir.Node, x emit.Tensor, parameters []float32) []emit.Tensor {
-	activation := n.Text("activation", "")
+// fusedLayer is a Conv or Gemm, perhaps a sum with a fourth operand, and perhaps an activation.
+func fusedLayer(w Writer, n *ir.Node) []emit.Tensor {
+	activation, parameters := n.Text("activation", ""), n.Attribute("activation_params").GetFloats()
+	if n.Op == "FusedGemm" {
+		parameters = []float32{n.Attribute("activation_alpha").GetF(), n.Attribute("activation_beta").GetF()}
+	}
+	names, known := activationParameters[activation]
+	needsBias := n.Op == "FusedGemm" && w.Model.Opset() < 11
+	if !known || len(parameters) < len(names) || needsBias && n.Input(2) == ir.None {
+		return nil
+	}
+	operands := w.Operands(n, w.Tensor(n.Input(0)))
+	own := emit.Without(n, "activation", "activation_params", "activation_alpha", "activation_beta", "activation_gamma")
+	x := w.Op(strings.TrimPrefix(n.Op, "Fused"), operands[:min(len(operands), 3)], w.Dims(n.Output(0)), own...)
+	x = w.plus(x, n.Input(3))
 	if activation == "" {
 		return []emit.Tensor{x}
 	}
-	names, known := activationParameters[activation]
-	if !known || len(parameters) != len(names) {
-		return nil
-	}
-	operands := w.Names(x)
+	operands = w.Names(x)
 	var attributes []*onnxpb.Attribute
-	for i, parameter := range parameters {
+	for i, name := range names {
 		if activation == "Clip" && w.Model.Opset() >= 11 {
-			operands = append(operands, w.Name(w.scalar(w.typeOf(n.Output(0)), float64(parameter))))
+			operands = append(operands, w.Name(w.scalar(w.typeOf(n.Output(0)), float64(parameters[i]))))
 		} else {
-			attributes = append(attributes, rewrite.Attr(names[i], parameter))
+			attributes = append(attributes, rewrite.Attr(name, parameters[i]))
 		}
 	}
 	return []emit.Tensor{w.Op(activation, operands, x.Dims, attributes...)}

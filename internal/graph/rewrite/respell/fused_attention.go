@@ -35,7 +35,7 @@ func projectingAttention(w Writer, n *ir.Node) []emit.Tensor {
 		both := w.Tensor(v).Reshape(dims.With(shape, 0, 2*shape[0])...)
 		cache[1], cache[2] = w.part(both, 0, 0, shape[0]), w.part(both, 0, shape[0], shape[0])
 	}
-	results := w.attend(n, attention{qkv, cache, n.Input(bias), n.Input(mask), n.Input(scoreBias)})
+	results := w.attend(n, w.heads(n, qkv, cache, n.Input(bias)), n.Input(mask), n.Input(scoreBias))
 	if results == nil || !slices.Equal(results[1].Dims, results[2].Dims) {
 		return results[:min(len(results), 1)]
 	}
@@ -44,35 +44,29 @@ func projectingAttention(w Writer, n *ir.Node) []emit.Tensor {
 
 func multiHeadAttention(w Writer, n *ir.Node) []emit.Tensor {
 	const bias, mask, scoreBias, pastKey, filled = 3, 4, 5, 6, 8
-	if n.Input(filled) != ir.None {
+	// ONNX Runtime ignores a past that has no present, and lays a causal mask over other tokens' keys in its own way.
+	dropsPast := w.isSized(n.Input(pastKey)) && (n.Output(1) == ir.None || n.Output(2) == ir.None)
+	isCross := !slices.Equal(w.Dims(n.Input(0)), w.Dims(n.Input(1)))
+	if n.Input(filled) != ir.None || dropsPast || isCross && n.Int("unidirectional", 0) != 0 {
 		return nil
 	}
-	a := attention{bias: n.Input(bias), mask: n.Input(mask), scoreBias: n.Input(scoreBias)}
-	for i := range a.qkv {
-		a.qkv[i] = w.Tensor(n.Input(i))
-	}
+	var cache [3]emit.Tensor
 	if w.isSized(n.Input(pastKey)) && w.isSized(n.Input(pastKey+1)) {
-		a.cache[1], a.cache[2] = w.Tensor(n.Input(pastKey)), w.Tensor(n.Input(pastKey+1))
+		cache[1], cache[2] = w.Tensor(n.Input(pastKey)), w.Tensor(n.Input(pastKey+1))
 	}
-	return w.attend(n, a)
+	qkv := [3]emit.Tensor{w.Tensor(n.Input(0)), w.Tensor(n.Input(1)), w.Tensor(n.Input(2))}
+	return w.attend(n, w.heads(n, qkv, cache, n.Input(bias)), n.Input(mask), n.Input(scoreBias))
 }
 
-// attention has the operands of either operator.
-type attention struct {
-	qkv, cache            [3]emit.Tensor // as tokens, and the past as heads; the query has none
-	bias, mask, scoreBias ir.ValueID     // each may be omitted; bias is for the three side by side
-}
-
-// attend gives the result, and the keys and values with their past.
-func (w Writer) attend(n *ir.Node, a attention) []emit.Tensor {
-	heads, ok := w.heads(a, n.Int("num_heads", 0))
-	if !ok {
+// attend gives the result, and the keys and values with their past. The mask and scoreBias may be omitted.
+func (w Writer) attend(n *ir.Node, heads []emit.Tensor, mask, scoreBias ir.ValueID) []emit.Tensor {
+	if heads == nil {
 		return nil
 	}
 	q, k, v, t := heads[0], heads[1], heads[2], w.typeOf(n.Output(0))
 	scores := w.Op("MatMul", w.Names(q, w.Transpose(k, 0, 1, 3, 2)), dims.With(q.Dims, 3, k.Dims[2]))
 	scores = w.times(scores, t, cmp.Or(floatAttribute(n, "scale", 0), 1/math.Sqrt(float64(q.Dims[3]))))
-	scores, ok = w.masked(n, w.plus(scores, a.scoreBias), a.mask)
+	scores, ok := w.masked(n, w.plus(scores, scoreBias), mask)
 	if !ok {
 		return nil
 	}
@@ -81,26 +75,28 @@ func (w Writer) attend(n *ir.Node, a attention) []emit.Tensor {
 	return []emit.Tensor{w.Transpose(mixed, 0, 2, 1, 3), k, v}
 }
 
-// heads gives the query, the keys and the values as [batch, heads, sequence, head size].
-func (w Writer) heads(a attention, count int64) (heads [3]emit.Tensor, ok bool) {
-	var start int64
-	for i, x := range a.qkv {
+// heads gives the query, the keys and the values as [batch, heads, sequence, head size], each after its cache if it has
+// one. The bias, which may be omitted, is for the three side by side. The result is nil for operands of another form.
+func (w Writer) heads(n *ir.Node, qkv, cache [3]emit.Tensor, bias ir.ValueID) (heads []emit.Tensor) {
+	count, start := n.Int("num_heads", 0), int64(0)
+	for i, x := range qkv {
 		if len(x.Dims) != 3 || count <= 0 || x.Dims[2]%count != 0 {
-			return heads, false
+			return nil
 		}
-		if a.bias != ir.None {
-			if len(w.Dims(a.bias)) != 1 || w.Dims(a.bias)[0] < start+x.Dims[2] {
-				return heads, false
+		if bias != ir.None {
+			if len(w.Dims(bias)) != 1 || w.Dims(bias)[0] < start+x.Dims[2] {
+				return nil
 			}
-			x = w.each("Add", x, w.part(w.Tensor(a.bias), 0, start, x.Dims[2]))
+			x = w.each("Add", x, w.part(w.Tensor(bias), 0, start, x.Dims[2]))
 			start += x.Dims[2]
 		}
-		heads[i] = w.Ordered(w.Transpose(x.Reshape(x.Dims[0], x.Dims[1], count, x.Dims[2]/count), 0, 2, 1, 3))
-		if len(a.cache[i].Dims) == 4 {
-			heads[i] = w.Concat(2, a.cache[i], heads[i])
+		x = w.Ordered(w.Transpose(x.Reshape(x.Dims[0], x.Dims[1], count, x.Dims[2]/count), 0, 2, 1, 3))
+		if len(cache[i].Dims) == 4 {
+			x = w.Concat(2, cache[i], x)
 		}
+		heads = append(heads, x)
 	}
-	return heads, true
+	return heads
 }
 
 // masked adds the padding mask, which is one length for each sample or a flag for each key, and the causal one.
@@ -110,7 +106,7 @@ func (w Writer) masked(n *ir.Node, scores emit.Tensor, mask ir.ValueID) (emit.Te
 	if mask == ir.None && !isCausal {
 		return scores, true
 	}
-	if keys > mostKeys || queries > keys && isCausal {
+	if keys > rewrite.MaxConstant/4 { // their positions would not fit in a constant
 		return scores, false
 	}
 	t := w.typeOf(n.Output(0))
@@ -133,9 +129,6 @@ func (w Writer) masked(n *ir.Node, scores emit.Tensor, mask ir.ValueID) (emit.Te
 	}
 	return w.each("Add", scores, added), true
 }
-
-// mostKeys is how many positions fit in a constant.
-const mostKeys = rewrite.MaxConstant / 4
 
 // int32s stores a tensor that counts up from first.
 func (w Writer) int32s(shape []int64, first int64) emit.Tensor {

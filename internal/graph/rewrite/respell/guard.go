@@ -26,7 +26,7 @@ func NaNGuard(w Writer, n *ir.Node) bool {
 	if !test.IsOp("IsNaN") || !softmax.IsOp("Softmax") || w.uncast(test.Input(0)) != softmax.Output(0) {
 		return false
 	}
-	logits := softmax.Input(0)
+	logits, t := softmax.Input(0), w.typeOf(softmax.Output(0))
 	axes, err := attr.SoftmaxAxes(softmax, w.Model.Opset(), len(w.Dims(logits)))
 	if err != nil || !w.isFloat(logits) || w.peak(n.Input(1), deepestMask) != 0 || !slices.Equal(w.Dims(logits), w.Dims(n.Output(0))) {
 		return false
@@ -39,44 +39,40 @@ func NaNGuard(w Writer, n *ir.Node) bool {
 	if w.isFinite(mask) { // only its sum with the scores can overflow, as in float16
 		scores, mask = ir.None, logits
 	}
-	safe, isOpen := w.openRows(mask, axes, len(w.Dims(logits)))
-	if scores != ir.None {
-		safe = w.each("Add", w.Tensor(scores), safe)
-	}
-	result := emit.Named(w.Repeat(softmax, w.Names(safe)), safe.Dims)
-	w.Define(n.Output(0), w.cast(w.each("Mul", result, isOpen), w.typeOf(logits), w.typeOf(weights)))
+	isOpen := w.openRows(mask, axes, len(w.Dims(logits)))
+	safe, factor := w.each("Where", isOpen, w.Tensor(mask), w.scalar(t, 0)), w.cast(isOpen, dtype.Bool, t)
+	safe = w.plus(safe, scores)
+	result := w.each("Mul", emit.Named(w.Repeat(softmax, w.Names(safe)), safe.Dims), factor)
+	w.Define(n.Output(0), w.cast(result, t, w.typeOf(weights)))
 	return true
 }
 
-// openRows gives a mask that acts alike but has no row of minus infinity, and for each row 0 if it was such a row, or 1.
-func (w Writer) openRows(mask ir.ValueID, axes []int, rank int) (safe, isOpen emit.Tensor) {
+// openRows tells for each row of a mask whether it has anything but minus infinity.
+func (w Writer) openRows(mask ir.ValueID, axes []int, rank int) emit.Tensor {
 	t, n := w.typeOf(mask), w.maker(mask)
-	padded := func(v ir.ValueID) emit.Tensor { return w.Tensor(v).Reshape(dims.Padded(w.Dims(v), rank)...) }
-	// Chips have no true infinity to compare with, so the condition of a Where is the better witness.
-	for closed := 1; closed <= 2 && n.IsOp("Where"); closed++ {
-		number, _ := w.number(n.Input(closed))
-		if !math.IsInf(number, -1) || !w.isSmall(n.Input(3-closed)) {
-			continue
-		}
-		operands := []emit.Tensor{padded(n.Input(0)), w.Tensor(n.Input(1)), w.Tensor(n.Input(2))}
-		operands[closed] = w.scalar(t, lowest(t)/2) // leaves room for the scores
-		isOpen = w.cast(operands[0], dtype.Bool, t)
-		if closed == 1 {
-			isOpen = w.each("Sub", w.scalar(t, 1), isOpen)
-		}
-		return w.each("Where", operands...), w.reduce("ReduceMax", isOpen, axes)
+	anyAbove := func(x emit.Tensor, limit float64) emit.Tensor {
+		return w.each("Greater", w.reduce("ReduceMax", x.Reshape(dims.Padded(x.Dims, rank)...), axes), w.scalar(t, limit))
 	}
-	isOpen = w.each("Greater", w.reduce("ReduceMax", padded(mask), axes), w.scalar(t, math.Inf(-1)))
-	return w.each("Where", isOpen, padded(mask), w.scalar(t, 0)), w.cast(isOpen, dtype.Bool, t)
+	// Chips have no true infinity to compare with, so the condition of a Where is the better witness.
+	closes := func(branch int) bool {
+		number, _ := w.number(n.Input(branch))
+		return n.IsOp("Where") && math.IsInf(number, -1) && w.isSmall(n.Input(3-branch))
+	}
+	switch {
+	case closes(1):
+		return anyAbove(w.each("Sub", w.scalar(t, 1), w.cast(w.Tensor(n.Input(0)), dtype.Bool, t)), 0)
+	case closes(2):
+		return anyAbove(w.cast(w.Tensor(n.Input(0)), dtype.Bool, t), 0)
+	}
+	return anyAbove(w.Tensor(mask), math.Inf(-1))
 }
 
 // scoresAndMask takes a sum apart into a finite term and the other. Failing that, all of it counts as the mask.
 func (w Writer) scoresAndMask(logits ir.ValueID) (scores, mask ir.ValueID) {
-	if sum := w.maker(logits); sum.IsOp("Add") {
-		for scores, mask := range eitherWay(sum) {
-			if w.isSmall(scores) {
-				return scores, mask
-			}
+	sum := w.maker(logits)
+	for scores, mask := range eitherWay(sum) {
+		if sum.IsOp("Add") && w.isSmall(scores) {
+			return scores, mask
 		}
 	}
 	return ir.None, logits
@@ -119,13 +115,11 @@ func (w Writer) peak(v ir.ValueID, nodes int) float64 {
 	n := w.maker(v)
 	of := func(position int) float64 { return w.peak(n.Input(position), nodes-1) }
 	peak := math.Inf(1)
-	switch values, isConstant := w.Editor.Floats(v); {
+	switch values, isConstant := w.values(v); {
 	case isConstant:
 		peak = max(slices.Max(values), -slices.Min(values))
-	case w.typeOf(v) == dtype.Bool, n.Is(op.Product), n.IsOp("Tanh"):
+	case w.typeOf(v) == dtype.Bool, n.Is(op.Product) && len(n.Inputs) == 2, n.IsOp("Tanh"): // a third operand may be a mask
 		peak = 1
-	case n.IsOp("ConstantOfShape"):
-		peak = w.filling(n)
 	case n.IsOp("Cast"), n.Is(op.Rearranges):
 		peak = of(0)
 	case n.IsOp("Where"):
@@ -142,16 +136,4 @@ func (w Writer) peak(v ir.ValueID, nodes int) float64 {
 		return math.Inf(1)
 	}
 	return peak
-}
-
-// filling is the size of the number with which a ConstantOfShape fills its result.
-func (w Writer) filling(n *ir.Node) float64 {
-	value := n.Attribute("value").GetT()
-	if value == nil {
-		return 0
-	}
-	if array, ok := w.Editor.Load(value); ok && len(array.Elements) == 1 {
-		return math.Abs(array.Floats()[0])
-	}
-	return math.Inf(1)
 }

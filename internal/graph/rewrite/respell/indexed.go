@@ -3,6 +3,7 @@ package respell
 import (
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/format/strided"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
@@ -18,50 +19,49 @@ func ConstantIndices(w Writer, n *ir.Node) bool {
 	if !n.IsOp("Gather") && !overwrites || !emit.IsPlain(w.Model, n) || len(w.Dims(n.Input(1))) == 0 {
 		return false // every compiler takes a Gather at one scalar, and Hailo's parser expects it in a ViT
 	}
-	indices, ok := w.Editor.Ints(n.Input(1))
-	switch {
-	case !ok:
-		return false
-	case n.IsOp("Gather"):
-		return w.gather(n, indices)
-	case n.IsOp("ScatterElements"):
-		return w.scatterSlices(n, indices)
-	}
-	return w.scatter(n, indices)
-}
-
-func (w Writer) gather(n *ir.Node, indices []int64) bool {
 	x := w.Tensor(n.Input(0))
 	axis := dims.Axis(n.Int("axis", 0), len(x.Dims))
-	ranges := w.ranges(indices, x.Dims, axis)
-	if len(ranges) == 0 {
+	indices, ok := w.Editor.Ints(n.Input(1))
+	if !ok || len(x.Dims) == 0 {
 		return false
+	}
+	var result emit.Tensor
+	switch n.Op {
+	case "Gather":
+		result, ok = w.gather(x, axis, indices)
+	case "ScatterND":
+		result, ok = w.scatterCells(x, w.Tensor(n.Input(2)), indices, dims.Last(w.Dims(n.Input(1))))
+	default: // whole slices, as in torch.export's x[:, i] = y
+		r, isRange := w.repeatedRange(indices, x.Dims, axis, dims.Count(x.Dims[axis+1:]))
+		shape := dims.With(x.Dims, axis, r.Count)
+		if !isRange || !slices.Equal(shape, w.Dims(n.Input(1))) || !slices.Equal(shape, w.Dims(n.Input(2))) {
+			return false
+		}
+		result = w.overwrite(x, w.Tensor(n.Input(2)), r)
+	}
+	if ok {
+		w.Define(n.Output(0), result)
+	}
+	return ok
+}
+
+// gather divides indices into rising ranges. It fails if that takes over mostSlices, or an index is out of bounds.
+func (w Writer) gather(x emit.Tensor, axis int, indices []int64) (emit.Tensor, bool) {
+	var ranges []emit.Range
+	for _, index := range indices {
+		index = fromFront(index, x.Dims[axis])
+		if len(ranges) == 0 || !w.extend(&ranges[len(ranges)-1], index) {
+			ranges = append(ranges, emit.Range{Axis: axis, Start: index, Step: 1, Count: 1})
+		}
+		if index < 0 || index >= x.Dims[axis] || len(ranges) > mostSlices {
+			return x, false
+		}
 	}
 	var parts []emit.Tensor
 	for _, r := range ranges {
 		parts = append(parts, w.Slice(x, r))
 	}
-	w.Define(n.Output(0), w.Concat(axis, parts...))
-	return true
-}
-
-// ranges divides indices into rising ranges. It is nil if that takes over mostSlices, or an index is out of bounds.
-func (w Writer) ranges(indices, shape []int64, axis int) []emit.Range {
-	var ranges []emit.Range
-	for _, index := range indices {
-		index = fromFront(index, shape[axis])
-		if index < 0 || index >= shape[axis] {
-			return nil
-		}
-		if len(ranges) > 0 && w.extend(&ranges[len(ranges)-1], index) {
-			continue
-		}
-		if len(ranges) == mostSlices {
-			return nil
-		}
-		ranges = append(ranges, emit.Range{Axis: axis, Start: index, Step: 1, Count: 1})
-	}
-	return ranges
+	return w.Concat(axis, parts...), true
 }
 
 // extend adds an index to r, if it is the next one.
@@ -83,102 +83,63 @@ func fromFront(index, length int64) int64 {
 	return index
 }
 
-func (w Writer) scatter(n *ir.Node, indices []int64) bool {
-	x, updates := w.Tensor(n.Input(0)), w.Tensor(n.Input(2))
-	depth := int(dims.Last(w.Dims(n.Input(1))))
-	if depth > len(x.Dims) {
-		return false
+// scatterCells takes a ScatterND whose cells, of depth indices each, are all the combinations of one range for each
+// axis, in order.
+func (w Writer) scatterCells(x, updates emit.Tensor, cells []int64, depth int64) (emit.Tensor, bool) {
+	if depth > int64(len(x.Dims)) {
+		return x, false
 	}
-	box, ok := w.box(indices, x.Dims[:depth])
-	shape := slices.Clone(x.Dims)
-	for _, r := range box {
-		shape[r.Axis] = r.Count
-	}
-	if !ok || dims.Count(shape) != dims.Count(updates.Dims) {
-		return false
-	}
-	w.Define(n.Output(0), w.overwriteBox(x, box, updates.Reshape(shape...)))
-	return true
-}
-
-// scatterSlices takes a ScatterElements that writes whole slices, which is torch.export's x[:, i] = y.
-func (w Writer) scatterSlices(n *ir.Node, indices []int64) bool {
-	x, updates := w.Tensor(n.Input(0)), w.Tensor(n.Input(2))
-	axis := dims.Axis(n.Int("axis", 0), len(x.Dims))
-	if axis >= len(x.Dims) || len(updates.Dims) != len(x.Dims) || !slices.Equal(updates.Dims, w.Dims(n.Input(1))) {
-		return false
-	}
-	r, ok := w.repeatedRange(indices, axis, x.Dims[axis], int(dims.Count(updates.Dims[axis+1:])))
-	if !ok || !slices.Equal(updates.Dims, dims.With(x.Dims, axis, r.Count)) {
-		return false
-	}
-	w.Define(n.Output(0), w.overwrite(x, r, updates))
-	return true
-}
-
-// box finds a range for each axis, such that the cells are all their combinations, in order.
-// A cell is as many indices as there are axes.
-func (w Writer) box(cells, shape []int64) ([]emit.Range, bool) {
-	depth := len(shape)
-	box := make([]emit.Range, depth)
-	count := len(cells) / depth
-	stride := 1 // how many cells in a row agree along the axis
-	for axis := depth - 1; axis >= 0; axis-- {
-		indices := make([]int64, count)
-		for cell := range indices {
-			indices[cell] = cells[cell*depth+axis]
-		}
-		r, ok := w.repeatedRange(indices, axis, shape[axis], stride)
+	box, shape := make([]emit.Range, depth), slices.Clone(x.Dims)
+	for axis := range slices.Backward(box) {
+		column := strided.View{Offset: int64(axis), Dims: []int64{int64(len(cells)) / depth}, Strides: []int64{depth}}
+		r, ok := w.repeatedRange(strided.Pick(cells, column), x.Dims, axis, dims.Count(shape[axis+1:depth]))
 		if !ok {
-			return nil, false
+			return x, false
 		}
-		box[axis] = r
-		stride *= int(r.Count)
+		box[axis], shape[axis] = r, r.Count
 	}
-	return box, stride == count
+	if dims.Count(shape[:depth])*depth != int64(len(cells)) || dims.Count(shape) != dims.Count(updates.Dims) {
+		return x, false
+	}
+	return w.overwrite(x, updates.Reshape(shape...), box...), true
 }
 
 // repeatedRange finds the range through which indices go over and over, staying on each element for stride places.
-// All its steps must fit the axis, the last too.
-func (w Writer) repeatedRange(indices []int64, axis int, length int64, stride int) (emit.Range, bool) {
-	r := emit.Range{Axis: axis, Start: fromFront(indices[0], length), Step: 1, Count: 1}
-	for next := stride; next < len(indices); next += stride {
-		if !w.extend(&r, fromFront(indices[next], length)) {
-			break
-		}
-	}
+func (w Writer) repeatedRange(indices, shape []int64, axis int, stride int64) (emit.Range, bool) {
+	r := emit.Range{Axis: axis, Start: fromFront(indices[0], shape[axis]), Step: 1, Count: 1}
 	for i, index := range indices {
-		index = fromFront(index, length)
-		if index < 0 || index >= length || index != r.Start+int64(i/stride)%r.Count*r.Step {
+		place, index := int64(i)/stride, fromFront(index, shape[axis])
+		if place == r.Count {
+			w.extend(&r, index)
+		}
+		if index < 0 || index >= shape[axis] || index != r.Start+place%r.Count*r.Step {
 			return r, false
 		}
 	}
-	return r, r.Count*r.Step <= length
+	return r, true
 }
 
-func (w Writer) overwriteBox(x emit.Tensor, box []emit.Range, part emit.Tensor) emit.Tensor {
-	if len(box) == 0 {
-		return part
+// overwrite is x with part in place of a box, which has a range for some axes.
+func (w Writer) overwrite(x, part emit.Tensor, box ...emit.Range) emit.Tensor {
+	r, length := box[0], x.Dims[box[0].Axis]
+	if len(box) > 1 {
+		part = w.overwrite(w.Slice(x, r), part, box[1:]...)
 	}
-	return w.overwrite(x, box[0], w.overwriteBox(w.Slice(x, box[0]), box[1:], part))
-}
-
-// overwrite is x with part in place of a range.
-func (w Writer) overwrite(x emit.Tensor, r emit.Range, part emit.Tensor) emit.Tensor {
-	length := x.Dims[r.Axis]
-	if r.Step > 1 { // the elements are one column of a table with rows of r.Step
-		span := emit.Range{Axis: r.Axis, Start: min(r.Start, length-r.Count*r.Step), Step: 1, Count: r.Count * r.Step}
-		table := []int64{dims.Count(x.Dims[:r.Axis]), r.Count, r.Step, dims.Count(x.Dims[r.Axis+1:])}
-		column := emit.Range{Axis: 2, Start: r.Start - span.Start, Step: 1, Count: 1}
-		filled := w.overwrite(w.Slice(x, span).Reshape(table...), column, part.Reshape(dims.With(table, 2, 1)...))
-		return w.overwrite(x, span, filled.Reshape(dims.With(x.Dims, r.Axis, span.Count)...))
-	}
-	parts := []emit.Tensor{part}
+	var parts []emit.Tensor
 	if r.Start > 0 {
-		parts = slices.Insert(parts, 0, w.part(x, r.Axis, 0, r.Start))
+		parts = append(parts, w.part(x, r.Axis, 0, r.Start))
 	}
-	if end := r.Start + r.Count; end < length {
-		parts = append(parts, w.part(x, r.Axis, end, length-end))
+	last := r.Start + (r.Count-1)*r.Step
+	if r.Step > 1 { // all elements but the last are the first column of a table with rows of r.Step
+		rows := []int64{dims.Count(x.Dims[:r.Axis]), r.Count - 1, r.Step, dims.Count(x.Dims[r.Axis+1:])}
+		span := w.part(x, r.Axis, r.Start, last-r.Start)
+		column := w.part(part, r.Axis, 0, r.Count-1).Reshape(dims.With(rows, 2, 1)...)
+		parts = append(parts, w.Concat(2, column, w.part(span.Reshape(rows...), 2, 1, r.Step-1)).Reshape(span.Dims...))
+		part = w.part(part, r.Axis, r.Count-1, 1)
+	}
+	parts = append(parts, part)
+	if last+1 < length {
+		parts = append(parts, w.part(x, r.Axis, last+1, length-last-1))
 	}
 	return w.Concat(r.Axis, parts...)
 }

@@ -3,11 +3,11 @@
 package respell
 
 import (
+	"cmp"
 	"iter"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
-	"github.com/onnxcut/onnxcut/internal/graph/attr"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -67,14 +67,25 @@ func (w Writer) uncast(v ir.ValueID) ir.ValueID {
 	return v
 }
 
-func (w Writer) operands(n *ir.Node) attr.Operands { return attr.With(n, w.Editor.Ints) }
+// values gives the numbers of a constant. Of a ConstantOfShape, it gives just one.
+func (w Writer) values(v ir.ValueID) ([]float64, bool) {
+	n := w.maker(v)
+	if !n.IsOp("ConstantOfShape") {
+		return w.Editor.Floats(v)
+	}
+	filling, ok := w.Editor.Load(cmp.Or(n.Attribute("value").GetT(), rewrite.FloatTensor(dtype.Float32, nil, []float64{0})))
+	if !ok || len(filling.Elements) != 1 {
+		return nil, false
+	}
+	return filling.Floats(), true
+}
 
 // number reads a constant that has one element.
 func (w Writer) number(v ir.ValueID) (float64, bool) {
 	if !w.isSized(v) || dims.Count(w.Dims(v)) != 1 {
 		return 0, false
 	}
-	values, ok := w.Editor.Floats(w.uncast(v))
+	values, ok := w.values(w.uncast(v))
 	if !ok {
 		return 0, false
 	}

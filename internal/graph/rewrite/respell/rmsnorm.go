@@ -16,6 +16,9 @@ import (
 // longestFormula is how many nodes are followed back from a norm's result in search of its sum of squares.
 const longestFormula = 12
 
+// rmsNormOpset brought RMSNormalization into the standard.
+const rmsNormOpset = 23
+
 // magnitude says that a tensor holds scale * (sum of x² + epsilon)^power, summed over the axes from first to last.
 type magnitude struct {
 	x                     ir.ValueID
@@ -29,8 +32,8 @@ func (m magnitude) raised(power float64) magnitude {
 	return m
 }
 
-// RMSNorm writes x / sqrt(mean(x²) + epsilon) as an LpNormalization, in which no tensor holds a square.
-// That operator has no epsilon, so each row gets one more element, whose square is the epsilon.
+// RMSNorm writes x / sqrt(mean(x²) + epsilon) as one operator, so that no tensor holds a square.
+// LpNormalization has no epsilon, so each row gets one more element, whose square is the epsilon.
 func RMSNorm(w Writer, n *ir.Node) bool {
 	if !n.IsOp("Mul") && !n.IsOp("Div") || !emit.IsPlain(w.Model, n) || !w.isFloat(n.Output(0)) {
 		return false
@@ -43,8 +46,7 @@ func RMSNorm(w Writer, n *ir.Node) bool {
 		if !ok || !w.normalises(m, p) {
 			continue
 		}
-		t := w.typeOf(p.x)
-		result := w.times(w.unitRows(w.Tensor(p.x), t, m), t, m.scale)
+		result := w.scaledRows(w.Tensor(p.x), w.typeOf(p.x), m)
 		if p.gain != ir.None {
 			result = w.each("Mul", result, w.Tensor(p.gain))
 		}
@@ -85,8 +87,8 @@ func (w Writer) normalises(m magnitude, p product) bool {
 		rows[axis] = 1
 	}
 	centring := w.maker(m.x) // a LayerNorm stays, since compilers recognise it as a whole
-	isCentred := centring.IsOp("Sub") && w.maker(w.uncast(centring.Input(1))).IsOp("ReduceMean")
-	return !isCentred && slices.Equal(dims.Padded(w.Dims(p.factor), len(rows)), rows)
+	subtractsMean := centring.IsOp("Sub") && w.maker(w.uncast(centring.Input(1))).IsOp("ReduceMean")
+	return !subtractsMean && slices.Equal(dims.Padded(w.Dims(p.factor), len(rows)), rows)
 }
 
 // readMagnitude follows v back, through at most so many nodes, to a sum of squares.
@@ -142,12 +144,9 @@ func (w Writer) readSquares(n *ir.Node) (magnitude, bool) {
 	default:
 		return m, false
 	}
-	if m.x == ir.None {
-		return m, false
-	}
 	shape := w.Dims(n.Input(0))
-	axes, err := attr.ReducedAxes(w.operands(n), len(shape))
-	if err != nil || len(axes) == 0 {
+	axes, err := attr.ReducedAxes(attr.With(n, w.Editor.Ints), len(shape))
+	if m.x == ir.None || err != nil || len(axes) == 0 {
 		return m, false
 	}
 	slices.Sort(axes)
@@ -168,24 +167,23 @@ func (w Writer) squared(v ir.ValueID) ir.ValueID {
 	return ir.None
 }
 
-// unitRows is x / sqrt(sum of x² + epsilon).
-func (w Writer) unitRows(x emit.Tensor, t dtype.Type, m magnitude) emit.Tensor {
+// scaledRows is x * m.scale / sqrt(sum of x² + epsilon).
+func (w Writer) scaledRows(x emit.Tensor, t dtype.Type, m magnitude) emit.Tensor {
 	axis, length := m.first, dims.Count(x.Dims[m.first:m.last+1])
 	rows := x.Reshape(slices.Concat(x.Dims[:axis], []int64{length}, x.Dims[m.last+1:])...)
-	if m.epsilon > 0 {
-		rows = w.appended(rows, t, axis, math.Sqrt(m.epsilon))
+	if w.Model.Opset() >= rmsNormOpset && axis == len(rows.Dims)-1 {
+		gain := w.Expand(w.scalar(t, m.scale/math.Sqrt(float64(length))), []int64{length})
+		return w.Op("RMSNormalization", w.Names(rows, gain), rows.Dims, rewrite.Attr("epsilon", m.epsilon/float64(length))).Reshape(x.Dims...)
+	}
+	pads := dims.With(make([]int64, 2*len(rows.Dims)), len(rows.Dims)+axis, 1)
+	longer, element := dims.With(rows.Dims, axis, length+1), math.Sqrt(m.epsilon)
+	switch {
+	case element == 0:
+	case w.Model.Opset() < 11:
+		rows = w.Op("Pad", w.Names(rows), longer, rewrite.Attr("pads", pads), rewrite.Attr("value", element))
+	default:
+		rows = w.Op("Pad", []string{w.Name(rows), w.Editor.AddInts(pads...), w.Name(w.scalar(t, element))}, longer)
 	}
 	unit := w.Op("LpNormalization", w.Names(rows), rows.Dims, rewrite.Attr("axis", axis), rewrite.Attr("p", 2))
-	return w.part(unit, axis, 0, length).Reshape(x.Dims...)
-}
-
-// appended is x with one more element along an axis.
-func (w Writer) appended(x emit.Tensor, t dtype.Type, axis int, element float64) emit.Tensor {
-	pads := make([]int64, 2*len(x.Dims))
-	pads[len(x.Dims)+axis] = 1
-	longer := dims.With(x.Dims, axis, x.Dims[axis]+1)
-	if w.Model.Opset() < 11 {
-		return w.Op("Pad", w.Names(x), longer, rewrite.Attr("pads", pads), rewrite.Attr("value", element))
-	}
-	return w.Op("Pad", []string{w.Name(x), w.Editor.AddInts(pads...), w.Name(w.scalar(t, element))}, longer)
+	return w.times(w.part(unit, axis, 0, length).Reshape(x.Dims...), t, m.scale)
 }

@@ -11,20 +11,16 @@ import (
 // longestSequence is how many tensors a sequence may hold, if each is to become a node.
 const longestSequence = 1024
 
-// item is a tensor in a sequence: a range of the value whole, or all of it if the range is empty.
-type item struct {
-	whole ir.ValueID
-	part  emit.Range
-	dims  []int64
-}
+// item writes a tensor of a sequence, when it is wanted. It may keep an axis of length 1 that the sequence drops.
+type item func() emit.Tensor
 
 // Sequence writes what is read from a sequence, such as that of PyTorch's chunk and unbind, with Slice and Concat.
 func Sequence(w Writer, n *ir.Node) bool {
 	if !n.IsOp("SequenceAt") && !n.IsOp("ConcatFromSequence") {
 		return false
 	}
-	items := w.items(n.Input(0))
-	if len(items) == 0 {
+	items, ok := w.items(n.Input(0), longestSequence)
+	if !ok || len(items) == 0 {
 		return false
 	}
 	if n.IsOp("SequenceAt") {
@@ -32,26 +28,19 @@ func Sequence(w Writer, n *ir.Node) bool {
 		if !ok || position == len(items) {
 			return false
 		}
-		w.Define(n.Output(0), w.take(items[position]))
+		w.Define(n.Output(0), items[position]())
 		return true
 	}
-	axis := dims.Axis(n.Int("axis", 0), len(w.Dims(n.Output(0))))
-	parts := make([]emit.Tensor, len(items))
-	for i, it := range items {
-		parts[i] = w.take(it)
-		if n.Int("new_axis", 0) != 0 {
-			parts[i] = parts[i].Reshape(dims.Inserted(it.dims, axis, 1)...)
-		}
+	shape := w.Dims(n.Output(0))
+	axis := dims.Axis(n.Int("axis", 0), len(shape))
+	var parts []emit.Tensor
+	for _, take := range items {
+		part := take()
+		length := dims.Count(part.Dims) / dims.Count(dims.Without(shape, axis))
+		parts = append(parts, part.Reshape(dims.With(shape, axis, length)...))
 	}
 	w.Define(n.Output(0), w.Concat(axis, parts...))
 	return true
-}
-
-func (w Writer) take(it item) emit.Tensor {
-	if it.part.Count == 0 {
-		return w.Tensor(it.whole)
-	}
-	return w.Slice(w.Tensor(it.whole), it.part).Reshape(it.dims...)
 }
 
 // position reads a constant place in a sequence, which may be its end.
@@ -60,71 +49,55 @@ func (w Writer) position(v ir.ValueID, length int) (int, bool) {
 	if !ok || len(values) != 1 {
 		return 0, false
 	}
-	position := fromFront(values[0], int64(length))
-	return int(position), 0 <= position && position <= int64(length)
+	return dims.Axis(values[0], length), dims.HasAxis(values[0], length) || values[0] == int64(length)
 }
 
-// items lists what a sequence holds. It is nil if that is not known.
-func (w Writer) items(sequence ir.ValueID) []item {
-	var insertions []*ir.Node
+// items lists what a sequence holds, if at most so many nodes make it.
+func (w Writer) items(sequence ir.ValueID, nodes int) (items []item, ok bool) {
 	n := w.Model.Graph.Producer(sequence)
-	for n != nil && n.IsOp("SequenceInsert") && len(insertions) < longestSequence {
-		insertions = append(insertions, n)
-		n = w.Model.Graph.Producer(n.Input(0))
+	switch {
+	case n == nil || nodes == 0:
+		return nil, false
+	case n.IsOp("SplitToSequence"):
+		return w.splitItems(n)
+	case n.IsOp("SequenceConstruct"):
+		return w.inserted(nil, 0, n.Inputs...)
+	case !n.IsOp("SequenceInsert"):
+		return nil, n.IsOp("SequenceEmpty")
 	}
-	items, ok := w.firstItems(n)
-	for _, insertion := range slices.Backward(insertions) {
-		position, placed := len(items), true
-		if insertion.Input(2) != ir.None {
-			position, placed = w.position(insertion.Input(2), len(items))
-		}
-		if !placed || !w.isSized(insertion.Input(1)) {
-			return nil
-		}
-		items = slices.Insert(items, position, item{whole: insertion.Input(1), dims: w.Dims(insertion.Input(1))})
+	items, ok = w.items(n.Input(0), nodes-1)
+	position := len(items)
+	if ok && n.Input(2) != ir.None {
+		position, ok = w.position(n.Input(2), len(items))
 	}
 	if !ok {
-		return nil
+		return nil, false
 	}
-	return items
+	return w.inserted(items, position, n.Input(1))
 }
 
-// firstItems reads a node that starts a sequence.
-func (w Writer) firstItems(n *ir.Node) (items []item, ok bool) {
-	switch {
-	case n == nil || slices.ContainsFunc(n.Reads, func(v ir.ValueID) bool { return !w.isSized(v) }):
-		return nil, false
-	case n.IsOp("SplitToSequence") && n.Input(0) != ir.None:
-		return w.splitItems(n)
-	case n.IsOp("SequenceConstruct") && !slices.Contains(n.Inputs, ir.None):
-		for _, v := range n.Inputs {
-			items = append(items, item{whole: v, dims: w.Dims(v)})
-		}
-		return items, true
+func (w Writer) inserted(items []item, position int, values ...ir.ValueID) ([]item, bool) {
+	for i, v := range values {
+		items = slices.Insert(items, position+i, func() emit.Tensor { return w.Tensor(v) })
 	}
-	return nil, n.IsOp("SequenceEmpty")
+	return items, !slices.ContainsFunc(values, func(v ir.ValueID) bool { return !w.isSized(v) })
 }
 
 func (w Writer) splitItems(n *ir.Node) (items []item, ok bool) {
-	shape, lengths := w.Dims(n.Input(0)), []int64{1}
+	lengths := []int64{1}
 	if n.Input(1) != ir.None {
 		lengths, _ = w.Editor.Ints(n.Input(1))
 	}
-	if len(lengths) == 0 || slices.Min(lengths) <= 0 || !dims.HasAxis(n.Int("axis", 0), len(shape)) {
+	if len(lengths) == 0 || slices.Min(lengths) <= 0 || !w.isSized(n.Input(0)) || !dims.HasAxis(n.Int("axis", 0), len(w.Dims(n.Input(0)))) {
 		return nil, false
 	}
-	axis := dims.Axis(n.Int("axis", 0), len(shape))
-	for start := int64(0); start < shape[axis]; {
-		if len(items) == longestSequence {
-			return nil, false
-		}
-		count := min(lengths[len(items)%len(lengths)], shape[axis]-start) // one length serves for all parts
-		it := item{n.Input(0), emit.Range{Axis: axis, Start: start, Step: 1, Count: count}, dims.With(shape, axis, count)}
-		if n.Input(1) == ir.None && n.Int("keepdims", 1) == 0 {
-			it.dims = dims.Without(shape, axis)
-		}
-		items = append(items, it)
-		start += count
+	x := w.Tensor(n.Input(0))
+	axis := dims.Axis(n.Int("axis", 0), len(x.Dims))
+	for end := int64(0); end < x.Dims[axis] && len(items) <= longestSequence; {
+		start := end
+		count := min(lengths[len(items)%len(lengths)], x.Dims[axis]-start) // one length serves for all parts
+		items = append(items, func() emit.Tensor { return w.part(x, axis, start, count) })
+		end += count
 	}
-	return items, true
+	return items, len(items) <= longestSequence
 }

@@ -17,11 +17,12 @@ func IdleTaps(w Writer, n *ir.Node) bool {
 	}
 	image, result, stored := w.Dims(n.Input(0)), w.Dims(n.Output(0)), n.Input(1)
 	dequantize := w.maker(stored)
-	if dequantize.IsOp("DequantizeLinear") && w.scalesWholeFilters(dequantize) {
+	scalesChannels := dims.Axis(dequantize.Int("axis", 1), len(image)) < 2 && dequantize.Int("block_size", 0) == 0
+	if dequantize.IsOp("DequantizeLinear") && (scalesChannels || emit.IsElementwise(w.Model, dequantize)) {
 		stored = dequantize.Input(0)
 	}
 	filters := w.Tensor(stored)
-	if !filters.IsWeight() || len(image) < 3 || len(filters.Dims) != len(image) {
+	if !filters.IsWeight() || w.typeOf(stored).Bits() < 8 || len(image) < 3 || len(filters.Dims) != len(image) {
 		return false
 	}
 	kernel, err := attr.ReadKernel(n, filters.Dims[2:])
@@ -58,10 +59,4 @@ func IdleTaps(w Writer, n *ir.Node) bool {
 		rewrite.Attr("pads", pads), rewrite.Attr("dilations", dilations), rewrite.Attr("kernel_shape", filters.Dims[2:]))
 	w.Define(n.Output(0), w.Op("Conv", operands, result, attributes...))
 	return true
-}
-
-// scalesWholeFilters reports whether a DequantizeLinear has one scale for all the taps of a filter.
-func (w Writer) scalesWholeFilters(n *ir.Node) bool {
-	alongChannels := dims.Axis(n.Int("axis", 1), len(w.Dims(n.Input(0)))) < 2
-	return emit.IsElementwise(w.Model, n) || alongChannels && n.Int("block_size", 0) == 0
 }
