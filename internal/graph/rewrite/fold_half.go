@@ -6,8 +6,10 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/eval"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
 )
@@ -36,6 +38,9 @@ func (f *folder) fitsHalf(n *ir.Node, node *onnxpb.Node, operands []*constant) b
 	if narrows {
 		return !slices.ContainsFunc(arrays[0].Floats(), func(x float64) bool { return math.Abs(x) > 1 && isLost(x) })
 	}
+	if f.endsInMildScale(n, operands, arrays) {
+		return true
+	}
 	if slices.ContainsFunc(operands, isUnseen) {
 		return addsSmallNumber(n, operands, arrays)
 	}
@@ -55,4 +60,22 @@ func addsSmallNumber(n *ir.Node, operands []*constant, arrays []*shape.Array) bo
 	seen := slices.IndexFunc(operands, func(c *constant) bool { return c != nil && c.raw != nil })
 	isLarge := func(x float64) bool { return math.Abs(x) >= 16 }
 	return (n.IsOp("Add") || n.IsOp("Sub")) && seen >= 0 && !slices.ContainsFunc(arrays[seen].Floats(), isLarge)
+}
+
+// endsInMildScale accepts weight * 0.125. That only rounds the tiniest elements, if no more folding enlarges them again.
+func (f *folder) endsInMildScale(n *ir.Node, operands []*constant, arrays []*shape.Array) bool {
+	isConstant := func(reader ir.NodeID) bool { return f.model.Roles[reader] != model.Step }
+	if slices.ContainsFunc(f.model.Value(n.Output(0)).Readers, isConstant) {
+		return false
+	}
+	for i, array := range arrays {
+		if array == nil || isUnseen(operands[i]) || dims.Count(array.Dims) != 1 {
+			continue
+		}
+		size := math.Abs(array.Floats()[0])
+		if n.IsOp("Mul") && 1.0/64 <= size && size <= 1 || n.IsOp("Div") && i == 1 && 1 <= size && size <= 64 {
+			return true
+		}
+	}
+	return false
 }

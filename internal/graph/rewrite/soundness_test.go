@@ -35,6 +35,19 @@ func TestFloat16IsFoldedOnlyWithinItsRange(t *testing.T) {
 	}
 }
 
+func TestAFloat16WeightIsScaledUnlessThatIsUndone(t *testing.T) {
+	for undone, want := range map[bool]string{false: "Mul", true: "Mul Div Mul"} {
+		b := onnxtest.New(17)
+		eighth := b.Initializer(rewrite.FloatTensor(dtype.Float16, nil, []float64{0.125}))
+		w := b.Op("Mul", b.Initializer(rewrite.FloatTensor(dtype.Float16, []int64{2}, []float64{1, 2e-7})), eighth)
+		if undone {
+			w = b.Op("Div", w, eighth)
+		}
+		b.Output(b.Op("Mul", b.Input("x", dtype.Float16, 2), w))
+		assert.Equal(t, want, rewritetest.Operators(folded(t, b)))
+	}
+}
+
 func TestADefaultStaysAnInputOnlyIfNothingFoldedIt(t *testing.T) {
 	for operator, inputs := range map[string]int{"": 2, "Reciprocal": 1} {
 		b := onnxtest.New(17)
