@@ -31,10 +31,17 @@ func (e *UnboundError) Unwrap() error { return e.message }
 
 // UnknownSizeError names the first place where a size is unknown: it depends on data, or the operator is a custom one.
 // Its field Node is empty if the tensor is an input or a weight, and Tensor is empty if it lies inside a body of the node.
-type UnknownSizeError = model.UnknownSizeError
+type UnknownSizeError model.UnknownSizeError
+
+func (e *UnknownSizeError) Error() string { return (*model.UnknownSizeError)(e).Error() }
+
+// Unwrap leads to the message, which holds the options that it names.
+func (e *UnknownSizeError) Unwrap() error { return (*model.UnknownSizeError)(e).Unwrap() }
 
 // NameError reports a node or tensor name that the model lacks. Its fields are that Name, and the Nearest ones.
-type NameError = model.NameError
+type NameError model.NameError
+
+func (e *NameError) Error() string { return (*model.NameError)(e).Error() }
 
 // OpenCutError reports tensors that cross a cut but were not named in it.
 type OpenCutError struct {
@@ -53,6 +60,12 @@ func publicError(err error) error {
 	}
 	if e, ok := errors.AsType[*shape.UnboundError](err); ok {
 		return &UnboundError{e.Dims, e.Inputs, err}
+	}
+	if e, ok := errors.AsType[*model.UnknownSizeError](err); ok {
+		return (*UnknownSizeError)(e.WordedAs(err))
+	}
+	if e, ok := errors.AsType[*model.NameError](err); ok {
+		return (*NameError)(e)
 	}
 	if e, ok := errors.AsType[*model.OpenCutError](err); ok {
 		return &OpenCutError{e.Missing, err}

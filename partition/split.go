@@ -148,8 +148,14 @@ func (e *InfeasibleError) Error() string { return fmt.Sprint(e.message) }
 // Unwrap leads to the message, which holds the options that it names.
 func (e *InfeasibleError) Unwrap() error { return e.message }
 
-// published turns a stage's refusal into an *InfeasibleError, and leaves other errors as they are.
+// published gives a stage's error the type that callers know it by.
 func published(m *model.Model, err error) error {
+	if e, ok := errors.AsType[*model.UnknownSizeError](err); ok {
+		return (*onnxio.UnknownSizeError)(e.WordedAs(err))
+	}
+	if e, ok := errors.AsType[*model.NameError](err); ok {
+		return text.Messagef("%w", err).Matching((*onnxio.NameError)(e))
+	}
 	r, ok := errors.AsType[*demand.Refusal](err)
 	if !ok {
 		return err

@@ -14,7 +14,7 @@ import (
 type Message struct {
 	inGo    error
 	inFlags string
-	kind    error
+	kinds   []error
 }
 
 // Messagef is like fmt.Errorf. An argument that is an option.Option, or that holds a Message, is worded both ways.
@@ -44,16 +44,13 @@ func JoinMessages(messages []*Message, separator string) *Message {
 // Error words the message for a Go caller.
 func (m *Message) Error() string { return m.inGo.Error() }
 
-// Unwrap leads to the errors that were given for %w.
-func (m *Message) Unwrap() error { return m.inGo }
+// Unwrap leads to the errors that were given for %w, or to Matching.
+func (m *Message) Unwrap() []error { return append([]error{m.inGo}, m.kinds...) }
 
-// Matching makes errors.Is match m with kind, whose own words are not shown.
+// Matching makes errors.Is and errors.As match m with kind, whose own words are not shown.
 func (m *Message) Matching(kind error) *Message {
-	return &Message{inGo: m.inGo, inFlags: m.inFlags, kind: kind}
+	return &Message{inGo: m.inGo, inFlags: m.inFlags, kinds: []error{kind}}
 }
-
-// Is serves errors.Is.
-func (m *Message) Is(target error) bool { return target == m.kind }
 
 // InFlags words an error for the shell. Only the messages that it wraps change, so a name in it stays as it is.
 func InFlags(err error) string {

@@ -21,6 +21,11 @@ func (e *UnknownSizeError) Error() string { return fmt.Sprint(e.message) }
 // Unwrap leads to the message, which holds the options that it names.
 func (e *UnknownSizeError) Unwrap() error { return e.message }
 
+// WordedAs is e with the message of an error that wraps it.
+func (e *UnknownSizeError) WordedAs(whole error) *UnknownSizeError {
+	return &UnknownSizeError{e.Node, e.Tensor, whole}
+}
+
 // GapAt is the reason why something that a node reads, makes or holds has no known size, or nil.
 func (m *Model) GapAt(id ir.NodeID) *shape.Gap { return m.gapAt(id, nil) }
 
