@@ -34,7 +34,13 @@ func (f Failure) Explain(ctx context.Context) *demand.Refusal {
 	if g.Count == 0 {
 		g.Most = len(f.Goal.SegmentCaps)
 	}
+	uncapped := g
+	uncapped.Caps = solve.Limits{search.NoCap, search.NoCap}
 	if smallest, ok := f.Solver.SmallestCap(g, solve.Memory); ok {
+		// A tight cap can add a segment that only makes constants, and so meet a count that the cuts cannot give.
+		if smallest <= g.Caps[solve.Memory] && !f.Solver.IsFeasible(uncapped) {
+			return f.count(ctx, uncapped)
+		}
 		return f.memoryCap(ctx, g, smallest)
 	}
 	if smallest, ok := f.Solver.SmallestCap(g, solve.Device); ok {
@@ -44,8 +50,7 @@ func (f Failure) Explain(ctx context.Context) *demand.Refusal {
 	if smallest, ok := f.Solver.SmallestCap(g, solve.Device); ok {
 		return f.deviceCap(ctx, g, smallest, " The other cap is too small as well.")
 	}
-	g.Caps[solve.Device] = search.NoCap
-	return f.count(ctx, g)
+	return f.count(ctx, uncapped)
 }
 
 // evidence is what a refusal tells of the costliest stretch.
