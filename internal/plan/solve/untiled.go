@@ -57,6 +57,9 @@ func someOf(sizes []int64) []int64 {
 // solveAmong finds the best untiled choice among some cuts, which include the start and the end, or returns nil.
 func (s *Solver) solveAmong(r *row.Row, cuts []int, g Goal) *Choice {
 	problem := s.problem(r, cuts, g.Caps[Device])
+	if g.Chips != nil && g.Caps == (Limits{search.NoCap, search.NoCap}) && len(g.SegmentCaps) == 0 {
+		problem.Costs, problem.Floors = s.noCosts(r, cuts), nil
+	}
 	var solution *search.Solution
 	switch caps := g.EachCap(); {
 	case len(caps) > 0 && g.Count > 0:
@@ -132,6 +135,19 @@ func (s *Solver) problem(r *row.Row, cuts []int, device int64) *search.Problem {
 		problem.Floors = s.costs(r, cuts, device, r.Timeline.SweepFloor)
 	}
 	return problem
+}
+
+// noCosts is costs where memory decides nothing, and so need not be measured.
+func (s *Solver) noCosts(r *row.Row, cuts []int) func(int) iter.Seq[int64] {
+	return func(from int) iter.Seq[int64] {
+		return func(yield func(int64) bool) {
+			for _, cut := range cuts[from+1:] {
+				if s.stopped() || !yield(0) || r.Cuts[cut].Forced {
+					return
+				}
+			}
+		}
+	}
 }
 
 // costs yields the memory of the segments from a cut, as far as a forced cut or the device cap.
