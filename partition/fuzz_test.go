@@ -18,6 +18,7 @@ import (
 
 // FuzzFile takes any bytes through the reader and, if they open, through the planner and the writer.
 // Nothing may panic, and a segment that is written must decode.
+// Run it with -fuzzminimizetime 10x, or it spends most of its time shrinking its inputs.
 func FuzzFile(f *testing.F) {
 	seeds := []*onnxtest.Builder{chain("MatMul", "Add", "Softmax", "MatMul"), chain("Sin"), onnxtest.Deep(15)}
 	seeds[1].Output(seeds[1].Initializer(&onnxpb.Tensor{DataType: new(int32(7)), Dims: []int64{1100}, Int64Data: make([]int64, 1100)}))

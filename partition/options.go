@@ -73,7 +73,7 @@ type Options struct {
 	Target Target `json:"-"`
 	// Keep lists segments that must stay as they are, from an earlier plan of the same model with the same named cuts
 	// and host nodes. The caps apply to the others, and Write leaves the files of these alone. Unless Keep is nil, the
-	// segments of CutsFrom may be divided further.
+	// segments of CutsFrom may be divided further, and the cuts go by memory whatever the Balance.
 	Keep []Segment `json:"-"`
 }
 

@@ -7,6 +7,8 @@ import (
 	"strings"
 	"unicode"
 	"unicode/utf8"
+
+	"github.com/dustin/go-humanize"
 )
 
 // Bytes words a size in binary units, with one decimal unless that is zero: "255.7 GiB", "4 GiB", "12 B".
@@ -35,13 +37,7 @@ func Cap(n int64) string {
 }
 
 // Number groups the digits of n in threes: "10,920".
-func Number[N int | int64](n N) string {
-	digits := strconv.FormatInt(int64(n), 10)
-	for i := len(digits) - 3; i > 0 && digits[i-1] != '-'; i -= 3 {
-		digits = digits[:i] + "," + digits[i:]
-	}
-	return digits
-}
+func Number[N int | int64](n N) string { return humanize.Comma(int64(n)) }
 
 // Magnitude words a large number to three digits: "950", "4.09 G", "116 M".
 func Magnitude(n int64) string {

@@ -171,15 +171,13 @@ func (m *Meter) count(id ir.NodeID, runs bool) {
 			live += state.size
 		}
 	}
-	for _, v := range n.Outputs {
-		if v != ir.None {
-			state := m.meet(v, false)
-			if m.detail != nil && runs && !state.isWeight {
-				m.detail.make(v, m.now)
-			}
-			state.last = m.now
-			live += state.size
+	for _, v := range n.Results() {
+		state := m.meet(v, false)
+		if m.detail != nil && runs && !state.isWeight {
+			m.detail.make(v, m.now)
 		}
+		state.last = m.now
+		live += state.size
 	}
 	if m.tiling != nil {
 		m.usage.Weights += m.model.TilingWeights(id, m.tiling)

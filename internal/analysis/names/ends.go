@@ -17,10 +17,7 @@ func (f *Finder) Results(named Named) []ir.ValueID {
 	isReaderOutside := func(id ir.NodeID) bool { return f.runs(id) && !named.has(id) }
 	var results []ir.ValueID
 	for _, id := range named.Nodes {
-		for _, v := range m.Node(id).Outputs {
-			if v == ir.None {
-				continue
-			}
+		for _, v := range m.Node(id).Results() {
 			leaves := m.Value(v).IsOutput || slices.ContainsFunc(m.Value(v).Readers, isReaderOutside)
 			if len(named.Nodes) == 1 || leaves && !m.Static[v] {
 				results = append(results, v)

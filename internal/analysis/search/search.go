@@ -1,5 +1,14 @@
-// Package search picks the best of a row of possible cuts: the fewest segments, then the smallest largest segment, then
-// the least penalty. It knows nothing of graphs.
+// Package search picks the best of a row of possible cuts. It knows nothing of graphs.
+//
+// It answers three questions in turn, each in a few passes over the costs:
+//
+//  1. How few segments? Let each go as far as the cap allows, and count them.
+//  2. How small can the largest be? Lower the cap by bisection, until that many segments no longer suffice.
+//  3. Which of the remaining plans has the least penalty? Take a shortest path through the cuts from which the end is
+//     still in reach.
+//
+// A segment that starts later can cost more, because it must recompute a shared constant at a worse moment. So the
+// search also tries earlier starts, until their floor rules them out. That keeps it exact.
 package search
 
 import (

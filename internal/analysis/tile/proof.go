@@ -116,7 +116,7 @@ type visit struct {
 
 // extend takes the proof back over a step, and the attached nodes behind it. It reports whether the proof still holds.
 func (p *Proof) extend(step visit) bool {
-	results := p.tiler.model.Node(step.node).Outputs
+	results := p.tiler.model.Node(step.node).Results()
 	pending := []visit{step}
 	for len(pending) > 0 {
 		last := len(pending) - 1
@@ -131,7 +131,6 @@ func (p *Proof) extend(step visit) bool {
 	}
 	for _, v := range results {
 		switch {
-		case v == ir.None:
 		case step.way == nil:
 			p.current.repeated += p.tiler.model.Info(v).Bytes
 		case p.tiler.timeline.Leaves(v, p.to):
@@ -171,7 +170,9 @@ func (p *Proof) goOver(at visit) (behind []visit, ok bool) {
 			return nil, false
 		}
 		if way.in[i] != whole && p.tiler.windows {
-			p.link(v, n.Outputs, &way.reach[i])
+			for _, result := range n.Results() {
+				p.links = append(p.links, link{p.needs[v].index, p.needs[result].index, &way.reach[i]})
+			}
 		}
 		// A DequantizeLinear is gone over for each of its readers, which keeps the links in order.
 		if met && p.tiler.model.Static[v] {
@@ -198,14 +199,6 @@ func (p *Proof) require(v ir.ValueID, axis int) bool {
 		p.current.commonLength = dims.GCD(p.current.commonLength, length)
 	}
 	return true
-}
-
-func (p *Proof) link(operand ir.ValueID, results []ir.ValueID, r *reach) {
-	for _, result := range results {
-		if result != ir.None {
-			p.links = append(p.links, link{p.needs[operand].index, p.needs[result].index, r})
-		}
-	}
 }
 
 // makersOf accounts for an operand that no step makes: a constant, or a dequantised tensor. It returns the attached

@@ -9,15 +9,7 @@ import (
 
 // FileOrder lists the steps of m as the file does, except that one fed only by model inputs and constants comes just
 // before its first reader. Exporters put such nodes first, which would route every KV cache through the first segment.
-func FileOrder(m *model.Model) []ir.NodeID {
-	var steps []ir.NodeID
-	for id, role := range m.Roles {
-		if role == model.Step {
-			steps = append(steps, ir.NodeID(id))
-		}
-	}
-	return delaySources(m, steps)
-}
+func FileOrder(m *model.Model) []ir.NodeID { return delaySources(m, m.Steps()) }
 
 // BranchOrder lists the steps depth first from the outputs, so that each branch is finished before the next begins.
 func BranchOrder(m *model.Model) []ir.NodeID {

@@ -35,10 +35,7 @@ func findTrees(t *Timeline) []tree {
 			continue
 		}
 		heirNeed := int32(-1)
-		for _, v := range n.Outputs {
-			if v == ir.None {
-				continue
-			}
+		for _, v := range n.Results() {
 			if m.Value(v).IsOutput {
 				leak[id] = int32(t.Len())
 			}

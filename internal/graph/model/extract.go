@@ -162,7 +162,7 @@ func (m *Model) downstreamOf(values []ir.ValueID) []bool {
 	for id := range m.Graph.Nodes {
 		n := &m.Graph.Nodes[id]
 		if m.Roles[id] != Folded && slices.ContainsFunc(n.Reads, func(v ir.ValueID) bool { return downstream[v] }) {
-			for _, v := range m.results(n) {
+			for _, v := range n.Results() {
 				downstream[v] = !m.Static[v]
 			}
 		}
@@ -265,9 +265,7 @@ func (m *Model) sketchEnds(part *Part) error {
 func (m *Model) valueNames(values []ir.ValueID) []string {
 	var names []string
 	for _, v := range values {
-		if v != ir.None {
-			names = append(names, m.Value(v).Name)
-		}
+		names = append(names, m.Value(v).Name)
 	}
 	return names
 }

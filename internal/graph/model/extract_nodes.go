@@ -57,9 +57,9 @@ func (m *Model) startOperands(starts []ir.NodeID) (operands, doubtful []ir.Value
 		}
 		operands = append(operands, n.Reads...)
 		if m.Roles[id] == Attached {
-			ofCopies = append(ofCopies, m.results(n)...)
+			ofCopies = append(ofCopies, n.Results()...)
 		} else {
-			ofSteps = append(ofSteps, m.results(n)...)
+			ofSteps = append(ofSteps, n.Results()...)
 		}
 	}
 	afterSteps, afterCopies, fromModelInputs := m.downstreamOf(ofSteps), m.downstreamOf(ofCopies), m.downstreamOf(m.Graph.Inputs)

@@ -16,11 +16,7 @@ type Part struct {
 
 // Whole is the model as one part, with its nodes as the file has them.
 func (m *Model) Whole() *Part {
-	part := &Part{Inputs: m.Graph.Inputs, Outputs: m.Graph.Outputs, Nodes: make([]ir.NodeID, len(m.Graph.Nodes))}
-	for id := range part.Nodes {
-		part.Nodes[id] = ir.NodeID(id)
-	}
-	return part
+	return &Part{Inputs: m.Graph.Inputs, Outputs: m.Graph.Outputs, Nodes: m.Graph.AllNodes()}
 }
 
 // IsSized reports whether all that the nodes of a part read, make or hold has a known size.

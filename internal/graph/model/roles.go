@@ -48,10 +48,8 @@ func (m *Model) assignRoles(fed ...ir.ValueID) {
 			}
 			continue
 		}
-		for _, v := range n.Outputs {
-			if v != ir.None {
-				m.Static[v] = !isFed[v]
-			}
+		for _, v := range n.Results() {
+			m.Static[v] = !isFed[v]
 		}
 	}
 	m.ensureStep()
@@ -71,15 +69,15 @@ func (m *Model) ensureStep() {
 	}
 	if last != ir.None {
 		m.Roles[last] = Step
-		for _, v := range m.results(m.Node(last)) {
+		for _, v := range m.Node(last).Results() {
 			m.Static[v] = false
 		}
 	}
 }
 
-// results are the outputs of n that are not omitted.
-func (m *Model) results(n *ir.Node) []ir.ValueID {
-	return slices.DeleteFunc(slices.Clone(n.Outputs), func(v ir.ValueID) bool { return v == ir.None })
+// Steps lists the nodes with that role, as the graph has them.
+func (m *Model) Steps() []ir.NodeID {
+	return slices.DeleteFunc(m.Graph.AllNodes(), func(id ir.NodeID) bool { return m.Roles[id] != Step })
 }
 
 func (m *Model) readsOnlyStatic(reads []ir.ValueID) bool {
@@ -129,7 +127,7 @@ func (m *Model) markUnused() {
 	for id, n := range slices.Backward(m.Graph.Nodes) {
 		switch {
 		case m.Roles[id] == Folded:
-		case slices.ContainsFunc(n.Outputs, func(v ir.ValueID) bool { return v != ir.None && needed[v] }):
+		case slices.ContainsFunc(n.Results(), func(v ir.ValueID) bool { return needed[v] }):
 			for _, v := range n.Reads {
 				needed[v] = true
 			}

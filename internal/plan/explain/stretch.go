@@ -79,11 +79,9 @@ func (s stretch) largestTensors(measure cost.Measure) []ir.ValueID {
 	var values []ir.ValueID
 	for _, id := range s.row.Timeline.Part(s.span).Nodes {
 		values = append(values, s.row.Model.Node(id).Reads...)
-		values = append(values, s.row.Model.Node(id).Outputs...)
+		values = append(values, s.row.Model.Node(id).Results()...)
 	}
-	values = slices.DeleteFunc(values, func(v ir.ValueID) bool {
-		return v == ir.None || measure == cost.Weights && !s.row.Model.IsWeight(v)
-	})
+	values = slices.DeleteFunc(values, func(v ir.ValueID) bool { return measure == cost.Weights && !s.row.Model.IsWeight(v) })
 	slices.SortFunc(values, func(a, b ir.ValueID) int {
 		return cmp.Or(cmp.Compare(s.row.Model.Info(b).Bytes, s.row.Model.Info(a).Bytes), cmp.Compare(a, b))
 	})
@@ -142,10 +140,7 @@ func (s stretch) whatRemains(span timeline.Span) string {
 	largest := ir.ValueID(ir.None)
 	var most int64
 	for _, id := range s.row.Timeline.Part(span).Nodes {
-		for _, v := range slices.Concat(m.Reads(id, span.Tiling), m.Node(id).Outputs) {
-			if v == ir.None {
-				continue
-			}
+		for _, v := range slices.Concat(m.Reads(id, span.Tiling), m.Node(id).Results()) {
 			if bytes, _ := m.Info(v).DType.Bytes(m.DimsIn(v, span.Tiling)); largest == ir.None || bytes > most {
 				largest = v
 				most = bytes

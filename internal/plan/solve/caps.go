@@ -59,6 +59,7 @@ func (s *Solver) isWithin(r *row.Row, span timeline.Span, caps Limits, bytes fun
 }
 
 // SmallestCap finds the cap of one kind with which g is feasible and with a byte less is not, if any will do.
+// It is guessed from the costliest stretch that cannot be divided, and confirmed by planning at it and one byte below.
 func (s *Solver) SmallestCap(g Goal, kind Cap) (int64, bool) {
 	if s.Meters.ByCap[kind] == nil {
 		return 0, false
