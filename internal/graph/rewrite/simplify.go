@@ -48,7 +48,9 @@ func (e *Editor) bypassNeedless() {
 			e.dropEmptyOperands(ir.NodeID(id))
 		}
 		// Compilers want each quantised operator to have its own pair of these.
-		if !n.Is(op.Quantize | op.Dequantize) {
+		isQuantiser := n.Is(op.Quantize | op.Dequantize)
+		returnsJoin := n.IsOp("Concat") && e.IsPinned(e.Name(n.Output(0))) // cache-join repeats it for the host
+		if !isQuantiser && !returnsJoin {
 			e.mergeRepeated(n, earlier)
 		}
 	}

@@ -3,11 +3,8 @@ package respell
 import (
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
-	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
-	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 )
 
 // CacheJoin gives a decoder's layer its own copy of the Concat that extends a cache. The one that makes the model's
@@ -19,14 +16,6 @@ func CacheJoin(w Writer, n *ir.Node) bool {
 		return false
 	}
 	copied := w.Repeat(n, n.Proto.GetInput())
-	if axis, rank := n.Int("axis", 0), len(w.Dims(n.Output(0))); w.Model.Opset() >= 11 {
-		// With its axis counted from the other end it is no repeat of the copy, which a later pass would merge.
-		other := int64(dims.Axis(axis, rank))
-		if axis >= 0 {
-			other -= int64(rank)
-		}
-		w.Editor.Change(w.Model.Value(n.Output(0)).Producer).Attribute = []*onnxpb.Attribute{rewrite.Attr("axis", other)}
-	}
 	for _, id := range readers {
 		for position, v := range w.Model.Node(id).Inputs {
 			if v == n.Output(0) {
