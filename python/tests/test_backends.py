@@ -1,6 +1,6 @@
 """The back ends for devices, against stand-ins. HailoRT's is in test_hailo.py."""
 
-import importlib.util
+import importlib
 import json
 import struct
 import sys
@@ -8,6 +8,7 @@ import types
 from pathlib import Path
 from unittest import mock
 
+import onnx
 import onnxruntime
 import pytest
 
@@ -85,8 +86,17 @@ def test_rknn_pairs_tensors_by_name(monkeypatch):
             onnxcut.Chain("out", "rknn")
 
 
-def test_rknns_simulator_is_installed_with_the_package():
-    assert importlib.util.find_spec("_onnxcut_convert_rknn")
+def test_rknns_script_is_installed_and_guards_a_quantised_output_that_is_read(monkeypatch):
+    monkeypatch.setitem(sys.modules, "rknn.api", mock.Mock())
+    script = importlib.import_module("_onnxcut_convert_rknn")
+    model = parsed(
+        """g (float[1,2,4] x) => (uint8[1,2,4] q, float[1,2,4] y) <float s = {0.5}> {
+            q = QuantizeLinear(x, s) y = DequantizeLinear(q, s) }"""
+    )
+    onnxcut.split(model, "out", segments=1)
+    mended, rules = script.prepare("out/model_00.onnx", ".")
+    assert onnx.load(mended).graph.node[-1].op_type == "Identity"
+    assert rules == ["swap_reshape_transpose_v2"]
 
 
 @pytest.mark.parametrize("options", [{"backend": "qnn"}, {"providers": ["QNNExecutionProvider"]}])

@@ -83,8 +83,11 @@ def prepare(segment: str, scratch: str) -> tuple[str, list[str]]:
     """The file to give the toolkit, which is a mended copy in `scratch` if need be, and the rules to leave out."""
     model = onnx.load(segment, load_external_data=False)
     rules = harmful_rules(model.graph)
-    changes = [separate_quantized_outputs(model.graph), widen_scalar_inputs(model.graph)]
-    if not any(changes):
+    separated = separate_quantized_outputs(model.graph)
+    widened = widen_scalar_inputs(model.graph)
+    if separated:  # if a LayerNorm reads such an output, this rule and two others undo each other for ever
+        rules.append("swap_reshape_transpose_v2")
+    if not separated and not widened:
         return segment, rules
     is_external = any(tensor.external_data for tensor in model.graph.initializer)
     onnx.load_external_data_for_model(model, os.path.dirname(os.path.abspath(segment)))
