@@ -85,3 +85,17 @@ func TestAPipelineSlowerThanOneChipDrawsAWarning(t *testing.T) {
 	opts.DeviceTOPS = []float64{1, 1}
 	assert.Empty(t, mustSplit(t, m, opts).Warnings)
 }
+
+func TestErrorsAboutNamesStayTrueThroughThePasses(t *testing.T) {
+	b := chain("Identity", "Tanh", "Relu")
+	b.Op("Erf", "b", onnxtest.Results{"unused"})
+	m := open(t, b.Save(t), nil)
+	_, err := Split(t.Context(), m, Options{Adapt: true, CutAt: []string{"a"}})
+	require.ErrorContains(t, err, `after the passes, Options.CutAt "a" is an input of the model`)
+	_, err = Split(t.Context(), m, Options{Adapt: true, CutAt: []string{"unused"}})
+	require.ErrorContains(t, err, "nothing to cut there")
+
+	divided := open(t, chain("MatMul").Save(t), nil)
+	_, err = Split(t.Context(), divided, Options{Passes: []onnxio.Pass{passes.DivideWeights(32)}, HostNodes: []string{"nope"}})
+	require.ErrorContains(t, err, `named like "A"`)
+}

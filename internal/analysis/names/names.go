@@ -97,13 +97,8 @@ func (f *Finder) Matching(pattern *regexp.Regexp) (nodes []ir.NodeID, matched bo
 
 // OfType lists the steps with an operator.
 func (f *Finder) OfType(operator string) []ir.NodeID {
-	nodes, _ := f.pick(func(in *Finder) (steps []ir.NodeID) {
-		for id, role := range in.model.Roles {
-			if role == model.Step && in.model.Graph.Nodes[id].Op == operator {
-				steps = append(steps, ir.NodeID(id))
-			}
-		}
-		return steps
+	nodes, _ := f.pick(func(in *Finder) []ir.NodeID {
+		return slices.DeleteFunc(in.model.Steps(), func(id ir.NodeID) bool { return in.model.Node(id).Op != operator })
 	})
 	return slices.DeleteFunc(nodes, func(id ir.NodeID) bool { return f.model.Roles[id] != model.Step })
 }
@@ -135,6 +130,9 @@ func (f *Finder) matching(pattern *regexp.Regexp) []ir.NodeID {
 
 // Example words how a node is named, for a message about a pattern that matches nothing.
 func (f *Finder) Example(id ir.NodeID) string {
+	if origins := f.model.Origins(id); f.original != nil && len(origins) > 0 {
+		return f.original.Example(origins[0])
+	}
 	example := "its nodes are named like " + text.Quote(f.model.Node(id).Name)
 	if path := f.modulePaths()[id]; path != "" {
 		example += ", and its modules like " + text.Quote(path)

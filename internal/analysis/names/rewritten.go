@@ -51,7 +51,7 @@ func (f *Finder) tensorNow(v ir.ValueID) Named {
 		if now, kept := f.model.Graph.Lookup(value.Name); kept {
 			return Named{Tensor: now}
 		}
-		if value.Producer == ir.None || original.Static[v] {
+		if value.Producer == ir.None || original.Static[v] || !f.original.runs(value.Producer) {
 			break
 		}
 		if heirs := f.heirs([]ir.NodeID{value.Producer}); len(heirs) > 0 {

@@ -73,14 +73,9 @@ func Read(m *model.Model, r Request) (*Demands, error) {
 	}
 	nodes := len(m.Graph.Nodes)
 	d := &Demands{
-		Model: m, Units: structure.Units(m), names: names.New(m),
+		Model: m, Units: structure.Units(m), names: names.New(m), steps: m.Steps(),
 		Placement: placement.Request{Host: make([]bool, nodes), Section: make([]int, nodes), Outside: make([]bool, nodes)},
 		InputRank: map[ir.ValueID]int{}, OutputRank: map[ir.ValueID]int{},
-	}
-	for id, role := range m.Roles {
-		if role == model.Step {
-			d.steps = append(d.steps, ir.NodeID(id))
-		}
 	}
 	if len(d.steps) == 0 {
 		return nil, errors.New("no node of the model contributes to an output, so there is nothing to cut; check the export")
@@ -167,13 +162,16 @@ func (d *Demands) resultsOf(from option.Option, name string, find func(string) (
 		}
 	}
 	if len(values) == 0 {
-		return nil, NothingToCut(withValue(from, name), why)
+		return nil, d.NothingToCut(withValue(from, name), why)
 	}
 	return values, nil
 }
 
 // NothingToCut is the error for a name that lies at no cut.
-func NothingToCut(named *text.Message, why string) error {
+func (d *Demands) NothingToCut(named *text.Message, why string) error {
+	if d.Model.Original != nil {
+		named = text.Messagef("after the passes, %s", named)
+	}
 	return text.Messagef("%s %s, so there is nothing to cut there; name something that lies between two nodes", named, why)
 }
 

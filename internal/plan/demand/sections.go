@@ -27,7 +27,7 @@ func (d *Demands) readCutThrough(given []string) error {
 		return err
 	}
 	if len(before) == len(d.steps) {
-		return NothingToCut(text.Messagef("%s %s", option.CutThrough, text.List(given, 3)), "needs the whole model")
+		return d.NothingToCut(text.Messagef("%s %s", option.CutThrough, text.List(given, 3)), "needs the whole model")
 	}
 	d.SectionOption = option.CutThrough
 	for _, id := range d.allBut(before) {
@@ -112,7 +112,7 @@ func (d *Demands) startingAt(name string) (steps []ir.NodeID, operands []ir.Valu
 		}
 	}
 	if len(operands) == 0 {
-		return nil, nil, NothingToCut(withValue(option.StartNodes, name), "reads only constants")
+		return nil, nil, d.NothingToCut(withValue(option.StartNodes, name), "reads only constants")
 	}
 	nodes := named.Nodes
 	if named.Tensor != ir.None {

@@ -92,7 +92,7 @@ func (r *Row) forceCuts() error {
 	for _, named := range r.demands.CutsAfter {
 		cut := r.spanOf(named.Steps).To
 		if cut == r.Len() {
-			return demand.NothingToCut(named.Option, "is made by the last node")
+			return r.demands.NothingToCut(named.Option, "is made by the last node")
 		}
 		if err := r.force(cut, named.Option); err != nil {
 			return err
