@@ -2,6 +2,7 @@ package targets
 
 import (
 	"bytes"
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -52,7 +53,8 @@ func (scripts ModelScripts) Check(plan *partition.Plan) error {
 }
 
 // Apply copies the scripts into a locked folder, and adds them to its commands. Scripts that were applied earlier
-// stay, unless these replace them. opts is as for Folder.Update.
+// stay, unless these replace them. opts is as for Folder.Update; its Notice is also warned of what in a script does not
+// suit the segments.
 func (scripts ModelScripts) Apply(folder *partition.Folder, opts *partition.WriteOptions) error {
 	if len(scripts) == 0 {
 		return nil
@@ -81,7 +83,43 @@ func (scripts ModelScripts) Apply(folder *partition.Folder, opts *partition.Writ
 	}
 	target, _ := Lookup(plan.Target) // likewise
 	plan.Options.Target = equipper{target: target}
+	if opts != nil && opts.Notice != nil {
+		for _, warning := range modelScriptWarnings(folder.Dir(), &plan) {
+			opts.Notice(warning)
+		}
+	}
 	return folder.Update(&plan, opts)
+}
+
+var (
+	scriptComment = regexp.MustCompile(`#.*`)
+	scriptChange  = regexp.MustCompile(`\b(normalization|nms_postprocess)\s*\(`)
+	// scriptLayer matches NET/LAYER, but no path that has more slashes or an extension.
+	scriptLayer = regexp.MustCompile(`[\s(\[{,='"]([A-Za-z_][\w-]*)/[\w*]+[\s)\]},'"]`)
+)
+
+// modelScriptWarnings are about what the scripts of Hailo's model zoo do, which were written for whole networks.
+func modelScriptWarnings(dir string, plan *partition.Plan) (warnings []string) {
+	for _, segment := range plan.Segments {
+		path := cmp.Or(segment.ModelScript, plan.ModelScript)
+		if segment.Host || path == "" {
+			continue
+		}
+		content, _ := readModelScript(filepath.Join(dir, path)) // convert reports a copy that has gone
+		script := scriptComment.ReplaceAllString(string(content), "")
+		for _, match := range scriptChange.FindAllStringSubmatch(script, -1) {
+			warnings = append(warnings, fmt.Sprintf("%s has %s, so the compiled file would not take and give the segment's tensors; "+
+				"remove that line", text.Safe(path), match[1]))
+		}
+		for _, match := range scriptLayer.FindAllStringSubmatch(script, -1) {
+			if match[1] != segment.Name {
+				warnings = append(warnings, fmt.Sprintf("%s names layers of %s, but each segment is a network of its own name; "+
+					"name its own layers, in a script for that segment alone", text.Safe(path), match[1]))
+			}
+		}
+	}
+	slices.Sort(warnings)
+	return slices.Compact(warnings)
 }
 
 func findChipSegment(plan *partition.Plan, key string) (int, error) {

@@ -3,6 +3,7 @@ package targets
 import (
 	"path"
 	"slices"
+	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/hailo"
 	"github.com/onnxcut/onnxcut/partition"
@@ -17,10 +18,11 @@ func hailoSteps(arch string, segment *partition.Segment) []Step {
 }
 
 // hailoParse parses the segment's own file: names against the whole model would not cure the memory.
-// It never passes -y, which would accept a shorter network after a failure.
+// The parser asks whether to add NMS to a detector's heads, and after a failure whether to end sooner. A yes, or -y,
+// would change the outputs.
 //
 // If the parser's default would misread an input, a script takes the same arguments and passes the format through the
-// Python API, as Hailo's model zoo does.
+// Python API, as Hailo's model zoo does. Logs show the command's own flag only for one input with its channels last.
 func hailoParse(arch string, segment *partition.Segment) Step {
 	har := segment.Name + ".har"
 	arguments := []string{segment.File, "--hw-arch", arch, "--net-name", segment.Name, "--har-path", har}
@@ -35,8 +37,13 @@ func hailoParse(arch string, segment *partition.Segment) Step {
 		}
 	}
 	arguments = slices.Concat(arguments, []string{"--end-node-names"}, segment.EndNodes)
+	if len(segment.Inputs) == 1 && segment.Inputs[0].Layout == "NHWC" && !strings.Contains(segment.Inputs[0].Name, "=") {
+		arguments = append(arguments, "--input-format", segment.Inputs[0].Name+"=BHWC")
+		formats = nil
+	}
 	if len(formats) == 0 {
-		return Step{Command: slices.Concat([]string{"hailo", "parser", "onnx"}, arguments), Results: []string{har}}
+		command := slices.Concat([]string{"hailo", "parser", "onnx"}, arguments)
+		return Step{Command: command, Answers: []string{"n", "n"}, Results: []string{har}}
 	}
 	script := pythonScript("parse_hailo.py")
 	return Step{Command: slices.Concat([]string{"python3", script.Name}, arguments, formats), Script: script, Results: []string{har}}

@@ -84,3 +84,36 @@ func TestModelScripts(t *testing.T) {
 	}
 	assert.ErrorContains(t, targets.ModelScripts{"": script("")}.Check(&partition.Plan{Target: "rknn"}), "only Hailo's")
 }
+
+func TestHailosCommandTakesTheFormatOfOneChannelsLastInput(t *testing.T) {
+	b := onnxtest.New(17)
+	image := b.Op("Transpose", b.Input("x", dtype.Float32, 1, 4, 5, 3), onnxtest.Attr("perm", []int64{0, 3, 1, 2}))
+	b.Output(b.Op("Conv", image, b.Weight(2, 3, 1, 1)))
+	command := split(t, b.Save(t), "hailo8", partition.Options{}).Segments[0].Commands[0]
+	assert.Regexp(t, "^hailo parser onnx .* --input-format x=BHWC$", strings.Join(command, " "))
+}
+
+func TestAModelScriptForAnotherNetworkDrawsAWarning(t *testing.T) {
+	plan := split(t, chain(17, "x", "a", "b").Save(t), "hailo8", partition.Options{Segments: 2})
+	folder, err := plan.WriteFolder(t.Context(), filepath.Join(t.TempDir(), "out"), nil)
+	require.NoError(t, err)
+	defer folder.Close()
+	for script, want := range map[string]string{
+		"n1 = normalization([0.0], [255.0])":                           "has normalization",
+		`nms_postprocess("configs/nms.json", engine=cpu)`:              "has nms_postprocess",
+		"quantization_param([vit/conv1, vit/ew_add*], bias_mode=auto)": "layers of vit",
+		"quantization_param(model_00/conv1, bias_mode=auto)":           "layers of model_00",
+		"# normalization(vit/conv1)\nquantization_param({conv*})":      "",
+	} {
+		path := filepath.Join(t.TempDir(), "zoo.alls")
+		require.NoError(t, os.WriteFile(path, []byte(script), 0o644))
+		var warnings []string
+		warn := func(warning string) { warnings = append(warnings, warning) }
+		require.NoError(t, targets.ModelScripts{"": path}.Apply(folder, &partition.WriteOptions{Notice: warn}))
+		if want == "" {
+			assert.Empty(t, warnings, script)
+		} else if assert.Len(t, warnings, 1, script) {
+			assert.Contains(t, warnings[0], want)
+		}
+	}
+}

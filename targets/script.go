@@ -51,10 +51,14 @@ fi
 }
 
 func shellStep(step Step) string {
-	if step.Dir == "" {
-		return text.ShellLine(step.Command)
+	line := shellCommand("", step.Dir, step.Command)
+	if len(step.Answers) > 0 {
+		line = `printf '%s\n' ` + text.ShellLine(step.Answers) + " | " + line
 	}
-	return shellCommand("", step.Dir, step.Command) + " || exit" // some shells do not apply set -e to a subshell
+	if step.Dir != "" {
+		line += " || exit" // some shells do not apply set -e to a subshell
+	}
+	return line
 }
 
 // The scripts take everything as arguments, so no name from a model becomes code.

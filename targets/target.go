@@ -51,6 +51,8 @@ type Step struct {
 	Dir string
 	// Script, if set, is written into the folder. The command names it by its path from Dir.
 	Script *partition.File
+	// Answers are the lines that the command reads, for a tool that asks questions.
+	Answers []string
 	// Results names the files that the command leaves, by their paths from the folder.
 	Results []string
 	// LeftOnCPU, if set, is given each line that the command prints. If the line says that the tool leaves a node to the

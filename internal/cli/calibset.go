@@ -45,7 +45,7 @@ func (a *app) calibrate(ctx context.Context, dir string, samples chain.Inputs, o
 		return err
 	}
 	defer folder.Close()
-	if err := applyModelScripts(folder, scripts); err != nil {
+	if err := a.applyModelScripts(folder, scripts); err != nil {
 		return err
 	}
 	progress := a.newWorkProgress("calibration sets")

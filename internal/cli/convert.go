@@ -76,7 +76,7 @@ func (a *app) convert(ctx context.Context, dir string, options convert.Options, 
 		return err
 	}
 	defer folder.Close()
-	if err := applyModelScripts(folder, scripts); err != nil {
+	if err := a.applyModelScripts(folder, scripts); err != nil {
 		return err
 	}
 	summary, err := convert.Run(ctx, folder, &options)

@@ -31,8 +31,9 @@ func addModelScriptFlag(cmd *cobra.Command) targets.ModelScripts {
 }
 
 // applyModelScripts records the scripts in a locked folder, and renews its page.
-func applyModelScripts(folder *partition.Folder, scripts targets.ModelScripts) error {
+func (a *app) applyModelScripts(folder *partition.Folder, scripts targets.ModelScripts) error {
 	return scripts.Apply(folder, &partition.WriteOptions{
-		Files: func(final *partition.Plan) ([]partition.File, error) { return refreshPages(folder.Dir(), final) },
+		Notice: func(message string) { a.warn(message) },
+		Files:  func(final *partition.Plan) ([]partition.File, error) { return refreshPages(folder.Dir(), final) },
 	})
 }

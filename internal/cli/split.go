@@ -78,7 +78,7 @@ func (a *app) writeFolder(
 	for _, message := range notices {
 		a.notice(message)
 	}
-	if err := applyModelScripts(folder, scripts); err != nil {
+	if err := a.applyModelScripts(folder, scripts); err != nil {
 		return nil, err
 	}
 	return folder.Plan(), nil

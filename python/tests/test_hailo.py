@@ -10,6 +10,7 @@ import onnx
 import pytest
 
 import onnxcut
+from onnxcut.backends import hailort
 
 from .models import assert_same, parsed, run_whole, sample
 
@@ -124,3 +125,31 @@ def test_a_stream_in_another_layout_is_refused():
     with pytest.raises(onnxcut.SegmentError, match=r"input_layer1 is \[1, 6, 7\]"):
         onnxcut.Chain("out", "hailort")
     assert not importlib.import_module("hailo_platform").VDevice.in_use
+
+
+@pytest.mark.parametrize(
+    ("layout", "shape", "stream", "fits"),
+    [
+        ("NC", (1, 512), [512], True),
+        ("NC", (1, 512), [1, 1, 512], True),
+        ("NC", (1, 512), [8, 8, 8], False),
+        ("NCHW", (1, 3, 4, 6), [6, 4, 3], False),
+        ("NCHW", (1, 1, 4, 6), [4, 6], True),
+        ("NCHW", (1, 1, 4, 6), [1, 4, 6], False),
+        ("NWC", (1, 24, 3), [4, 6, 3], True),
+        ("NWC", (1, 24, 3), [4, 3, 6], False),
+    ],
+)
+def test_a_stream_is_judged_by_its_shape_and_not_its_size(layout, shape, stream, fits):
+    assert hailort._fits(dict(zip(layout, shape, strict=True)), stream) == fits
+
+
+def test_the_chips_can_be_chosen_and_a_failed_job_is_an_error():
+    _, inputs = calibrated("a clip")
+    onnxcut.convert("out")
+    platform = importlib.import_module("hailo_platform")
+    with onnxcut.Chain("out", "hailort", device_ids=("0000:01:00.0",)) as chain:
+        assert platform.VDevice.device_ids == ["0000:01:00.0"]
+        platform.failures.append(RuntimeError("HAILO_STREAM_ABORT"))
+        with pytest.raises(onnxcut.SegmentError, match="HAILO_STREAM_ABORT"):
+            chain.run(inputs)

@@ -123,6 +123,9 @@ func launchTool(ctx context.Context, c *conversion, t *task, cmd *command, allow
 	}
 	defer log.Close()
 	process := &exec.Cmd{Path: program, Args: cmd.argv, Dir: cmd.workDir, Stdout: log, Stderr: log}
+	if len(cmd.Answers) > 0 {
+		process.Stdin = strings.NewReader(strings.Join(cmd.Answers, "\n") + "\n")
+	}
 	// Of two values the later one counts, so the user's own setting wins.
 	process.Env = append([]string{"ORT_DISABLE_TELEMETRY=1"}, process.Environ()...)
 	result, err := supervise.Run(ctx, process, allow)

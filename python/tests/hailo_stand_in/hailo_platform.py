@@ -3,6 +3,7 @@
 import enum
 import json
 import types
+import weakref
 from pathlib import Path
 
 import numpy as np
@@ -13,19 +14,24 @@ FormatType = enum.Enum("FormatType", "UINT8 FLOAT32")
 HailoSchedulingAlgorithm = enum.Enum("HailoSchedulingAlgorithm", "NONE ROUND_ROBIN")
 
 frames_received = {}  # the last one of each input stream, for the tests
+failures = []  # the errors of the next jobs, set by the tests
 
 
 class VDevice:
     in_use = False
+    networks = weakref.WeakSet()
 
     @staticmethod
     def create_params():
-        return types.SimpleNamespace(scheduling_algorithm=HailoSchedulingAlgorithm.NONE)
+        return types.SimpleNamespace(scheduling_algorithm=HailoSchedulingAlgorithm.NONE, device_ids=[])
 
     def __init__(self, params=None, *, device_ids=None):
         assert not VDevice.in_use, "HAILO_OUT_OF_PHYSICAL_DEVICES"
+        if device_ids:  # HailoRT 4 then throws the parameters away
+            params = VDevice.create_params()
         assert params.scheduling_algorithm == HailoSchedulingAlgorithm.ROUND_ROBIN, "nothing would activate a network"
-        VDevice.in_use = True
+        assert isinstance(params.device_ids, list)
+        VDevice.in_use, VDevice.device_ids = True, params.device_ids
 
     def create_infer_model(self, hef_source, name=""):
         assert VDevice.in_use and isinstance(hef_source, str)
@@ -33,6 +39,14 @@ class VDevice:
 
     def release(self):
         VDevice.in_use = False
+        assert not VDevice.networks, "a configured model's destructor would call the freed device"
+
+
+class Network:
+    """The native half of a configured model. It needs its device until it is destroyed, even after a shutdown."""
+
+    def __init__(self):
+        VDevice.networks.add(self)
 
 
 class Stream:
@@ -76,7 +90,14 @@ class InferModel:
 class ConfiguredInferModel:
     def __init__(self, session, inputs, outputs):
         self._session, self._inputs, self._outputs = session, inputs, outputs
+        self._network = Network()
         self._types = {name: stream.format_type.name.lower() for name, stream in (inputs | outputs).items()}
+
+    def __enter__(self):
+        return self
+
+    def __exit__(self, *_):
+        self._network = None
 
     def create_bindings(self, input_buffers=None, output_buffers=None):
         for buffers, streams in ((input_buffers, self._inputs), (output_buffers, self._outputs)):
@@ -87,7 +108,21 @@ class ConfiguredInferModel:
         return input_buffers, output_buffers
 
     def run(self, bindings, timeout):
-        assert VDevice.in_use and isinstance(timeout, int)
+        self.run_async(bindings).wait(timeout)
+
+    def run_async(self, bindings, callback=None):
+        def wait(timeout_ms):
+            """Only the callback learns of a failure."""
+            assert VDevice.in_use and isinstance(timeout_ms, int)
+            failure = failures.pop() if failures else None
+            if failure is None:
+                self._compute(bindings)
+            if callback:
+                callback(completion_info=types.SimpleNamespace(exception=failure))
+
+        return types.SimpleNamespace(wait=wait)
+
+    def _compute(self, bindings):
         for sent, received in bindings:
             frames_received.update(sent)
             feed = {s.description["tensor"]: s.to_tensor(sent[name]) for name, s in self._inputs.items()}

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import threading
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -20,6 +21,7 @@ _FRAME_ORDER = "NHWDGC"
 class HailoRT:
     """Runs each segment's .hef file, with float32 streams, on one virtual device whose scheduler switches among them.
 
+    It needs HailoRT 4.18 or later.
     `device_ids` picks the chips, as Device.scan names them; `timeout` is the seconds that one run may take.
     """
 
@@ -34,13 +36,11 @@ class HailoRT:
 
     def __call__(self, segment: Segment) -> _Runner:
         path = segment.converted(f"work/{segment.name}/{segment.name}.hef")
-        hailo = import_runtime("hailo_platform", "install HailoRT and its Python package from Hailo")
-        device = self._acquire(hailo)
-        try:
-            return _Runner(self, hailo, segment, device.create_infer_model(str(path)))
-        except BaseException:
-            self._release()
-            raise
+        hailo = import_runtime("hailo_platform", "install HailoRT 4.18 or later and its Python package from Hailo")
+        with contextlib.ExitStack() as held:
+            device = self._acquire(hailo)
+            held.callback(self._release)
+            return _Runner(hailo, segment, device.create_infer_model(str(path)), self.timeout, held)
 
     def _acquire(self, hailo: Any) -> Any:
         """A chip can be opened only once, so the segments share the device."""
@@ -48,7 +48,9 @@ class HailoRT:
             if self._users == 0:
                 params = hailo.VDevice.create_params()
                 params.scheduling_algorithm = hailo.HailoSchedulingAlgorithm.ROUND_ROBIN
-                self._device = hailo.VDevice(params, device_ids=self.device_ids)
+                if self.device_ids:  # given to VDevice itself, they would turn the scheduler off
+                    params.device_ids = list(self.device_ids)
+                self._device = hailo.VDevice(params)
             self._users += 1
             return self._device
 
@@ -60,8 +62,8 @@ class HailoRT:
 
 
 class _Runner:
-    def __init__(self, backend: HailoRT, hailo: Any, segment: Segment, model: Any) -> None:
-        self._backend = backend
+    def __init__(self, hailo: Any, segment: Segment, model: Any, timeout: float, held: contextlib.ExitStack) -> None:
+        self._timeout_ms = round(1000 * timeout)
         # Input layers are numbered in the order of the parser's start names, which is that of the inputs.
         self._inputs = {f"{segment.name}/input_layer{k}": tensor for k, tensor in enumerate(segment.inputs, 1)}
         self._outputs = dict(zip(_output_streams(segment, model), segment.outputs, strict=True))
@@ -71,7 +73,10 @@ class _Runner:
                 stream = find_stream(name)
                 stream.set_format_type(hailo.FormatType.FLOAT32)  # else it is uint8, in the chip's own scale
                 self._frame_shapes[name] = _checked_shape(segment, tensor, name, stream.shape)
-        self._configured = model.configure()
+        # Leaving the context destroys the configured model, which must happen before the device is released.
+        self._configured = held.enter_context(model.configure())
+        held.callback(self._configured.shutdown)
+        self._held = held.pop_all()
 
     def __call__(self, inputs: Arrays) -> Arrays:
         sent = {
@@ -85,14 +90,19 @@ class _Runner:
                 input_buffers={name: frames[frame] for name, frames in sent.items()},
                 output_buffers={name: frames[frame] for name, frames in received.items()},
             )
-            self._configured.run([bindings], round(1000 * self._backend.timeout))
+            self._run(bindings)
         return {tensor.name: _from_frames(tensor, received[name]) for name, tensor in self._outputs.items()}
 
+    def _run(self, bindings: Any) -> None:
+        """HailoRT's own run() returns as usual from a job that failed. Only a callback is told."""
+        errors = []
+        job = self._configured.run_async([bindings], lambda completion_info: errors.append(completion_info.exception))
+        job.wait(self._timeout_ms)
+        for error in filter(None, errors):
+            raise error
+
     def close(self) -> None:
-        try:
-            self._configured.shutdown()
-        finally:
-            self._backend._release()
+        self._held.close()
 
 
 def _output_streams(segment: Segment, model: Any) -> list[str]:
@@ -112,18 +122,34 @@ def _checked_shape(segment: Segment, tensor: Tensor, stream: str, shape: Sequenc
     if not tensor.layout or tensor.shape is None:
         raise _mismatch(segment, f"plan.json has no layout for {tensor.name!r}")
     lengths = dict(zip(tensor.layout, tensor.shape, strict=True))
-    frame = [lengths.get("H", 1), lengths.get("W", 1), math.prod(lengths.get(letter, 1) for letter in "DGC")]
-    # The parser may fold the positions of tokens into height and width, which keeps the elements in their order.
-    features_fit = frame[2] == 1 or shape[-1] == frame[2] or math.prod(frame[:2]) == 1
-    if math.prod(shape) != math.prod(frame) or not features_fit:
-        raise _mismatch(segment, f"its stream {stream} is {list(shape)}, where {tensor.name!r} would be {frame}")
+    if not _fits(lengths, shape):
+        raise _mismatch(
+            segment, f"its stream {stream} is {list(shape)}, where {tensor.name!r} would be {_frame(lengths)}"
+        )
     return tuple(shape)
+
+
+def _frame(lengths: Mapping[str, int]) -> list[int]:
+    return [lengths.get("H", 1), lengths.get("W", 1), math.prod(lengths.get(letter, 1) for letter in "DGC")]
+
+
+def _fits(lengths: Mapping[str, int], shape: Sequence[int]) -> bool:
+    """Whether a stream's shape is that of a tensor's frames. An equal size is not enough."""
+    if len(shape) == 1:  # HailoRT gives a vector's features alone
+        shape = [1, 1, *shape]
+    if len(shape) == 2:  # and a map of one channel without its features
+        shape = [*shape, 1]
+    if (
+        "W" in lengths and "H" not in lengths
+    ):  # tokens that were an image's pixels may still be in rows, in the same order
+        shape = [1, shape[0] * shape[1], *shape[2:]]
+    return list(shape) == _frame(lengths)
 
 
 def _mismatch(segment: Segment, reason: str) -> SegmentError:
     message = (
         f"the .hef file of {segment.name} does not fit the plan: {reason}. "
-        "If it is older than the plan, convert again; else correct that tensor's `layout` in plan.json"
+        "If it is older than the plan, convert again; else cut elsewhere, or correct its `layout` in plan.json"
     )
     return SegmentError(message, {"segment": segment.name})
 
