@@ -135,7 +135,7 @@ func refusals(m *onnxio.Model, opts Options) map[ir.NodeID]string {
 	reasons := map[ir.NodeID]string{}
 	for id, node := range m.Nodes() {
 		n, reason := core.Node(ir.NodeID(id)), ""
-		if adapts {
+		if adapts && core.Roles[id] == model.Step {
 			reason = adapter.Refuses(m, node)
 		}
 		if reason == "" && slices.ContainsFunc(slices.Concat(n.Reads, n.Outputs), hasTooManyAxes) {

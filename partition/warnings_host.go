@@ -3,6 +3,7 @@ package partition
 import (
 	"cmp"
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -19,8 +20,12 @@ import (
 // mostChanges of side are no cause for a warning: host work at both ends, and once in between.
 const mostChanges = 4
 
-// hostWarnings speaks up if the host has most of the work, or if the work keeps changing sides.
+// hostWarnings speaks up if the host has most of the work or a layer that the tool refuses, or if the work keeps
+// changing sides.
 func hostWarnings(m *onnxio.Model, plan *Plan, demands *demand.Demands, choice *solve.Choice) []*text.Message {
+	if !demands.HasHostWork() {
+		return nil
+	}
 	var onHost, all float64
 	changes := 0
 	for i, s := range plan.Segments {
@@ -32,24 +37,36 @@ func hostWarnings(m *onnxio.Model, plan *Plan, demands *demand.Demands, choice *
 			changes++
 		}
 	}
+	reasons := refusals(m, plan.Options)
+	isLayer := func(id ir.NodeID) bool { return choice.Row.Host[id] && isLearnedLayer(demands, id) }
 	var faults []string
-	if onHost > all/2 {
+	switch {
+	case onHost > all/2:
 		faults = append(faults, fmt.Sprintf("the host has %.0f%% of the multiply-adds", 100*onHost/all))
-	} else if plan.Options.Adapt && demands.IsAllHostWork() {
+	case plan.Options.Adapt && demands.IsAllHostWork():
 		faults = append(faults, "the host has all the work")
+	case slices.ContainsFunc(slices.Collect(maps.Keys(reasons)), isLayer):
+		faults = append(faults, "the host has some of the layers")
 	}
 	if changes > mostChanges {
 		faults = append(faults, fmt.Sprintf("the work changes sides between host and chip %d times", changes))
 	}
-	if len(faults) == 0 || !demands.HasHostWork() {
+	if len(faults) == 0 {
 		return nil
 	}
 	return []*text.Message{text.Messagef("%s, because %s%s", strings.Join(faults, ", and "),
-		hostCauses(m, plan.Options, demands, choice.Row), text.Remedies(hostRemedies(plan.Options, choice.Row)))}
+		hostCauses(reasons, demands, choice.Row), text.Remedies(hostRemedies(plan.Options, choice.Row)))}
+}
+
+// isLearnedLayer reports whether a node multiplies by a matrix of weights. An unknown operator that reads one may.
+func isLearnedLayer(d *demand.Demands, id ir.NodeID) bool {
+	n := d.Model.Node(id)
+	isMatrix := func(v ir.ValueID) bool { return d.Model.Static[v] && len(d.Model.Info(v).Dims) >= 2 }
+	return (n.Is(op.Multiplies) || !n.Operator.Known) && !d.Placement.Bookkeeping[id] && slices.ContainsFunc(n.Reads, isMatrix)
 }
 
 // hostCauses words the main reasons for the host's work: those that come up in the most turns, then with the most work.
-func hostCauses(m *onnxio.Model, opts Options, demands *demand.Demands, r *row.Row) string {
+func hostCauses(reasons map[ir.NodeID]string, demands *demand.Demands, r *row.Row) string {
 	type cause struct {
 		reason string
 		nodes  []string
@@ -57,7 +74,7 @@ func hostCauses(m *onnxio.Model, opts Options, demands *demand.Demands, r *row.R
 		work   int64
 	}
 	var causes []*cause
-	reasons, turn := refusals(m, opts), 0
+	turn := 0
 	for _, id := range r.Timeline.Steps {
 		if !r.Host[id] {
 			turn++

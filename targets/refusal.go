@@ -48,14 +48,15 @@ func (t npuTool) refuses(public *onnxio.Model, node onnxio.Node) string {
 			return strings.ReplaceAll(r.reason, "{op}", text.Safe(n.Op))
 		}
 	}
-	if doubt := cmp.Or(t.doubtfulOperator(m, n), t.doubtfulTensor(m, n)); doubt != "" {
+	if doubt := cmp.Or(t.doubtfulOperator(m, n, map[ir.NodeID]bool{}), t.doubtfulTensor(m, n)); doubt != "" {
 		return "the NPU's compiler is not known to take " + doubt
 	}
 	return ""
 }
 
-// doubtfulOperator also looks into the function that n calls. It returns "" if all is well.
-func (t npuTool) doubtfulOperator(m *model.Model, n *ir.Node) (doubt string) {
+// doubtfulOperator also looks into the function that n calls, and at the nodes that make its constants, which would be
+// copied into its segment. It returns "" if all is well.
+func (t npuTool) doubtfulOperator(m *model.Model, n *ir.Node, seen map[ir.NodeID]bool) (doubt string) {
 	m.IR.Walk(n, map[*ir.Function]bool{}, func(inner *ir.Node) {
 		switch name := inner.OpName(); {
 		case doubt != "", m.IR.Callee(inner) != nil:
@@ -65,18 +66,22 @@ func (t npuTool) doubtfulOperator(m *model.Model, n *ir.Node) (doubt string) {
 			doubt = "control flow (" + inner.Op + ")"
 		}
 	})
+	for _, v := range n.Reads {
+		if maker := m.Value(v).Producer; maker != ir.None && m.Roles[maker] == model.Attached && !seen[maker] {
+			seen[maker] = true
+			doubt = cmp.Or(doubt, t.doubtfulOperator(m, m.Node(maker), seen))
+		}
+	}
 	return doubt
 }
 
 func (t npuTool) doubtfulTensor(m *model.Model, n *ir.Node) string {
 	for _, v := range slices.Concat(n.Reads, n.Results()) {
-		switch info, maker := m.Info(v), m.Value(v).Producer; {
+		switch info := m.Info(v); {
 		case info.Container:
 			return "sequences and optionals (" + text.Safe(n.Op) + ")"
 		case info.Bounded:
 			return "a size that depends on data"
-		case maker != ir.None && m.Roles[maker] == model.Attached && t.doubtfulOperator(m, m.Node(maker)) != "":
-			return t.doubtfulOperator(m, m.Node(maker)) // it would be copied into n's segment
 		case m.Static[v], info.DType == dtype.Undefined, slices.Contains(commonTypes, info.DType):
 		case !slices.Contains(t.types, info.DType) && !n.Is(op.Dequantize|op.Quantized) && !isQuantized(m, v):
 			return "tensors of " + info.DType.String()
@@ -115,10 +120,7 @@ func isOneOf(names string) func(*model.Model, *ir.Node) bool {
 
 // refusalWarnings has one warning for each reason for which the tool refuses nodes that are not on the host.
 func refusalWarnings(m *onnxio.Model, plan *partition.Plan, refuses func(*onnxio.Model, onnxio.Node) string) []string {
-	isForTool := map[string]bool{}
-	for _, n := range stepsForTool(plan) {
-		isForTool[n.Name] = true
-	}
+	isForTool := stepsForTool(plan)
 	var reasons []string
 	names := map[string][]string{}
 	for _, node := range m.Nodes() {

@@ -92,3 +92,42 @@ func TestAPlanSaysWhyItKeepsChangingSides(t *testing.T) {
 	assert.Empty(t, warnings(2))
 	assert.Regexp(t, `5 times, because Qualcomm's compiler leaves Sinh on the CPU, as at "\S+" and 2 more`, fmt.Sprint(warnings(3)))
 }
+
+func TestNoNPUIsGivenALoopThatMakesAConstant(t *testing.T) {
+	b := onnxtest.New(17)
+	body := b.Body()
+	body.Output(body.Op("Tanh", body.Input("row", dtype.Float32, 4)))
+	table := b.Op("Scan", b.Weight(4, 4), onnxtest.Attr("body", body.Graph), onnxtest.Attr("num_scan_inputs", 1))
+	b.Output(b.Op("MatMul", b.Op("Add", b.Input("x", dtype.Float32, 4, 4), b.Op("Transpose", table)), b.Weight(4, 4)))
+	plan := split(t, b.Save(t), "qnn-htp", partition.Options{Adapt: true})
+	assert.Equal(t, "HC", placement(plan))
+	assert.NotContains(t, chipOperators(plan), "Scan")
+}
+
+func TestAPlanSaysThatAFewQuantisedLayersGoToHailosHost(t *testing.T) {
+	b := onnxtest.New(17)
+	x := b.Input("x", dtype.Float32, 4, 4)
+	for range 4 {
+		x = b.Op("Relu", b.Op("MatMul", x, b.Weight(4, 4)))
+	}
+	rounded := b.Op("DequantizeLinear", b.Op("QuantizeLinear", x, b.Float(0.1)), b.Float(0.1))
+	b.Output(b.Op("MatMul", rounded, b.Weight(4, 4)))
+	plan := split(t, b.Save(t), "hailo8", partition.Options{Adapt: true})
+	assert.Regexp(t, "host has some of the layers, because .*wants the float model", fmt.Sprint(plan.Warnings))
+}
+
+func TestAPlanSaysThatALayerOfUnknownWorkGoesToTheHost(t *testing.T) {
+	b := onnxtest.New(17)
+	b.Output(b.Op("MatMul", b.Input("x", dtype.Float32, 4, 4), b.Weight(4, 4)))
+	b.Output(b.Op("AcmeLinear", "x", b.Weight(4, 4)))
+	b.Graph.Output[1].Type = b.Graph.Input[0].Type
+	assert.Contains(t, fmt.Sprint(split(t, b.Save(t), "rknn", partition.Options{Adapt: true}).Warnings), "host has some of the layers")
+}
+
+func TestTPUMLIRIsNotGivenAMeanThatKeepsItsAxesInput(t *testing.T) {
+	b := onnxtest.New(20)
+	grid := b.Op("AffineGrid", b.Input("x", dtype.Float32, 1, 2, 3), b.Ints(1, 1, 4, 4)) // it has no older form
+	b.Output(b.Op("ReduceMean", b.Op("MatMul", grid, b.Weight(2, 4)), b.Ints(1)))
+	plan := split(t, b.Save(t), "tpu-mlir", partition.Options{Adapt: true})
+	assert.Equal(t, "CH", placement(plan))
+}

@@ -7,14 +7,14 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
-	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
 func tpuMLIR() Target {
+	mean := refusal{isMeanWithAxesInput, "TPU-MLIR 1.30 needs opset 17 or lower, and stops at a ReduceMean whose axes are an input"}
 	return Target{
 		Name: "tpu-mlir", Description: "Sophgo TPU-MLIR",
-		Measure: cost.Total, NPU: true, Refuses: untriedNPUTool.refuses,
+		Measure: cost.Total, NPU: true, Refuses: npuTool{refusals: []refusal{mean}, types: untriedNPUTool.types}.refuses,
 		// Up to opset 17, ReduceMean has its axes as an attribute.
 		Passes: passesFor(limits{ir: 9, opset: 17}, named("unsequence", "unfuse")...),
 		Steps: func(segment *partition.Segment) []Step {
@@ -30,11 +30,7 @@ func tpuMLIR() Target {
 				Dir: workDir(segment),
 			}}
 		},
-		Warnings: func(m *onnxio.Model, plan *partition.Plan) []string {
-			folding := limits{tool: "the constant folding of TPU-MLIR 1.30", ir: 9, opset: 19}
-			return append(folding.warnings(m, plan), nodeWarnings(plan, isMeanWithAxesInput,
-				"TPU-MLIR 1.30 stops at a ReduceMean whose axes are an input, such as %s; it needs opset 17 or lower, which %s gives where it can")...)
-		},
+		Warnings: limits{tool: "the constant folding of TPU-MLIR 1.30", ir: 9, opset: 19}.warnings,
 		Evidence: []Evidence{
 			{Run, "model_transform 1.30.2 converts the segments of a small ViT, BERT, U-Net, GRU and V-JEPA2. Nothing was run on a chip"},
 			{Run, "it stops at a ReduceMean whose axes are an input, and folds no constants above IR 9 or opset 19"},
@@ -44,5 +40,5 @@ func tpuMLIR() Target {
 }
 
 func isMeanWithAxesInput(_ *model.Model, n *ir.Node) bool {
-	return n.Op == "ReduceMean" && len(n.Inputs) > 1 && n.Inputs[1] != ir.None
+	return n.IsOp("ReduceMean") && n.Input(1) != ir.None
 }

@@ -2,11 +2,9 @@ package targets
 
 import (
 	"fmt"
-	"iter"
 	"slices"
 	"strings"
 
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
@@ -14,35 +12,19 @@ import (
 	"github.com/onnxcut/onnxcut/partition"
 )
 
-// nodeWarnings warns of a kind of node that a pass would mend. The format takes the names of such nodes, and the option.
-func nodeWarnings(plan *partition.Plan, applies func(*model.Model, *ir.Node) bool, format string) []string {
-	var names []string
-	for m, n := range stepsForTool(plan) {
-		if applies(m, n) {
-			names = append(names, n.Name)
+// stepsForTool names the nodes that work on the model's inputs, but for those of host segments, which the tool never gets.
+func stepsForTool(plan *partition.Plan) map[string]bool {
+	names := map[string]bool{}
+	for i := range plan.Segments {
+		if plan.Part(i) == nil || plan.Segments[i].Host {
+			continue
+		}
+		m, part := model.PartOf(plan.Part(i))
+		for _, id := range part.Nodes {
+			names[m.Node(id).Name] = m.Roles[id] == model.Step
 		}
 	}
-	if len(names) == 0 {
-		return nil
-	}
-	return []string{warningf(plan, format, text.List(names, 2), option.Adapt)}
-}
-
-// stepsForTool yields the nodes that work on the model's inputs, but for those of host segments, which the tool never gets.
-func stepsForTool(plan *partition.Plan) iter.Seq2[*model.Model, *ir.Node] {
-	return func(yield func(*model.Model, *ir.Node) bool) {
-		for i := range plan.Segments {
-			if plan.Part(i) == nil || plan.Segments[i].Host {
-				continue
-			}
-			m, part := model.PartOf(plan.Part(i))
-			for _, id := range part.Nodes {
-				if m.Roles[id] == model.Step && !yield(m, m.Node(id)) {
-					return
-				}
-			}
-		}
-	}
+	return names
 }
 
 // tailWarnings points to --host-tail if a detector's decoding is on the chip, and the user has named no ends.

@@ -43,7 +43,7 @@ func Bookkeeping(m *model.Model, units []structure.Unit) []bool {
 
 // isIndex reports whether v holds indices or truth values. Narrower integers are pixels, sound or quantised floats.
 func isIndex(m *model.Model, v ir.ValueID) bool {
-	return v != ir.None && slices.Contains([]dtype.Type{dtype.Int64, dtype.Int32, dtype.Bool}, m.Info(v).DType)
+	return v != ir.None && slices.Contains([]dtype.Type{dtype.Int64, dtype.Int32, dtype.Uint64, dtype.Uint32, dtype.Bool}, m.Info(v).DType)
 }
 
 func readsOnlyIndices(m *model.Model, id ir.NodeID) bool {

@@ -94,6 +94,15 @@ func TestIntegerArithmeticAfterTheHostStaysThere(t *testing.T) {
 	assert.Equal(t, "MatMul [ArgMax] [Add] [Div] [Cast] Mul", placed(m, hosting(m, "ArgMax")))
 }
 
+func TestUnsignedArithmeticAfterTheHostStaysThere(t *testing.T) {
+	b := onnxtest.New(17)
+	scores := b.Op("MatMul", b.Input("x", dtype.Float32, 4, 4), b.Weight(4, 4))
+	row := b.Op("Cast", b.Op("ArgMax", scores), onnxtest.Attr("to", int(dtype.Uint32)))
+	b.Output(b.Op("Mul", row, row))
+	m := open(t, b)
+	assert.Equal(t, "MatMul [ArgMax] [Cast] [Mul]", placed(m, hosting(m, "ArgMax")))
+}
+
 func TestRandomGraphsKeepTheirOrderAndTheHostsWork(t *testing.T) {
 	for seed := range uint64(100) {
 		m := open(t, onnxtest.Random(seed, 20))
