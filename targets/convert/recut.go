@@ -28,8 +28,8 @@ func (c *conversion) cutSmaller(ctx context.Context, stopped []attempt) error {
 		return fmt.Errorf("%s, but the folder cannot be cut again: %w", c.describe(smallest), err)
 	}
 	plan, err := c.smallerPlan(ctx, smallest.task, isFirst)
-	if err != nil && !isInfeasible(err) && len(c.plan.Passes) > 0 {
-		// This release may place a rewritten model's nodes otherwise, so that the old segments are no runs of its order.
+	if err != nil && !isInfeasible(err) {
+		// This release may place the nodes otherwise, so that the old segments are no runs of its order.
 		c.original.Outdated = segmentNames(c.plan)
 		plan, err = c.smallerPlan(ctx, smallest.task, isFirst)
 	}
@@ -174,7 +174,7 @@ func (c *conversion) adopt(ctx context.Context, plan *partition.Plan) error {
 	}
 	c.plan = c.folder.Plan()
 	c.recuts++
-	if len(c.plan.Passes) > 0 { // the new plan may have divided more weights, and has no outdated segment
+	if len(c.plan.Passes) > 0 || len(c.original.Outdated) > 0 { // the new plan may have divided more weights, and has no outdated segment
 		c.original.Close()
 		c.original = nil
 	}

@@ -163,17 +163,19 @@ func TestFinishedSegmentsOutliveAPassThatTheTargetGains(t *testing.T) {
 }
 
 func TestAFolderWhoseSegmentsNoLongerLieInTheOrderIsCutAfresh(t *testing.T) {
-	f := fixtureOf(t, residualBlocks(t, 6), nil, partition.Options{Segments: 2, Adapt: true})
-	plan := f.plan()
-	plan.Segments[0].Span.LastNode = "named otherwise now"
-	require.NoError(t, plan.Update(f.dir, nil))
-	f.need = func(t *task, _ *command) int64 {
-		if t.segment.Span.LastNode == plan.Segments[0].Span.LastNode {
-			return 1
+	for _, adapt := range []bool{false, true} {
+		f := fixtureOf(t, residualBlocks(t, 6), nil, partition.Options{Segments: 2, Adapt: adapt})
+		plan := f.plan()
+		plan.Segments[0].Span.LastNode = "named otherwise now"
+		require.NoError(t, plan.Update(f.dir, nil))
+		f.need = func(t *task, _ *command) int64 {
+			if t.segment.Span.LastNode == plan.Segments[0].Span.LastNode {
+				return 1
+			}
+			return t.segment.MemoryBytes
 		}
-		return t.segment.MemoryBytes
+		f.mustConvert(Options{ToolMemory: f.largest() * 3 / 4, Jobs: 1})
+		assert.Greater(t, len(f.names()), 2)
+		assert.Contains(t, strings.Join(f.notices, "\n"), "cannot be kept")
 	}
-	f.mustConvert(Options{ToolMemory: f.largest() * 3 / 4, Jobs: 1})
-	assert.Greater(t, len(f.names()), 2)
-	assert.Contains(t, strings.Join(f.notices, "\n"), "cannot be kept")
 }
