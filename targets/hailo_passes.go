@@ -18,21 +18,28 @@ func hailoPasses(release int) []onnxio.Pass {
 	if release == 3 {
 		opset, ir = passes.LowerOpset(17), passes.LowerIR(8)
 	}
-	// hailoLimits warns of versions, and only of those that are known to be too new.
-	opset.Preview, ir.Preview = nil, nil
-	return append(passes.Cleanup(),
+	rotary := passes.Rotary()
+	rotary.Arguments = map[string]string{"over": "tokens"}
+	list := append(passes.Cleanup(),
 		builtin("unsequence"),
 		builtin("unfuse"),
-		passes.Rotary(),
+		rotary,
 		builtin("constant-indices"),
 		hailoConv2D(),
 		passes.Rank4Unusual(),
 		passes.MaskFloor(hailoMask),
-		builtin("nan-guard"),                        // after the floor, no row is all minus infinity
+		builtin("nan-guard"), // after the floor, no row is all minus infinity
 		passes.DivideColumns(hailo.WidestProduct/2), // it divides what is more than twice as wide
-		opset,
-		ir,
+		withoutPreview(opset),                       // hailoLimits warns of versions
+		withoutPreview(ir),
 	)
+	// These come last, since any other pass may write such a form. The refusals warn of them.
+	for _, form := range hailo.Forms {
+		if form.Pass != "" {
+			list = append(list, withoutPreview(builtin(form.Pass)))
+		}
+	}
+	return list
 }
 
 // hailoConv2D rewrites a 3-D patch embedding too, but warns only of 1-D Convs, since the model zoo ships a 3-D one.

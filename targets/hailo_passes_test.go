@@ -55,7 +55,8 @@ func adaptedForHailo(t *testing.T, path string, dims map[string]int64) *partitio
 
 func TestTheVideoViTIsFitForHailoOnceAdapted(t *testing.T) {
 	plan := adaptedForHailo(t, onnxtest.Weightless(t, "vjepa2_vitl"), nil)
-	assert.Empty(t, plan.Warnings)
+	require.Len(t, plan.Warnings, 1)
+	assert.Regexp(t, "8,192 tokens.* 1,600.* 5.12 times smaller", plan.Warnings[0])
 	require.Equal(t, "H"+strings.Repeat("C", 24), placement(plan))
 
 	adapted, _ := model.PartOf(plan.Part(0))

@@ -44,7 +44,7 @@ func chain(opset int64, names ...string) *onnxtest.Builder {
 	b := onnxtest.New(opset)
 	x := b.Input(names[0], dtype.Float32, 1, 4)
 	for _, name := range names[1:] {
-		node := b.Node("Sin", x)
+		node := b.Node("Tanh", x)
 		node.Name, node.Output[0], x = &name, name, name
 	}
 	b.Output(x)
@@ -84,7 +84,7 @@ func TestCommands(t *testing.T) {
 
 func TestATiledSegmentIsConvertedOnceAtTheShapeOfASlice(t *testing.T) {
 	b := onnxtest.New(17)
-	b.Output(b.Op("Sin", b.Input("x", dtype.Float32, 8, 3)))
+	b.Output(b.Op("Tanh", b.Input("x", dtype.Float32, 8, 3)))
 	s := split(t, b.Save(t), "tpu-mlir", partition.Options{MaxMemory: 2 * 2 * 3 * 4, Tile: true}).Segments[0]
 	assert.Equal(t, 4, s.Runs)
 	require.Len(t, s.Commands, 1)

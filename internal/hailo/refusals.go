@@ -1,6 +1,7 @@
 package hailo
 
 import (
+	"cmp"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/rank"
@@ -9,6 +10,8 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
 )
 
 // WidestProduct is the most outputs that one MatMul may have. The model zoo ships 30,522, and Hailo divides 51,865.
@@ -20,10 +23,14 @@ func Refusals(m *model.Model) []string {
 	j := newJudge(m)
 	reasons := make([]string, len(m.Graph.Nodes))
 	for id, role := range m.Roles {
-		if role == model.Step {
-			reasons[id] = j.reason(ir.NodeID(id))
-			j.followOutputs(m.Node(ir.NodeID(id)))
+		if role != model.Step {
+			continue
 		}
+		j.at = ir.NodeID(id)
+		for _, form := range Forms {
+			reasons[id] = cmp.Or(reasons[id], form.reason(j, m.Node(j.at)))
+		}
+		j.followOutputs(m.Node(j.at))
 	}
 	return reasons
 }
@@ -31,53 +38,22 @@ func Refusals(m *model.Model) []string {
 // judge goes through the steps in order.
 type judge struct {
 	*model.Model
-	ordinaryRank []bool // by node
-	inActivation []bool // by node: it is part of a spelled-out GELU or SiLU
-	fromIndices  []bool // by value: it is computed from token numbers, masks or indices alone
-	tooWide      []bool // by value: it is the joined result of a divided MatMul
+	constants    *rewrite.Editor
+	at           ir.NodeID // the step in question
+	ordinaryRank []bool    // by node
+	fromIndices  []bool    // by value: it is computed from token numbers, masks or indices alone
+	tooWide      []bool    // by value: it is the joined result of a divided MatMul
 }
 
 func newJudge(m *model.Model) *judge {
 	j := &judge{
-		Model: m, ordinaryRank: rank.Ordinary(m), inActivation: make([]bool, len(m.Graph.Nodes)),
+		Model: m, ordinaryRank: rank.Ordinary(m), constants: rewrite.Reader(m),
 		fromIndices: make([]bool, len(m.Graph.Values)), tooWide: make([]bool, len(m.Graph.Values)),
-	}
-	for _, unit := range structure.Units(m) {
-		for _, id := range unit.Nodes {
-			j.inActivation[id] = j.inActivation[id] || unit.Kind == structure.Activation
-		}
 	}
 	for _, v := range m.Graph.Inputs {
 		j.fromIndices[v] = j.holdsIndices(v)
 	}
 	return j
-}
-
-func (j *judge) reason(id ir.NodeID) string {
-	n := j.Node(id)
-	switch {
-	case j.isQuantized(n):
-		return "Hailo's parser refuses quantised operators, and wants the float model, which it quantises itself"
-	case n.IsOp("TopK"), n.IsOp("GatherElements"), n.IsOp("Mod") && !j.computesOnIndices(n):
-		return "Hailo's parser refuses " + n.Op
-	case n.IsOp("GridSample"), n.IsOp("ScatterND") && !j.computesOnIndices(n):
-		return "Hailo's parser is reported to refuse " + n.Op
-	case n.IsOp("Erf") && !j.inActivation[id]:
-		return "Hailo's parser is reported to refuse Erf outside GELU"
-	case j.isLookup(n):
-		return "Hailo's own ports keep token lookups on the host"
-	case j.computesOnIndices(n):
-		return "Hailo's own ports keep arithmetic on masks and positions on the host"
-	case j.growsTheBatch(n):
-		return "Hailo's parser refuses Concat and Tile along the batch"
-	case n.IsOp("ReduceMax") && !j.reducesOnlyFeatures(n):
-		return "Hailo's parser refuses a ReduceMax unless it is over the features, with keepdims"
-	case j.handlesTooWide(n):
-		return "Hailo's own ports join the parts of a very wide MatMul on the host"
-	case !j.ordinaryRank[id] && len(rank.High(j.Model, n)) > 0:
-		return "Hailo's parser refuses tensors above rank 4, except in stock attention and 3-D convolutions"
-	}
-	return ""
 }
 
 // followOutputs passes on what is known of a step's operands to its results.
@@ -146,6 +122,10 @@ func (j *judge) growsTheBatch(n *ir.Node) bool {
 	return (n.IsOp("Concat") || n.IsOp("Tile")) && len(in) > 1 && len(out) > 1 && in[0] != out[0]
 }
 
+func (j *judge) isOddReduceMax(n *ir.Node) bool {
+	return n.IsOp("ReduceMax") && !j.reducesOnlyFeatures(n)
+}
+
 func (j *judge) reducesOnlyFeatures(n *ir.Node) bool {
 	in, out := j.dims(n.Input(0)), j.dims(n.Output(0))
 	if len(in) != len(out) {
@@ -176,4 +156,71 @@ func (j *judge) handlesTooWide(n *ir.Node) bool {
 		maker = j.Graph.Producer(j.activations(maker)[0])
 	}
 	return maker != nil && maker.Is(op.Product)
+}
+
+func (j *judge) hasOddRank(n *ir.Node) bool {
+	return !j.ordinaryRank[j.at] && len(rank.High(j.Model, n)) > 0
+}
+
+func (j *judge) isOddPower(n *ir.Node) bool {
+	if !n.IsOp("Pow") || n.Input(1) == ir.None {
+		return false
+	}
+	exponent, _ := j.constants.Floats(n.Input(1))
+	return len(exponent) != 1 || exponent[0] != 2 && exponent[0] != 0.5
+}
+
+// reader is the only node that reads the result of n, if that has the given operator, and else nil. n may be nil.
+func (j *judge) reader(n *ir.Node, operator string) *ir.Node {
+	if n == nil || n.Output(0) == ir.None {
+		return nil
+	}
+	readers := j.Value(n.Output(0)).Readers
+	if len(readers) != 1 || !j.Node(readers[0]).IsOp(operator) {
+		return nil
+	}
+	return j.Node(readers[0])
+}
+
+// isOddGELU holds unless an Erf stands in Div, Erf, Add, a Mul by the operand, and a Mul by a constant.
+func (j *judge) isOddGELU(n *ir.Node) bool {
+	if !n.IsOp("Erf") {
+		return n.IsOp("Gelu")
+	}
+	scale, product := j.Graph.Producer(n.Input(0)), j.reader(j.reader(n, "Add"), "Mul")
+	return scale == nil || !scale.IsOp("Div") || j.reader(product, "Mul") == nil || !slices.Contains(product.Inputs, scale.Input(0))
+}
+
+// choosesForWhere keeps truth values from crossing a cut, since a chip's streams hold only numbers.
+func (j *judge) choosesForWhere(n *ir.Node) bool {
+	return j.reader(n, "Where") != nil && j.Info(n.Output(0)).DType == dtype.Bool
+}
+
+func (j *judge) isFlip(n *ir.Node) bool {
+	if !n.IsOp("Slice") || !emit.IsPlain(j.Model, n) {
+		return false
+	}
+	ranges, _ := emit.Ranges(j.constants, n)
+	return slices.ContainsFunc(ranges, func(r emit.Range) bool { return r.Step < 0 })
+}
+
+func (j *judge) multipliesWidth(n *ir.Node) bool {
+	return n.IsOp("MatMul") && len(j.dims(n.Input(0))) == 4 && n.Input(1) != ir.None && j.Static[n.Input(1)] &&
+		structure.AxesAsMade(j.Model, n.Input(0)).Channel == 1
+}
+
+func (j *judge) isLongLSTM(n *ir.Node) bool {
+	const mostSteps = 16 // in both directions together
+	if !n.IsOp("LSTM") || len(j.dims(n.Input(0))) != 3 || len(j.dims(n.Input(1))) != 3 {
+		return false
+	}
+	steps, directions := j.dims(n.Input(0))[0], j.dims(n.Input(1))[0]
+	if n.Int("layout", 0) == 1 {
+		steps = j.dims(n.Input(0))[1]
+	}
+	return steps*directions > mostSteps
+}
+
+func (j *judge) endsInFlatten(n *ir.Node) bool {
+	return structure.Flattens(j.Model, n) && j.Value(n.Output(0)).IsOutput
 }

@@ -21,6 +21,12 @@ func respelling(name, description, noun string, rule respell.Rule) onnxio.Pass {
 }
 
 var (
+	padSlices       = respelling("pad-slices", "Write a Pad that mirrors or repeats the edge as Slice and Concat", "Pad", respell.PadSlices)
+	outputPadding   = respelling("output-padding", "Move a ConvTranspose's output_padding into its filters", "ConvTranspose", respell.OutputPadding)
+	powers          = respelling("powers", "Write a Pow other than 2 and 0.5 with Mul, Sqrt and Reciprocal", "power", respell.Powers)
+	maxRelu         = respelling("max-relu", "Write the Max of two activations as a + Relu(b-a)", "Max node", respell.MaxByRelu)
+	expandTile      = respelling("expand-tile", "Write the Expand of an activation as Tile", "Expand", respell.ExpandByTile)
+	geluOrder       = respelling("gelu-order", "Spell an exact GELU as PyTorch's first exporter does", "GELU", respell.GELUOrder)
 	constantIndices = respelling("constant-indices", "Write a Gather or Scatter at constant indices as Reshape, Slice and Concat",
 		"constant lookup", respell.ConstantIndices)
 	nanGuard   = respelling("nan-guard", "Do without the IsNaN after a Softmax", "NaN guard", respell.NaNGuard)
@@ -53,4 +59,13 @@ func rmsNorm() onnxio.Pass {
 		return run((*onnxio.Editor)(e))
 	})
 	return pass
+}
+
+var writeDefaults = onnxio.Pass{
+	Name:        "write-defaults",
+	Description: "Write out the attributes that common operators leave to their defaults",
+	Run: builtin(func(e *rewrite.Editor) error {
+		e.Describe("wrote out the defaults of %s", count(rewrite.WriteDefaults(e), "node"))
+		return nil
+	}),
 }

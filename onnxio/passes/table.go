@@ -29,6 +29,13 @@ func All() []onnxio.Pass {
 		cacheJoin,
 		LowerOpset(17),
 		LowerIR(8),
+		padSlices,
+		outputPadding,
+		powers,
+		maxRelu,
+		expandTile,
+		geluOrder,
+		writeDefaults,
 	}
 }
 

@@ -57,6 +57,25 @@ func AxesOf(m *model.Model, v ir.ValueID) Axes {
 	return f.axesMadeFor(v)
 }
 
+// AxesAsMade works out the axes of v from the layer that made it, whatever reads it.
+func AxesAsMade(m *model.Model, v ir.ValueID) Axes {
+	f := finder{Model: m}
+	return f.axesMadeFor(v)
+}
+
+// Flattens reports whether n joins several axes of each sample into one vector, in which they can no longer be told apart.
+func Flattens(m *model.Model, n *ir.Node) bool {
+	if !n.Is(op.View) || !m.IsProved(n.Input(0)) || !m.IsProved(n.Output(0)) {
+		return false
+	}
+	operand, result := m.Info(n.Input(0)).Dims, m.Info(n.Output(0)).Dims
+	if len(operand) < 3 || len(result) == 0 {
+		return false
+	}
+	sample := dims.Count(operand[1:])
+	return slices.Contains(result, sample) && !slices.Contains(operand[1:], sample)
+}
+
 // translate turns axes of the derived tensor into those of the one in question.
 func (d derived) translate(axes Axes) Axes {
 	origin := func(axis int) int {

@@ -21,6 +21,9 @@ func keepsAxes(n *ir.Node) bool {
 
 // carryAxes follows the axes of an operand into the results of a node. It returns nothing where they are lost.
 func (f *finder) carryAxes(n *ir.Node, from derived) []derived {
+	if Flattens(f.Model, n) {
+		return nil
+	}
 	var results []derived
 	for _, v := range n.Results() {
 		if f.Info(v).Gap != nil {

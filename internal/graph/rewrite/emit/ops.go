@@ -72,6 +72,12 @@ func (w *Writer) Expand(x Tensor, shape []int64) Tensor {
 	if w.Model.Opset() >= 8 {
 		return w.Op("Expand", []string{w.Name(x), w.Editor.AddInts(shape...)}, shape)
 	}
+	return w.Tile(x, shape)
+}
+
+// Tile repeats x until it has a shape.
+func (w *Writer) Tile(x Tensor, shape []int64) Tensor {
+	x = x.Reshape(dims.Padded(x.Dims, len(shape))...)
 	repeats := make([]int64, len(shape))
 	for axis := range shape {
 		repeats[axis] = shape[axis] / x.Dims[axis]

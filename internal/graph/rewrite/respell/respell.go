@@ -1,5 +1,5 @@
 // Package respell has the rules that look at one node, and at those that lead to it, and write its result in another way.
-// Each file has one rule. The old nodes go if nothing else needs them.
+// The old nodes go if nothing else needs them.
 package respell
 
 import (

@@ -31,6 +31,7 @@ const (
 func Count(e *rewrite.Editor) int { return len(find(e)) }
 
 // Run rewrites every region, and returns how many. Tables that are constants are left as nodes on constants, to be folded.
+// With the argument over=tokens, the products are made before the heads are split.
 func Run(e *rewrite.Editor) int {
 	regions := find(e)
 	w := &writer{Writer: emit.New(e), built: map[string]emit.Tensor{}}
@@ -85,9 +86,9 @@ func find(e *rewrite.Editor) []region {
 	})
 	var chosen []region
 	taken := make([]bool, len(m.Graph.Nodes))
-	infinite := infinities{e, map[ir.ValueID]bool{}}
+	infinite := emit.FindInfinities(e)
 	for _, r := range all {
-		if slices.ContainsFunc(r.nodes, func(id ir.NodeID) bool { return taken[id] }) || infinite.mayHold(r.exit) {
+		if slices.ContainsFunc(r.nodes, func(id ir.NodeID) bool { return taken[id] }) || infinite.MayHold(r.exit) {
 			continue
 		}
 		for _, id := range r.nodes {

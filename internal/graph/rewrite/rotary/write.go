@@ -7,6 +7,8 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
 )
@@ -16,11 +18,13 @@ type writer struct {
 	*emit.Writer
 	built       map[string]emit.Tensor
 	elementType dtype.Type // of the region at hand
+	root        ir.ValueID // likewise
 }
 
 func (w *writer) replace(r region) {
 	w.At(w.Model.Value(r.exit).Producer)
 	w.elementType = w.Model.Info(r.root).DType
+	w.root = r.root
 	x := w.Tensor(r.root).Reshape(r.shape...)
 	first, second := r.formula.products()
 	if !r.formula.rotates() {
@@ -51,7 +55,40 @@ func (w *writer) shuffle(x emit.Tensor, p product) emit.Tensor {
 	if !moves {
 		return x
 	}
+	if w.Editor.Argument("over") == "tokens" && len(x.Dims) == 4 {
+		return w.timesOnTokens(x, matrix)
+	}
 	return w.times(x, "permutation", matrix, int64(len(p)))
+}
+
+// widestToken keeps the matrix of all heads, in float32, within rewrite.MaxConstant.
+const widestToken = 2048
+
+// timesOnTokens joins the heads of x, and multiplies by a matrix that has one head's along its diagonal. Simplifying
+// then cancels the joining against the nodes that split the heads.
+func (w *writer) timesOnTokens(x emit.Tensor, matrix []float64) emit.Tensor {
+	swap := []int64{0, 1, 2, 3}
+	if x.Dims[2] == 1 || w.followsTranspose(w.root) {
+		swap = []int64{0, 2, 1, 3}
+	}
+	shape := dims.Permute(x.Dims, swap) // batch, tokens, heads, width
+	width, all := shape[3], shape[2]*shape[3]
+	if all > widestToken {
+		return w.times(x, "permutation", matrix, width)
+	}
+	diagonal := make([]float64, all*all)
+	for row := range all {
+		inHead := row % width
+		copy(diagonal[row*all+row-inHead:], matrix[inHead*width:][:width])
+	}
+	tokens := w.Transpose(x, swap...).Reshape(shape[0], shape[1], all)
+	return w.Transpose(w.times(tokens, "permutation", diagonal, all).Reshape(shape...), swap...)
+}
+
+// followsTranspose reports whether the heads of v have been put before its tokens since the layer that made them.
+func (w *writer) followsTranspose(v ir.ValueID) bool {
+	n := w.Model.Graph.Producer(v)
+	return n == nil || n.IsOp("Transpose") || !n.Is(op.Multiplies) && w.followsTranspose(n.Input(0))
 }
 
 // times multiplies the rows of x by a constant matrix.

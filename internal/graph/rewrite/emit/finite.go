@@ -1,4 +1,4 @@
-package rotary
+package emit
 
 import (
 	"math"
@@ -9,15 +9,18 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 )
 
-// infinities finds the tensors into which the graph itself may put an infinity or a NaN, as a mask does. A MatMul would
+// Infinities finds the tensors into which the graph itself may put an infinity or a NaN, as a mask does. A MatMul would
 // spread that over the whole row.
-type infinities struct {
+type Infinities struct {
 	e     *rewrite.Editor
 	known map[ir.ValueID]bool
 }
 
-// mayHold looks back from v as far as the layers that make it.
-func (s infinities) mayHold(v ir.ValueID) bool {
+// FindInfinities starts a search in the editor's present model.
+func FindInfinities(e *rewrite.Editor) Infinities { return Infinities{e, map[ir.ValueID]bool{}} }
+
+// MayHold looks back from v as far as the layers that make it.
+func (s Infinities) MayHold(v ir.ValueID) bool {
 	m := s.e.Model()
 	if v == ir.None || !m.Info(v).DType.IsFloat() {
 		return false
@@ -33,7 +36,7 @@ func (s infinities) mayHold(v ir.ValueID) bool {
 		holds = ok && slices.ContainsFunc(array.Floats(), mayOverflow)
 	case source != nil, n == nil, n.Is(op.Multiplies | op.Softmax | op.Norm), n.IsOp("Sin"), n.IsOp("Cos"):
 	default:
-		holds = n.IsOp("Log") || slices.ContainsFunc(n.Reads, s.mayHold)
+		holds = n.IsOp("Log") || slices.ContainsFunc(n.Reads, s.MayHold)
 	}
 	s.known[v] = holds
 	return holds

@@ -1,0 +1,112 @@
+package passes_test
+
+import (
+	"math"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
+)
+
+func init() {
+	trials = append(trials, trial{byName("write-defaults"), (*graph).bareNodes, 30}, trial{rotaryOnTokens(), anyRotary, 40},
+		trial{rotaryOnTokens(), (*graph).rotaryAfterALayer, 10})
+}
+
+func rotaryOnTokens() onnxio.Pass {
+	pass := passes.Rotary()
+	pass.Arguments = map[string]string{"over": "tokens"}
+	return pass
+}
+
+// rotaryAfterALayer has 5 tokens and 3 heads of 4, in either order.
+func (g *graph) rotaryAfterALayer() value {
+	x, shape := g.reshape(value{name: g.Op("MatMul", g.input(2, 5, 6).name, g.Weight(6, 12))}, 2, 5, 3, 4), []int64{5, 1}
+	if g.coin() {
+		x, shape = g.transpose(x, 0, 2, 1, 3), []int64{5}
+	}
+	return rotarySpellings["rotate half"](g, x, func(last ...int64) value { return g.weight(append(shape, last...)...) })
+}
+
+func TestTheRotaryProductReadsTheLayersTokens(t *testing.T) {
+	for seed := range uint64(6) {
+		g := newGraph(seed, 17)
+		g.Output(g.rotaryAfterALayer().name)
+		m, err := openModel(t, g.Save(t)).Apply(rotaryOnTokens())
+		if assert.NoError(t, err) {
+			operands := operandsOf(m, "MatMul", 0)
+			tokens, _ := model.Of(m).Graph.Lookup(operands[len(operands)-1])
+			assert.True(t, model.Of(m).Graph.Producer(tokens).IsOp("MatMul"), operatorsOf(m))
+		}
+	}
+}
+
+func (g *graph) borderPad() value {
+	pads := []int64{0, 0, g.between(0, 2), g.between(1, 3), 0, 0, g.between(0, 2), g.between(0, 3)}
+	modes := []string{"reflect", "edge"}
+	if g.opset >= 19 {
+		modes = append(modes, "wrap")
+	}
+	return value{name: g.Op("Pad", g.input(1, 2, 3, 4).name, g.list(11, "pads", pads), attr("mode", choose(g, modes...)))}
+}
+
+func (g *graph) paddedDeconvolution() value {
+	return value{name: g.Op("ConvTranspose", g.input(1, 4, 3, 4).name, g.layerWeight(4, 2, 3, g.between(2, 3)).name,
+		attr("group", g.between(1, 2)), attr("strides", []int64{2, 3}), attr("output_padding", []int64{g.between(0, 1), g.between(1, 2)}),
+		attr("pads", []int64{g.between(0, 1), g.between(0, 1), g.between(0, 1), g.between(0, 1)}))}
+}
+
+func (g *graph) oddPower() value {
+	exponent, x := choose[float32](g, -2, -1.5, -1, -0.5, 1, 1.5, 3, 4), g.input(2, 5)
+	if exponent < 3 {
+		x = g.apply("Exp", x)
+	}
+	return g.apply("Neg", g.apply("Pow", x, g.Float(exponent)))
+}
+
+func (g *graph) maximum() value {
+	operands := []any{g.input(2, 1, 3).name, g.input(4, 3).name, g.operand(3).name}
+	return value{name: g.Op("Max", operands[:g.between(2, 3)]...)}
+}
+
+func (g *graph) expansion() value {
+	return value{name: g.Op("Expand", g.input(3, 1).name, choose(g, g.Ints(2, 1, 4), g.Ints(3, 2)))}
+}
+
+func (g *graph) misorderedGELU() value {
+	x, half := g.input(2, 5), g.number(0.5)
+	curve := func(scaled value) value { return g.combine("Add", g.apply("Erf", scaled), g.number(1)) }
+	divided := g.apply("Div", x, g.Float(math.Sqrt2))
+	switch kind := g.dice.IntN(4); {
+	case kind == 0 && g.opset >= 20:
+		return g.apply("Gelu", x)
+	case kind == 1:
+		return g.combine("Mul", g.combine("Mul", x, curve(g.combine("Mul", x, g.number(1/math.Sqrt2)))), half)
+	case kind == 2:
+		return g.combine("Mul", g.combine("Mul", x, half), curve(divided))
+	}
+	return g.combine("Mul", g.combine("Mul", curve(divided), half), x)
+}
+
+// bareNodes is a chain of operators that give no attribute which they can do without.
+func (g *graph) bareNodes() value {
+	x := g.Op("ConvTranspose", g.Op("Conv", g.input(1, 4, 6, 6).name, g.Weight(4, 4, 3, 2)), g.Weight(4, 4, 2, 3))
+	x = g.Op("BatchNormalization", x, g.Weight(4), g.Weight(4), g.Weight(4), g.floats([]int64{4}, 1e-5, 1e-4, 1, 2).name)
+	window := attr("kernel_shape", []int64{2, 2})
+	x = g.Op("AveragePool", g.Op("MaxPool", g.Op("LeakyRelu", x), window), window, attr("pads", []int64{1, 1, 0, 0}))
+	x = g.Op("DepthToSpace", g.Op("Softmax", g.Op("HardSigmoid", g.Op("Elu", x))), attr("blocksize", 2))
+	if g.opset >= 13 {
+		x = g.Op("Resize", x, "", g.floats([]int64{4}, 1, 1, 1.5, 1.5).name)
+	}
+	return value{name: g.Op("Flatten", g.Op("Gather", x, g.Ints(0)))}
+}
+
+func TestAMaxWithAMasksHugeNumberStays(t *testing.T) {
+	g := newGraph(0, 17)
+	masked := g.combine("Add", g.input(2), g.floats([]int64{2}, 0, -math.MaxFloat32))
+	g.Output(g.combine("Max", masked, g.input(2)).name)
+	assert.Empty(t, byName("max-relu").Preview(openModel(t, g.Save(t))))
+}
