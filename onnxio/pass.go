@@ -26,9 +26,6 @@ type Pass struct {
 	// Preview, which may be nil, takes a quick look at a model that no pass has run on. It returns a clause that says
 	// what the pass would do, such as "make 1 3-D Conv 2-D", or "" if that is nothing worth a warning.
 	Preview func(*Model) string
-	// MaxRank, unless 0, is the most axes that the pass means to leave a tensor. When a model is adapted, the nodes that
-	// still have more go to the host.
-	MaxRank int
 }
 
 // AppliedPass records one pass, so that it can be run again on the original.
@@ -66,7 +63,7 @@ func (m *Model) Passes() []AppliedPass {
 	var records []AppliedPass
 	for _, pass := range m.core().Passes {
 		pass.Arguments = maps.Clone(pass.Arguments)
-		records = append(records, AppliedPass(pass))
+		records = append(records, AppliedPass{Name: pass.Name, Arguments: pass.Arguments, Changed: pass.Changed, Declined: pass.Declined})
 	}
 	return records
 }

@@ -123,13 +123,12 @@ func refusals(m *onnxio.Model, opts Options) map[ir.NodeID]string {
 	if !opts.Adapt {
 		return nil
 	}
-	maxRank := math.MaxInt
-	for _, pass := range slices.Concat(opts.passes(), passes.All()) {
-		if pass.MaxRank > 0 && hasBeenThrough(m, pass) {
+	core, maxRank := model.Of(m), math.MaxInt
+	for _, pass := range core.Passes {
+		if pass.MaxRank > 0 {
 			maxRank = min(maxRank, pass.MaxRank)
 		}
 	}
-	core := model.Of(m)
 	hasTooManyAxes := func(v ir.ValueID) bool { return v != ir.None && len(core.Info(v).Dims) > maxRank }
 	adapter, adapts := opts.Target.(Adapter)
 	reasons := map[ir.NodeID]string{}

@@ -65,7 +65,11 @@ func conv2DWith(frames string) onnxio.Pass {
 // keeps its shape, and one Reshape. Operators that need their axes, such as a true 3-D Conv, stay.
 func Rank4() onnxio.Pass {
 	pass := lowering("rank4", "Join axes, so that no tensor has more than four", func(*model.Model) []bool { return nil })
-	pass.MaxRank = 4
+	lower := pass.Run
+	pass.Run = func(e *onnxio.Editor) error {
+		(*rewrite.Editor)(e).LimitRank(4)
+		return lower(e)
+	}
 	return pass
 }
 

@@ -38,6 +38,7 @@ type AppliedPass struct {
 	Arguments map[string]string
 	Changed   string // empty if it found nothing to do
 	Declined  string // why it did less than it was asked to, if it says
+	MaxRank   int    // the most axes that it meant to leave a tensor; 0 for any number
 }
 
 // Open reads the model at path and infers its shapes.

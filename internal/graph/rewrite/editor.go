@@ -28,6 +28,7 @@ type Editor struct {
 	arguments map[string]string
 	summary   string
 	declined  string
+	maxRank   int
 	err       error        // the first edit that made no sense
 	first     *model.Model // the model that the pass began with
 	names     *nameSet     // of tensors; nil until one is asked for
@@ -63,7 +64,7 @@ func Apply(m *model.Model, name string, arguments map[string]string, run func(*E
 	if err != nil {
 		return nil, fmt.Errorf("pass %s: %w", text.Safe(name), err)
 	}
-	record := model.AppliedPass{Name: name, Declined: e.declined}
+	record := model.AppliedPass{Name: name, Declined: e.declined, MaxRank: e.maxRank}
 	if len(arguments) > 0 {
 		record.Arguments = maps.Clone(arguments)
 	}
@@ -137,6 +138,9 @@ func (e *Editor) Describe(format string, args ...any) { e.summary = fmt.Sprintf(
 
 // Decline says why the pass did less than it was asked to.
 func (e *Editor) Decline(format string, args ...any) { e.declined = fmt.Sprintf(format, args...) }
+
+// LimitRank records the most axes that the pass means to leave a tensor. Adapting sends what keeps more to the host.
+func (e *Editor) LimitRank(axes int) { e.maxRank = axes }
 
 // Name is the name of a value, and "" for ir.None.
 func (e *Editor) Name(v ir.ValueID) string {
