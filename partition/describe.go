@@ -96,6 +96,9 @@ func describeSegment(name string, r *row.Row, span timeline.Span, part *model.Pa
 		MemoryBytes: meters.Count(solve.Memory, usage), Unsized: !m.IsSized(part), MACs: m.PartMACs(part),
 		InputBytes: bytesOf(m, part.Inputs, part.Tiling), OutputBytes: bytesOf(m, part.Outputs, part.Tiling),
 	}
+	for i, v := range part.Outputs { // a chip lays a result out as its layer makes it, whatever reads it later
+		s.Outputs[i].setAxes(structure.AxesAsMade(m, v))
+	}
 	describeTiling(m, part, &s)
 	if usage.Weights > onnxfile.InlineLimit {
 		s.DataFile = s.File + model.DataSuffix // Write settles the cases near the limit
@@ -153,14 +156,19 @@ func describeAxes(m *model.Model, v ir.ValueID) Tensor {
 		return t
 	}
 	t.Shape = m.DimsIn(v, nil)
-	axes := structure.AxesOf(m, v)
-	if axes.Channel != structure.NoAxis {
-		t.ChannelAxis = &axes.Channel
+	t.setAxes(structure.AxesOf(m, v))
+	return t
+}
+
+// setAxes leaves t as it is if the axes show no channels.
+func (t *Tensor) setAxes(axes structure.Axes) {
+	if axes.Channel == structure.NoAxis {
+		return
 	}
+	t.ChannelAxis, t.HeadAxis = &axes.Channel, nil
 	if axes.Head != structure.NoAxis {
 		t.HeadAxis = &axes.Head
 	}
-	return t
 }
 
 // describeTiling adds the runs of a tiled part to its segment, whose inputs and outputs are filled in. Equal slices of

@@ -141,7 +141,7 @@ type Tensor struct {
 	Windows    []Window `json:"windows,omitempty"`
 	// Bounded marks a model output whose Shape is only a bound, since its size depends on data.
 	Bounded bool `json:"bounded,omitempty"`
-	// ChannelAxis is the axis of the channels or features, if the tensor's readers show one.
+	// ChannelAxis is the axis of the channels or features, if the tensor's readers show one or, for an output, its maker.
 	ChannelAxis *int `json:"channel_axis,omitempty"`
 	// HeadAxis is the axis that counts the heads of an attention, if the tensor has one matrix for each.
 	HeadAxis *int `json:"head_axis,omitempty"`

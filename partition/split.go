@@ -41,6 +41,7 @@ func Split(ctx context.Context, m *onnxio.Model, opts Options) (*Plan, error) {
 	if choice == nil {
 		return nil, refuse(ctx, demands, solver, opts)
 	}
+	choice = spareTargetsUnits(ctx, choice, *demands, solver.Meters, opts)
 	if err := ctx.Err(); err != nil {
 		return nil, err
 	}

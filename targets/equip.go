@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/hailo"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
@@ -61,6 +63,14 @@ func describeSteps(segment *partition.Segment, steps []Step) {
 // NeedsFormat reports whether the tool would misread a tensor at a cut unless it is told the layout.
 func (e equipper) NeedsFormat(t partition.Tensor) bool {
 	return e.target.ChannelsLast && hailo.NeedsFormat(t)
+}
+
+// Units are the steps that the tool would rather have in one segment.
+func (e equipper) Units(m *model.Model) []structure.Unit {
+	if !e.target.ChannelsLast {
+		return nil
+	}
+	return hailo.Units(m)
 }
 
 func (e equipper) Passes() []onnxio.Pass { return slices.Clone(e.target.Passes) }

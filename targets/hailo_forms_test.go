@@ -76,3 +76,44 @@ func TestHailosLimitsAreInThePlan(t *testing.T) {
 	assert.Contains(t, hailoWarnings(t, path, partition.Options{Segments: 33}), "holds 32 networks")
 	assert.Contains(t, split(t, path, "hailo10h", partition.Options{Segments: 27}).Warnings[0], "holds 26 networks")
 }
+
+func TestNoChipSegmentEndsAtAFlatten(t *testing.T) {
+	b := onnxtest.New(17)
+	image := b.Op("Conv", b.Input("x", dtype.Float32, 1, 64, 8, 8), b.Weight(8, 64, 1, 1), onnxtest.Results{"image"})
+	b.Output(b.Op("Gemm", b.Op("Flatten", image, onnxtest.Results{"flat"}), b.Weight(512, 10)))
+	path := b.Save(t)
+	for _, opts := range []partition.Options{{Segments: 2}, {HostOps: []string{"Gemm"}}, {CutAt: []string{"image"}}} {
+		plan := split(t, path, "hailo8", opts)
+		assert.Equal(t, "NCHW", plan.Segments[0].Outputs[0].Layout)
+		assert.Empty(t, plan.Warnings)
+	}
+	assert.Contains(t, hailoWarnings(t, path, partition.Options{CutAt: []string{"flat"}}), "cut before the flatten")
+}
+
+func TestAnOutputIsLaidOutByItsMaker(t *testing.T) {
+	b := onnxtest.New(17)
+	sound := b.Op("Conv", b.Input("x", dtype.Float32, 1, 8, 8), b.Weight(8, 8, 1), onnxtest.Results{"sound"})
+	b.Output(b.Op("MatMul", sound, b.Weight(8, 8)))
+	plan := split(t, b.Save(t), "hailo8", partition.Options{CutAt: []string{"sound"}})
+	assert.Equal(t, "NCW", plan.Segments[0].Outputs[0].Layout)
+	assert.Equal(t, "NWC", plan.Segments[1].Inputs[0].Layout)
+}
+
+func TestLongAttentionIsFedFromAnInputOnlyIfNothingElseFits(t *testing.T) {
+	attention := func(tokens int) string {
+		b := onnxtest.New(17)
+		x := b.Op("MatMul", b.Input("x", dtype.Float32, 1, tokens, 8), b.Weight(8, 8))
+		project := func() string { return b.Op("MatMul", x, b.Weight(8, 8)) }
+		queries, keys, values := project(), b.Op("Transpose", project(), onnxtest.Attr("perm", []int64{0, 2, 1})), project()
+		b.Output(b.Op("MatMul", b.Op("Softmax", b.Op("MatMul", queries, keys)), values))
+		return b.Save(t)
+	}
+	halves := partition.Options{Segments: 2, Cuts: partition.Safe}
+	assert.Greater(t, len(split(t, attention(783), "hailo8", halves).Segments[1].Inputs), 1)
+
+	path := attention(784)
+	plan := split(t, path, "hailo8", halves)
+	assert.Len(t, plan.Segments[1].Inputs, 1)
+	assert.Empty(t, plan.Warnings)
+	assert.Contains(t, hailoWarnings(t, path, partition.Options{MaxMemory: plan.Segments[1].MemoryBytes - 1}), "straight from an input")
+}

@@ -59,6 +59,9 @@ func AxesOf(m *model.Model, v ir.ValueID) Axes {
 
 // AxesAsMade works out the axes of v from the layer that made it, whatever reads it.
 func AxesAsMade(m *model.Model, v ir.ValueID) Axes {
+	if len(m.Info(v).Dims) < 2 || m.Info(v).Container {
+		return noAxes
+	}
 	f := finder{Model: m}
 	return f.axesMadeFor(v)
 }
