@@ -32,8 +32,8 @@ def measure(command: Command) -> tuple[float, float]:
 
 
 class Bench:
-    def __init__(self, scratch: Path, rounds: int) -> None:
-        self.scratch, self.rounds = scratch, rounds
+    def __init__(self, scratch: Path, rounds: int, trained: Path | None) -> None:
+        self.scratch, self.rounds, self.trained = scratch, rounds, trained
         self.onnxcut, self.out = scratch / "onnxcut", scratch / "out"
         subprocess.run(["go", "build", "-o", self.onnxcut, "./cmd/onnxcut"], cwd=HERE.parent, check=True)
 
@@ -42,6 +42,9 @@ class Bench:
         if not path.exists():
             subprocess.run([sys.executable, HERE / "fixtures.py", kind, source, path], check=True)
         return path
+
+    def vitl(self) -> Path:
+        return self.trained or self.fixture("weights", "vjepa2_vitl", "vjepa2.onnx")
 
     def afresh(self, command: Command) -> tuple[float, float]:
         """Measure a command, without the output of the one before."""
@@ -66,7 +69,7 @@ class Bench:
 
     def ratios(self) -> None:
         """Each split straight after a cp of the same file, since the disk's pace drifts from minute to minute."""
-        model = self.fixture("weights", "vjepa2_vitl", "vjepa2.onnx")
+        model = self.vitl()
         copy: Command = ["cp", model, self.out]
         count = max(self.rounds, LEAST_PAIRS)
         print(f"\n| Against `cp`, {count} pairs | Median ratio | Range | Median | Of `cp` | Peak memory |")
@@ -84,7 +87,7 @@ class Bench:
             )
 
     def split(self) -> None:
-        model, plan = self.fixture("weights", "vjepa2_vitl", "vjepa2.onnx"), self.scratch / "plan.json"
+        model, plan = self.vitl(), self.scratch / "plan.json"
         plan.write_bytes(subprocess.check_output([self.onnxcut, "plan", model, "--json", *FOR_HAILO]))
         peer: Command = [sys.executable, HERE / "peers.py"]
         commands: dict[str, Command] = {
@@ -96,7 +99,7 @@ class Bench:
         self.compare("V-JEPA2 ViT-L into 24", commands)
 
     def adapt(self) -> None:
-        model = self.fixture("weights", "vjepa2_vitl", "vjepa2.onnx")
+        model = self.vitl()
         commands: dict[str, Command] = {
             "`cp`": ["cp", model, self.out],
             "`onnxcut split --adapt`": [self.onnxcut, "split", model, "-o", self.out, *FOR_QUALCOMM],
@@ -126,7 +129,7 @@ class Bench:
         print("\nThe segments pass onnx.checker.")
 
     def tiles(self) -> None:
-        model = self.fixture("weights", "vjepa2_vitl", "vjepa2.onnx")
+        model = self.vitl()
         sample = self.fixture("input", str(model), "input.npy")
         commands: dict[str, Command] = {}
         for name, flags in {
@@ -150,9 +153,10 @@ def main() -> None:
     names = "ratios, split, adapt, scale, large or tiles"
     parser.add_argument("parts", nargs="*", default=["split", "scale"], help=names)
     parser.add_argument("--rounds", type=int, default=3)
+    parser.add_argument("--vitl", type=Path, help="an export of V-JEPA2 ViT-L, in place of one with random weights")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(Path(scratch), args.rounds)
+        bench = Bench(Path(scratch), args.rounds, args.vitl)
         parts = (bench.ratios, bench.split, bench.adapt, bench.scale, bench.large, bench.tiles)
         by_name = {part.__name__: part for part in parts}
         for name in args.parts:
