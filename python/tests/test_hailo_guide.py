@@ -18,14 +18,14 @@ import pathlib, numpy, PIL.Image, transformers
 
 name = "facebook/vjepa2-vitl-fpc64-256"
 config = transformers.VJEPA2Config(
-    crop_size=32, frames_per_clip=4, hidden_size=48, num_attention_heads=2, num_hidden_layers=1,
+    crop_size=32, frames_per_clip=12, hidden_size=48, num_attention_heads=2, num_hidden_layers=1,
     pred_hidden_size=24, pred_num_attention_heads=2, pred_num_hidden_layers=1,
 )
 transformers.VJEPA2Model(config).save_pretrained(name)
 transformers.VJEPA2VideoProcessor(crop_size=32).save_pretrained(name)
-for index, frame in enumerate(numpy.random.default_rng(0).integers(0, 255, (8, 40, 60, 3), "uint8")):
-    pathlib.Path(f"clips/{index // 4}").mkdir(parents=True, exist_ok=True)
-    PIL.Image.fromarray(frame).save(f"clips/{index // 4}/{index}.jpg")
+for index, frame in enumerate(numpy.random.default_rng(0).integers(0, 255, (24, 40, 60, 3), "uint8")):
+    pathlib.Path(f"clips/{index // 12}").mkdir(parents=True, exist_ok=True)
+    PIL.Image.fromarray(frame).save(f"clips/{index // 12}/{index}.jpg")
 """
 
 SET_THE_EXPORT_ASIDE = """
@@ -71,4 +71,4 @@ def test_the_guide_works_as_written(exported, exporter, monkeypatch):
 
     variables = {}
     exec("\n".join(blocks("python")[4:]), variables)
-    assert variables["features"].shape == (1, 8, 48)
+    assert variables["features"].shape == (1, 24, 48)
