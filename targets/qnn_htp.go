@@ -29,7 +29,10 @@ func qnnHTPTargets() []Target {
 	} {
 		targets = append(targets, qnnHTP(fmt.Sprintf("qnn-htp-v%d", chip.arch), chip))
 	}
-	return targets
+	// A laptop's chip shares its generation with a phone's, so it goes by its own name.
+	return append(targets,
+		qnnHTP("qnn-htp-x-elite", htpChip{73, 60, "Snapdragon X Elite"}),
+		qnnHTP("qnn-htp-x2-elite", htpChip{81, 88, "Snapdragon X2 Elite"}))
 }
 
 // These match what convert_qnn_htp.py prints: of a node that is in no NPU context, with its name in JSON, and of memory.

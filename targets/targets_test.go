@@ -65,9 +65,12 @@ func TestCommands(t *testing.T) {
 		"rknn":         "python3 convert_rknn.py n.onnx n.rknn rk3588",
 		"qnn-htp":      "python3 convert_qnn_htp.py n.onnx n_ctx.onnx 57 75",
 		"qnn-htp-v79":  "python3 convert_qnn_htp.py n.onnx n_ctx.onnx 69 79",
-		"tensorrt":     "trtexec --onnx=n.onnx --saveEngine=n.plan",
-		"qnn":          "qairt-converter --input_network n.onnx --output_path n.dlc",
-		"tpu-mlir":     "model_transform --model_name n --model_def ../../n.onnx --input_shapes [[1,3],[2]] --mlir n.mlir",
+
+		"qnn-htp-x-elite":  "python3 convert_qnn_htp.py n.onnx n_ctx.onnx 60 73",
+		"qnn-htp-x2-elite": "python3 convert_qnn_htp.py n.onnx n_ctx.onnx 88 81",
+		"tensorrt":         "trtexec --onnx=n.onnx --saveEngine=n.plan",
+		"qnn":              "qairt-converter --input_network n.onnx --output_path n.dlc",
+		"tpu-mlir":         "model_transform --model_name n --model_def ../../n.onnx --input_shapes [[1,3],[2]] --mlir n.mlir",
 	} {
 		var lines []string
 		for _, step := range lookup(t, name).Steps(segment) {
