@@ -51,7 +51,7 @@ func hailoEvidence() []Evidence {
 			"a cut costs 7.6 ms on one chip; a MatMul with a constant parses on tokens"},
 		{Report, "3.33 stops at IR 10 and opset 21; files over 2 GB fail; the host needs 16 GB"},
 		{Inferred, "the parser keeps every tensor, hence the total measure; it takes the rewritten rotary embedding and stem; " +
-			"frames can be given as groups"},
+			"frames can be given as groups; a GELU by Tanh works, since the zoo ships SigLIP"},
 	}
 	for _, form := range hailo.Forms {
 		same := slices.IndexFunc(evidence, func(e Evidence) bool { return strings.HasPrefix(e.Claim, form.Claim) })

@@ -6,9 +6,11 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -52,6 +54,9 @@ func TestEachFormIsWarnedOfAndThenRewrittenOrLeftToTheHost(t *testing.T) {
 				attr("hidden_size", 2), attr("direction", "bidirectional"))
 		}},
 		{"a flatten", "CH", func(b *builder, x string) string { return b.Op("Flatten", x) }},
+		{"a flatten", "CH", func(b *builder, x string) string { return b.Op("Softmax", b.Op("Relu", b.Op("Flatten", x))) }},
+		{"ReduceMax", "CH", func(b *builder, x string) string { return b.Op("ReduceMax", x, attr("axes", []int64{3})) }},
+		{"", "C", func(b *builder, x string) string { return b.Op("ReduceMax", x, attr("axes", []int64{1})) }},
 		{"", "C", func(b *builder, x string) string { return b.Op("Flatten", b.Op("GlobalAveragePool", x)) }},
 		{"", "C", func(b *builder, x string) string { return b.Op("Max", b.Op("Pow", x, b.Float(2)), b.Float(1)) }},
 	} {
@@ -80,14 +85,17 @@ func TestHailosLimitsAreInThePlan(t *testing.T) {
 func TestNoChipSegmentEndsAtAFlatten(t *testing.T) {
 	b := onnxtest.New(17)
 	image := b.Op("Conv", b.Input("x", dtype.Float32, 1, 64, 8, 8), b.Weight(8, 64, 1, 1), onnxtest.Results{"image"})
-	b.Output(b.Op("Gemm", b.Op("Flatten", image, onnxtest.Results{"flat"}), b.Weight(512, 10)))
+	flat := b.Op("Flatten", image, onnxtest.Results{"flat"})
+	b.Output(b.Op("Gemm", b.Op("Relu", flat, onnxtest.Results{"still flat"}), b.Weight(512, 10)))
 	path := b.Save(t)
 	for _, opts := range []partition.Options{{Segments: 2}, {HostOps: []string{"Gemm"}}, {CutAt: []string{"image"}}} {
 		plan := split(t, path, "hailo8", opts)
 		assert.Equal(t, "NCHW", plan.Segments[0].Outputs[0].Layout)
 		assert.Empty(t, plan.Warnings)
 	}
-	assert.Contains(t, hailoWarnings(t, path, partition.Options{CutAt: []string{"flat"}}), "cut before the flatten")
+	for _, name := range []string{"flat", "still flat"} {
+		assert.Contains(t, hailoWarnings(t, path, partition.Options{CutAt: []string{name}}), "cut before the flatten")
+	}
 }
 
 func TestAnOutputIsLaidOutByItsMaker(t *testing.T) {
@@ -116,4 +124,19 @@ func TestLongAttentionIsFedFromAnInputOnlyIfNothingElseFits(t *testing.T) {
 	assert.Len(t, plan.Segments[1].Inputs, 1)
 	assert.Empty(t, plan.Warnings)
 	assert.Contains(t, hailoWarnings(t, path, partition.Options{MaxMemory: plan.Segments[1].MemoryBytes - 1}), "straight from an input")
+	assert.Contains(t, hailoWarnings(t, attention(1601), partition.Options{}), "1.01 times smaller")
+
+	// Sparing the attention is only a preference, so it does not move the smallest cap.
+	m, err := onnxio.Open(path, nil)
+	require.NoError(t, err)
+	defer m.Close()
+	opts := lookup(t, "hailo8").Options(partition.Options{})
+	smallest, err := partition.SmallestCap(t.Context(), m, opts)
+	require.NoError(t, err)
+	split(t, path, "hailo8", partition.Options{MaxMemory: smallest})
+	opts.MaxMemory = smallest - 1
+	_, err = partition.Split(t.Context(), m, opts)
+	var refusal *partition.InfeasibleError
+	require.ErrorAs(t, err, &refusal)
+	assert.Equal(t, smallest, refusal.SmallestCap)
 }

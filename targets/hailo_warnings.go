@@ -3,13 +3,12 @@ package targets
 import (
 	"cmp"
 	"fmt"
-	"iter"
+	"math"
 	"slices"
 	"strings"
 	"sync"
 	"weak"
 
-	"github.com/onnxcut/onnxcut/internal/analysis/structure"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -61,16 +60,11 @@ func hailoLimits(m *onnxio.Model, plan *partition.Plan, release int) []string {
 // hailoLayoutWarnings names the inputs for which Hailo's public material shows no format.
 func hailoLayoutWarnings(plan *partition.Plan) []string {
 	var names []string
-	for i := range plan.Segments {
-		segment := &plan.Segments[i]
-		if segment.Host {
-			continue
-		}
-		for k, layout := range hailo.InputLayouts(plan, segment) {
-			hasOddDepth := strings.Contains(layout.Axes, "D") && !hailo.IsDefault(layout.Axes)
-			name := segment.Inputs[k].Name
-			if (layout.Axes == "" || hasOddDepth) && !slices.Contains(names, name) {
-				names = append(names, name)
+	for _, segment := range plan.Segments {
+		for _, input := range segment.Inputs {
+			hasOddDepth := strings.Contains(input.Layout, "D") && !hailo.IsDefault(input.Layout)
+			if !segment.Host && (input.Layout == "" || hasOddDepth) && !slices.Contains(names, input.Name) {
+				names = append(names, input.Name)
 			}
 		}
 	}
@@ -107,8 +101,8 @@ func hailoAttentionWarnings(m *model.Model, plan *partition.Plan) (warnings []st
 	}
 	if longest > hailo.MostTokens {
 		warnings = append(warnings, fmt.Sprintf("attention spans %s tokens, and Hailo's compiler is not known to have compiled over %s; "+
-			"export the model with an input that is at least %.3g times smaller, such as fewer frames or pixels",
-			text.Number(longest), text.Number(hailo.MostTokens), float64(longest)/hailo.MostTokens))
+			"export the model with an input that is at least %g times smaller, such as fewer frames or pixels",
+			text.Number(longest), text.Number(hailo.MostTokens), math.Ceil(float64(100*longest)/hailo.MostTokens)/100))
 	}
 	if len(unfed) > 0 {
 		warnings = append(warnings, fmt.Sprintf("attention is fed straight from an input in %s, which is reported to fail from %d tokens; "+
@@ -126,12 +120,13 @@ func hailoShapeWarnings(m *model.Model, plan *partition.Plan) (warnings []string
 			shape := m.DimsIn(v, part.Tiling)
 			return len(shape) == 4 && shape[1]*shape[3] > hailo.WidestRow
 		}
+		crossesCut := func(v ir.ValueID) bool { return slices.Contains(part.Outputs, v) && !m.Value(v).IsOutput }
 		for _, id := range part.Nodes {
 			n := m.Node(id)
 			if n.Is(op.Convolution) && (isWide(n.Input(0)) || isWide(n.Output(0))) {
 				wide = append(wide, n.Name)
 			}
-			if structure.Flattens(m, n) && slices.Contains(part.Outputs, n.Output(0)) && !m.Value(n.Output(0)).IsOutput {
+			if slices.ContainsFunc(hailo.FlatResults(m, n), crossesCut) {
 				flat = append(flat, n.Name)
 			}
 		}
@@ -145,18 +140,4 @@ func hailoShapeWarnings(m *model.Model, plan *partition.Plan) (warnings []string
 			"that makes it; cut before the flatten", text.List(flat, 2)))
 	}
 	return warnings
-}
-
-// partsForTool yields the chip's segments, but for those that were kept from an earlier plan.
-func partsForTool(plan *partition.Plan) iter.Seq2[partition.Segment, *model.Part] {
-	return func(yield func(partition.Segment, *model.Part) bool) {
-		for i, segment := range plan.Segments {
-			if plan.Part(i) == nil || segment.Host {
-				continue
-			}
-			if _, part := model.PartOf(plan.Part(i)); !yield(segment, part) {
-				return
-			}
-		}
-	}
 }

@@ -120,7 +120,7 @@ func isOneOf(names string) func(*model.Model, *ir.Node) bool {
 
 // refusalWarnings has one warning for each reason for which the tool refuses nodes that are not on the host.
 func refusalWarnings(m *onnxio.Model, plan *partition.Plan, refuses func(*onnxio.Model, onnxio.Node) string) []string {
-	isForTool := stepsForTool(plan)
+	isForTool := stepsForTool(model.Of(m), plan)
 	var reasons []string
 	names := map[string][]string{}
 	for _, node := range m.Nodes() {

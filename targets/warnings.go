@@ -2,6 +2,7 @@ package targets
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 	"strings"
 
@@ -12,14 +13,24 @@ import (
 	"github.com/onnxcut/onnxcut/partition"
 )
 
-// stepsForTool names the nodes that work on the model's inputs, but for those of host segments, which the tool never gets.
-func stepsForTool(plan *partition.Plan) map[string]bool {
-	names := map[string]bool{}
-	for i := range plan.Segments {
-		if plan.Part(i) == nil || plan.Segments[i].Host {
-			continue
+// partsForTool yields the chip's segments, but for those that were kept from an earlier plan.
+func partsForTool(plan *partition.Plan) iter.Seq2[partition.Segment, *model.Part] {
+	return func(yield func(partition.Segment, *model.Part) bool) {
+		for i, segment := range plan.Segments {
+			if plan.Part(i) == nil || segment.Host {
+				continue
+			}
+			if _, part := model.PartOf(plan.Part(i)); !yield(segment, part) {
+				return
+			}
 		}
-		m, part := model.PartOf(plan.Part(i))
+	}
+}
+
+// stepsForTool names the nodes of those segments that work on the model's inputs.
+func stepsForTool(m *model.Model, plan *partition.Plan) map[string]bool {
+	names := map[string]bool{}
+	for _, part := range partsForTool(plan) {
 		for _, id := range part.Nodes {
 			names[m.Node(id).Name] = m.Roles[id] == model.Step
 		}

@@ -50,7 +50,9 @@ var Forms = []Form{
 		return respell.HasOutputPadding(n)
 	}},
 	{miscomputed, "Pow other than 2 and 0.5, where that parses at all", "powers", (*judge).isOddPower},
-	{miscomputed, "Max of two tensors", "max-relu", func(j *judge, n *ir.Node) bool { return n.IsOp("Max") && len(j.activations(n)) > 1 }},
+	{miscomputed, "Max of two tensors", "max-relu", func(j *judge, n *ir.Node) bool {
+		return n.IsOp("Max") && len(activations(j.Model, n)) > 1
+	}},
 	{miscomputed, "Floor", "", nil},
 
 	{reported, "Expand", "expand-tile", nil},

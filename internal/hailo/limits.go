@@ -39,10 +39,8 @@ func LongAttentions(m *model.Model) (found []Attention) {
 		if a.Tokens < FewTokens {
 			continue
 		}
-		for _, v := range slices.Concat(scores.Reads, mixing.Reads) {
-			if !m.Static[v] {
-				a.Layers = append(a.Layers, layerBefore(m, v))
-			}
+		for _, v := range slices.Concat(activations(m, scores), activations(m, mixing)) {
+			a.Layers = append(a.Layers, layerBefore(m, v))
 		}
 		found = append(found, a)
 	}
@@ -56,11 +54,11 @@ func layerBefore(m *model.Model, v ir.ValueID) ir.NodeID {
 		if n == nil || n.Is(op.Multiplies) {
 			return m.Value(v).Producer
 		}
-		activations := slices.DeleteFunc(slices.Clone(n.Reads), func(read ir.ValueID) bool { return m.Static[read] })
-		if len(activations) == 0 { // it draws random numbers
+		operands := activations(m, n)
+		if len(operands) == 0 { // it draws random numbers
 			return ir.None
 		}
-		v = slices.MaxFunc(activations, func(a, b ir.ValueID) int { return cmp.Compare(m.Info(a).Bytes, m.Info(b).Bytes) })
+		v = slices.MaxFunc(operands, func(a, b ir.ValueID) int { return cmp.Compare(m.Info(a).Bytes, m.Info(b).Bytes) })
 	}
 }
 
@@ -70,10 +68,31 @@ func Units(m *model.Model) (units []structure.Unit) {
 		layers := slices.DeleteFunc(a.Layers, func(id ir.NodeID) bool { return id == ir.None })
 		units = append(units, structure.Unit{Nodes: append(layers, a.Scores)})
 	}
-	for id, role := range m.Roles {
-		if n := m.Node(ir.NodeID(id)); role == model.Step && structure.Flattens(m, n) {
-			units = append(units, structure.Unit{Nodes: slices.Concat([]ir.NodeID{ir.NodeID(id)}, m.Value(n.Output(0)).Readers)})
+	for _, id := range m.Steps() {
+		for _, v := range FlatResults(m, m.Node(id)) {
+			units = append(units, structure.Unit{Nodes: append([]ir.NodeID{id}, m.Value(v).Readers...)})
 		}
 	}
 	return units
+}
+
+// FlatResults are the result of n, if it is a flatten, and those of the light steps after it. A chip still lays them out
+// as the layer before the flatten makes them.
+func FlatResults(m *model.Model, n *ir.Node) []ir.ValueID {
+	if !structure.Flattens(m, n) {
+		return nil
+	}
+	flat := []ir.ValueID{n.Output(0)}
+	for i := 0; i < len(flat); i++ {
+		for _, id := range m.Value(flat[i]).Readers {
+			if reader := m.Node(id); reader.Is(op.Elementwise|op.Softmax|op.Norm) && len(activations(m, reader)) == 1 {
+				flat = append(flat, reader.Results()...)
+			}
+		}
+	}
+	return flat
+}
+
+func activations(m *model.Model, n *ir.Node) []ir.ValueID {
+	return slices.DeleteFunc(slices.Clone(n.Reads), func(v ir.ValueID) bool { return m.Static[v] })
 }

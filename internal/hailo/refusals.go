@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/rank"
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -22,15 +23,12 @@ const WidestProduct = 32768
 func Refusals(m *model.Model) []string {
 	j := newJudge(m)
 	reasons := make([]string, len(m.Graph.Nodes))
-	for id, role := range m.Roles {
-		if role != model.Step {
-			continue
-		}
-		j.at = ir.NodeID(id)
+	for _, id := range m.Steps() {
+		j.at = id
 		for _, form := range Forms {
-			reasons[id] = cmp.Or(reasons[id], form.reason(j, m.Node(j.at)))
+			reasons[id] = cmp.Or(reasons[id], form.reason(j, m.Node(id)))
 		}
-		j.followOutputs(m.Node(j.at))
+		j.followOutputs(m.Node(id))
 	}
 	return reasons
 }
@@ -73,10 +71,6 @@ func (j *judge) holdsIndices(v ir.ValueID) bool {
 	return slices.Contains([]dtype.Type{dtype.Int64, dtype.Int32, dtype.Bool}, j.Info(v).DType)
 }
 
-func (j *judge) activations(n *ir.Node) []ir.ValueID {
-	return slices.DeleteFunc(slices.Clone(n.Reads), func(v ir.ValueID) bool { return j.Static[v] })
-}
-
 func (j *judge) dims(v ir.ValueID) []int64 {
 	if v == ir.None {
 		return nil
@@ -86,8 +80,8 @@ func (j *judge) dims(v ir.ValueID) []int64 {
 
 // width is the length of the last axis, or 0 if there is none.
 func (j *judge) width(v ir.ValueID) int64 {
-	if dims := j.dims(v); len(dims) > 0 {
-		return dims[len(dims)-1]
+	if shape := j.dims(v); len(shape) > 0 {
+		return dims.Last(shape)
 	}
 	return 0
 }
@@ -113,7 +107,7 @@ func (j *judge) computesOnIndices(n *ir.Node) bool {
 	if j.isLookup(n) || n.Is(op.Multiplies) && !outerProduct {
 		return false
 	}
-	operands := j.activations(n)
+	operands := activations(j.Model, n)
 	return len(operands) > 0 && !slices.ContainsFunc(operands, func(v ir.ValueID) bool { return !j.fromIndices[v] })
 }
 
@@ -123,24 +117,15 @@ func (j *judge) growsTheBatch(n *ir.Node) bool {
 }
 
 func (j *judge) isOddReduceMax(n *ir.Node) bool {
-	return n.IsOp("ReduceMax") && !j.reducesOnlyFeatures(n)
-}
-
-func (j *judge) reducesOnlyFeatures(n *ir.Node) bool {
 	in, out := j.dims(n.Input(0)), j.dims(n.Output(0))
-	if len(in) != len(out) {
+	if !n.IsOp("ReduceMax") || slices.Equal(in, out) {
 		return false
 	}
 	features := structure.AxesOf(j.Model, n.Input(0)).Channel
 	if features == structure.NoAxis {
 		features = defaultChannels(len(in))
 	}
-	for axis := range in {
-		if in[axis] != out[axis] && axis != features {
-			return false
-		}
-	}
-	return true
+	return len(in) == 0 || !slices.Equal(dims.With(in, features, 1), out)
 }
 
 // handlesTooWide holds for the Concat that joins a divided MatMul, and for what then works on its result.
@@ -152,8 +137,8 @@ func (j *judge) handlesTooWide(n *ir.Node) bool {
 		return false
 	}
 	maker := j.Graph.Producer(n.Input(0))
-	if maker != nil && maker.IsOp("Add") && len(j.activations(maker)) == 1 { // a bias
-		maker = j.Graph.Producer(j.activations(maker)[0])
+	if maker != nil && maker.IsOp("Add") && len(activations(j.Model, maker)) == 1 { // a bias
+		maker = j.Graph.Producer(activations(j.Model, maker)[0])
 	}
 	return maker != nil && maker.Is(op.Product)
 }
@@ -163,7 +148,7 @@ func (j *judge) hasOddRank(n *ir.Node) bool {
 }
 
 func (j *judge) isOddPower(n *ir.Node) bool {
-	if !n.IsOp("Pow") || n.Input(1) == ir.None {
+	if !n.IsOp("Pow") {
 		return false
 	}
 	exponent, _ := j.constants.Floats(n.Input(1))
@@ -222,5 +207,5 @@ func (j *judge) isLongLSTM(n *ir.Node) bool {
 }
 
 func (j *judge) endsInFlatten(n *ir.Node) bool {
-	return structure.Flattens(j.Model, n) && j.Value(n.Output(0)).IsOutput
+	return slices.ContainsFunc(FlatResults(j.Model, n), func(v ir.ValueID) bool { return j.Value(v).IsOutput })
 }

@@ -26,7 +26,7 @@ var (
 	powers          = respelling("powers", "Write a Pow other than 2 and 0.5 with Mul, Sqrt and Reciprocal", "power", respell.Powers)
 	maxRelu         = respelling("max-relu", "Write the Max of two activations as a + Relu(b-a)", "Max node", respell.MaxByRelu)
 	expandTile      = respelling("expand-tile", "Write the Expand of an activation as Tile", "Expand", respell.ExpandByTile)
-	geluOrder       = respelling("gelu-order", "Spell an exact GELU as PyTorch's first exporter does", "GELU", respell.GELUOrder)
+	geluOrder       = respelling("gelu-order", "Spell a GELU as PyTorch's older exporter does", "GELU", respell.GELUOrder)
 	constantIndices = respelling("constant-indices", "Write a Gather or Scatter at constant indices as Reshape, Slice and Concat",
 		"constant lookup", respell.ConstantIndices)
 	nanGuard   = respelling("nan-guard", "Do without the IsNaN after a Softmax", "NaN guard", respell.NaNGuard)

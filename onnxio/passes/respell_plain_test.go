@@ -5,7 +5,9 @@ import (
 	"testing"
 
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
+	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
@@ -46,11 +48,7 @@ func TestTheRotaryProductReadsTheLayersTokens(t *testing.T) {
 
 func (g *graph) borderPad() value {
 	pads := []int64{0, 0, g.between(0, 2), g.between(1, 3), 0, 0, g.between(0, 2), g.between(0, 3)}
-	modes := []string{"reflect", "edge"}
-	if g.opset >= 19 {
-		modes = append(modes, "wrap")
-	}
-	return value{name: g.Op("Pad", g.input(1, 2, 3, 4).name, g.list(11, "pads", pads), attr("mode", choose(g, modes...)))}
+	return value{name: g.Op("Pad", g.input(1, 2, 3, 4).name, g.list(11, "pads", pads), attr("mode", choose(g, "reflect", "edge")))}
 }
 
 func (g *graph) paddedDeconvolution() value {
@@ -68,7 +66,7 @@ func (g *graph) oddPower() value {
 }
 
 func (g *graph) maximum() value {
-	operands := []any{g.input(2, 1, 3).name, g.input(4, 3).name, g.operand(3).name}
+	operands := []any{g.input(2, 1, 3).name, g.Op("MatMul", g.input(4, 2).name, g.Weight(2, 3)), g.operand(3).name}
 	return value{name: g.Op("Max", operands[:g.between(2, 3)]...)}
 }
 
@@ -78,17 +76,14 @@ func (g *graph) expansion() value {
 
 func (g *graph) misorderedGELU() value {
 	x, half := g.input(2, 5), g.number(0.5)
-	curve := func(scaled value) value { return g.combine("Add", g.apply("Erf", scaled), g.number(1)) }
-	divided := g.apply("Div", x, g.Float(math.Sqrt2))
-	switch kind := g.dice.IntN(4); {
-	case kind == 0 && g.opset >= 20:
-		return g.apply("Gelu", x)
-	case kind == 1:
-		return g.combine("Mul", g.combine("Mul", x, curve(g.combine("Mul", x, g.number(1/math.Sqrt2)))), half)
-	case kind == 2:
-		return g.combine("Mul", g.combine("Mul", x, half), curve(divided))
+	curve := g.combine("Add", g.apply("Erf", g.apply("Div", x, g.Float(math.Sqrt2))), g.number(1))
+	switch {
+	case g.opset >= 20 && g.coin():
+		return g.apply("Gelu", x, attr("approximate", choose(g, "none", "tanh")))
+	case g.coin():
+		return g.combine("Mul", g.combine("Mul", x, half), curve)
 	}
-	return g.combine("Mul", g.combine("Mul", curve(divided), half), x)
+	return g.combine("Mul", g.combine("Mul", curve, half), x)
 }
 
 // bareNodes is a chain of operators that give no attribute which they can do without.
@@ -104,9 +99,51 @@ func (g *graph) bareNodes() value {
 	return value{name: g.Op("Flatten", g.Op("Gather", x, g.Ints(0)))}
 }
 
-func TestAMaxWithAMasksHugeNumberStays(t *testing.T) {
+func TestAMaxStartsFromAnOperandThatCannotSwallowTheOther(t *testing.T) {
+	layer := func(g *graph) value { return value{name: g.Op("MatMul", g.input(1, 2).name, g.Weight(2, 2))} }
+	for name, risky := range map[string]func(*graph) value{
+		"an input":   func(g *graph) value { return g.input(1, 2) },
+		"a mask":     func(g *graph) value { return g.apply("Add", layer(g), g.floats([]int64{2}, 0, -1e4).name) },
+		"a quotient": func(g *graph) value { return g.apply("Reciprocal", layer(g)) },
+		"a growth":   func(g *graph) value { return g.apply("Neg", g.apply("Exp", layer(g))) },
+	} {
+		g := newGraph(0, 17)
+		g.Output(g.Op("Max", risky(g).name, risky(g).name))
+		assert.Empty(t, byName("max-relu").Preview(openModel(t, g.Save(t))), name)
+
+		g = newGraph(0, 17)
+		safe := layer(g).name
+		g.Output(g.Op("Max", risky(g).name, safe))
+		m, err := openModel(t, g.Save(t)).Apply(byName("max-relu"))
+		require.NoError(t, err)
+		assert.Equal(t, []string{safe}, operandsOf(m, "Sub", 1), name)
+	}
+}
+
+func TestPaddedFiltersAreStoredUnlessTheyAreTooLargeToHold(t *testing.T) {
+	for channels, want := range map[int64][]int64{256: {256, 256, 4, 4}, 520: {520, 520, 3, 3}} {
+		g := newGraph(0, 17)
+		g.Output(g.Op("ConvTranspose", g.input(1, channels, 2, 2).name, g.Weight(channels, channels, 3, 3),
+			attr("strides", []int64{2, 2}), attr("output_padding", []int64{1, 1})))
+		m, err := openModel(t, g.Save(t)).Apply(byName("output-padding"))
+		require.NoError(t, err)
+		filters, _ := model.Of(m).Graph.Lookup(operandsOf(m, "ConvTranspose", 1)[0])
+		assert.Equal(t, want, model.Of(m).Graph.Stored(filters).GetDims())
+	}
+}
+
+func TestWideTokensAreRotatedInParts(t *testing.T) {
 	g := newGraph(0, 17)
-	masked := g.combine("Add", g.input(2), g.floats([]int64{2}, 0, -math.MaxFloat32))
-	g.Output(g.combine("Max", masked, g.input(2)).name)
-	assert.Empty(t, byName("max-relu").Preview(openModel(t, g.Save(t))))
+	heads := g.transpose(g.reshape(g.input(1, 3, 2304), 1, 3, 18, 128), 0, 2, 1, 3)
+	g.Output(rotarySpellings["rotate half"](g, heads, func(last ...int64) value { return g.weight(3, last[0]) }).name)
+	before := openModel(t, g.Save(t))
+	after, err := before.Apply(rotaryOnTokens())
+	require.NoError(t, err)
+	var shapes [][]int64
+	for _, name := range operandsOf(after, "MatMul", 0) {
+		v, _ := model.Of(after).Graph.Lookup(name)
+		shapes = append(shapes, model.Of(after).Info(v).Dims)
+	}
+	assert.Equal(t, [][]int64{{1, 3, 2048}, {1, 3, 256}}, shapes)
+	requireSameValues(t, orttest.Open(t), before, after)
 }

@@ -71,10 +71,10 @@ func (w Writer) plus(x emit.Tensor, v ir.ValueID) emit.Tensor {
 func gelu(w Writer, n *ir.Node) []emit.Tensor {
 	x, t := w.plus(w.Tensor(n.Input(0)), n.Input(1)), w.typeOf(n.Output(0))
 	var curve emit.Tensor
-	switch n.Op {
-	case "QuickGelu":
+	switch {
+	case n.Op == "QuickGelu":
 		return []emit.Tensor{w.each("Mul", x, w.each("Sigmoid", w.times(x, t, floatAttribute(n, "alpha", 1.702))))}
-	case "FastGelu":
+	case n.Op == "FastGelu", n.Text("approximate", "none") == "tanh":
 		cube := w.each("Mul", x, w.each("Mul", x, x))
 		curve = w.each("Tanh", w.times(w.each("Add", x, w.times(cube, t, 0.044715)), t, math.Sqrt(2/math.Pi)))
 	default:

@@ -4,22 +4,24 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/format/strided"
 	"github.com/onnxcut/onnxcut/internal/graph/attr"
-	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
 )
 
 const (
-	widestBorder = 32 // that PadSlices writes, since each of its rows takes a Slice
-	highestPower = 4  // that Powers writes
+	widestBorder = 32   // that PadSlices writes, since each of its rows takes a Slice
+	highestPower = 4    // that Powers writes
+	largestBase  = 1000 // that a constant may add to the a of MaxByRelu
 )
 
-// PadSlices writes a Pad that mirrors, repeats the edge or wraps as single rows that are joined to its operand.
+// PadSlices writes a Pad that mirrors or repeats the edge as single rows that are joined to its operand.
 func PadSlices(w Writer, n *ir.Node) bool {
 	mode := n.Text("mode", "constant")
-	if !n.IsOp("Pad") || mode == "constant" || !emit.IsPlain(w.Model, n) {
+	if !n.IsOp("Pad") || mode != "reflect" && mode != "edge" || !emit.IsPlain(w.Model, n) {
 		return false
 	}
 	x := w.Tensor(n.Input(0))
@@ -32,13 +34,19 @@ func PadSlices(w Writer, n *ir.Node) bool {
 		if min(before[axis], after[axis]) < 0 || widest > widestBorder || widest >= length && mode != "edge" {
 			return false
 		}
-		var parts []emit.Tensor
-		for i := -before[axis]; i < 0; i++ {
-			parts = append(parts, w.part(x, axis, borderSource(mode, i, length), 1))
+		row := func(beyond int64) emit.Tensor {
+			edge := min(max(beyond, 0), length-1)
+			if mode == "reflect" {
+				return w.part(x, axis, 2*edge-beyond, 1)
+			}
+			return w.part(x, axis, edge, 1)
 		}
-		parts = append(parts, x)
-		for i := length; i < length+after[axis]; i++ {
-			parts = append(parts, w.part(x, axis, borderSource(mode, i, length), 1))
+		parts := []emit.Tensor{x}
+		for i := range before[axis] {
+			parts = slices.Insert(parts, 0, row(-1-i))
+		}
+		for i := range after[axis] {
+			parts = append(parts, row(length+i))
 		}
 		x = w.Concat(axis, parts...)
 	}
@@ -46,39 +54,37 @@ func PadSlices(w Writer, n *ir.Node) bool {
 	return true
 }
 
-// borderSource is the row that a Pad copies to position i, which lies outside an axis.
-func borderSource(mode string, i, length int64) int64 {
-	edge := min(max(i, 0), length-1)
-	switch mode {
-	case "reflect":
-		return 2*edge - i
-	case "wrap":
-		return (i + length) % length
-	}
-	return edge
-}
-
-// OutputPadding takes the output_padding from a ConvTranspose, and ends its filters with as many zeros.
+// OutputPadding takes the output_padding from a ConvTranspose, and ends its filters with as many zeros. It stores the new
+// filters itself: a parser wants a weight, and folding would not let one grow so much.
 func OutputPadding(w Writer, n *ir.Node) bool {
-	hasOwnPads := n.Text("auto_pad", "NOTSET") == "NOTSET" && n.Attribute("output_shape") == nil
-	if !HasOutputPadding(n) || !hasOwnPads || !emit.IsPlain(w.Model, n) || !w.isFloat(n.Input(1)) || len(w.Dims(n.Input(1))) < 3 {
+	if !HasOutputPadding(n) || n.Attribute("output_shape") != nil || !emit.IsPlain(w.Model, n) || len(w.Dims(n.Input(1))) < 3 {
 		return false
 	}
-	filters := w.Tensor(n.Input(1))
-	kernel, kernelErr := attr.ReadKernel(n, filters.Dims[2:])
-	extra, err := attr.Filled(n, "output_padding", len(filters.Dims)-2, 0)
-	if kernelErr != nil || err != nil || kernel.IsDilated() {
+	filters, isStored := w.Editor.Stored(n.Input(1))
+	t, shape := w.typeOf(n.Input(1)), w.Dims(n.Input(1))
+	kernel, kernelErr := attr.ReadKernel(n, shape[2:])
+	extra, err := attr.Filled(n, "output_padding", len(shape)-2, 0)
+	if !isStored || kernelErr != nil || err != nil || kernel.Same || kernel.IsDilated() || slices.Min(extra) < 0 {
 		return false
 	}
+	padded := slices.Clone(shape)
 	for axis, count := range extra {
-		if count > 0 {
-			zeros := w.Expand(w.scalar(w.typeOf(n.Input(1)), 0), dims.With(filters.Dims, 2+axis, count))
-			filters = w.Concat(2+axis, filters, zeros)
-		}
+		padded[2+axis] += count
 	}
+	size, isSized := t.Bytes(padded)
+	if !isSized || size > rewrite.MaxConstant {
+		return false
+	}
+	withZeros := w.Editor.File().Deferred(t, padded, []*onnxpb.Tensor{filters}, func(raw [][]byte) ([]byte, error) {
+		result, places, width := make([]byte, size), strided.Dense(padded), int64(t.Bits()/8)
+		for i, at := range strided.Positions(shape) {
+			copy(result[places.At(at)*width:], raw[0][i*width:][:width])
+		}
+		return result, nil
+	})
 	operands := w.Operands(n, w.Tensor(n.Input(0)))
-	operands[1] = w.Name(filters)
-	attributes := append(emit.Without(n, "output_padding", "kernel_shape"), rewrite.Attr("kernel_shape", filters.Dims[2:]))
+	operands[1] = w.Editor.AddWeight("filters", withZeros)
+	attributes := append(emit.Without(n, "output_padding", "kernel_shape"), rewrite.Attr("kernel_shape", padded[2:]))
 	w.Define(n.Output(0), w.Op(n.Op, operands, w.Dims(n.Output(0)), attributes...))
 	return true
 }
@@ -114,17 +120,22 @@ func Powers(w Writer, n *ir.Node) bool {
 	return true
 }
 
-// MaxByRelu writes the Max of activations as a + Relu(b-a). It declines a mask's huge numbers, which would swallow b.
+// MaxByRelu writes the Max of activations as a + Relu(b-a). A hugely negative a would swallow b, so it needs one operand
+// that comes from layers. An input will not do: a running maximum starts at minus infinity.
 func MaxByRelu(w Writer, n *ir.Node) bool {
 	if !n.IsOp("Max") || !emit.IsPlain(w.Model, n) || !w.isFloat(n.Output(0)) || slices.Contains(n.Inputs, ir.None) {
 		return false
 	}
+	mayBeHuge := emit.HugeValues(w.Editor, largestBase, func(maker *ir.Node) bool {
+		return maker == nil || slices.ContainsFunc([]string{"Log", "LogSoftmax", "Exp", "Div", "Reciprocal", "Pow"}, maker.IsOp)
+	})
 	activations := slices.DeleteFunc(slices.Clone(n.Inputs), func(v ir.ValueID) bool { return w.Model.Static[v] })
-	if len(activations) < 2 || emit.FindInfinities(w.Editor).MayHold(n.Output(0)) {
+	base := slices.IndexFunc(n.Inputs, func(v ir.ValueID) bool { return !w.Model.Static[v] && !mayBeHuge(v) })
+	if len(activations) < 2 || base < 0 {
 		return false
 	}
-	result := w.Tensor(n.Input(0))
-	for _, v := range n.Inputs[1:] {
+	result := w.Tensor(n.Input(base))
+	for _, v := range slices.Concat(n.Inputs[:base], n.Inputs[base+1:]) {
 		result = w.each("Add", result, w.each("Relu", w.each("Sub", w.Tensor(v), result)))
 	}
 	w.Define(n.Output(0), result)
@@ -140,57 +151,33 @@ func ExpandByTile(w Writer, n *ir.Node) bool {
 	return true
 }
 
-// GELUOrder writes an exact GELU in the order of PyTorch's first exporter: x * (Erf(x/√2) + 1), and then the half.
+// GELUOrder spells a GELU as PyTorch's older exporter does: x * (Erf(x/√2) + 1), and then the half.
+// The newer one writes the operator Gelu, or applies the half sooner.
 func GELUOrder(w Writer, n *ir.Node) bool {
-	v, found := n.Input(0), n.IsOp("Gelu") && n.Text("approximate", "none") == "none"
-	if n.IsOp("Mul") {
-		v, found = w.misorderedGELU(n)
+	if n.IsOp("Gelu") && emit.IsPlain(w.Model, n) && w.isFloat(n.Input(0)) {
+		w.Define(n.Output(0), gelu(w, n)[0])
+		return true
 	}
-	if !found || !w.isSized(v) || !w.isFloat(v) {
+	if !n.IsOp("Mul") {
 		return false
 	}
-	x, t := w.Tensor(v), w.typeOf(v)
-	curve := w.each("Erf", w.each("Div", x, w.scalar(t, math.Sqrt2)))
-	w.Define(n.Output(0), w.times(w.each("Mul", x, w.each("Add", curve, w.scalar(t, 1))), t, 0.5))
-	return true
-}
-
-// misorderedGELU finds the operand of a GELU that ends in the Mul n, unless it is in order.
-func (w Writer) misorderedGELU(n *ir.Node) (ir.ValueID, bool) {
 	for last, product := range eitherWay(n) {
-		inner := w.maker(product)
-		factors := []ir.ValueID{last, inner.Input(0), inner.Input(1)}
-		half := slices.IndexFunc(factors, func(v ir.ValueID) bool { return w.isNear(v, 0.5) })
-		if !inner.IsOp("Mul") || half < 0 {
-			continue
-		}
-		for _, factor := range factors {
-			erf := w.maker(w.before(factor, "Add", 1))
-			x := w.before(erf.Input(0), "Div", math.Sqrt2)
-			inOrder := half == 0 && x != ir.None
-			if x == ir.None {
-				x = w.before(erf.Input(0), "Mul", 1/math.Sqrt2)
+		for half, other := range eitherWay(w.maker(product)) {
+			number, _ := w.number(half)
+			x, curve := last, other
+			if w.addsToErf(x) {
+				x, curve = curve, x
 			}
-			if erf.IsOp("Erf") && slices.Contains(factors, x) {
-				return x, !inOrder
+			if w.maker(product).IsOp("Mul") && number == 0.5 && w.addsToErf(curve) && w.isSized(x) {
+				w.Define(n.Output(0), w.each("Mul", w.each("Mul", w.Tensor(x), w.Tensor(curve)), w.Tensor(half)))
+				return true
 			}
 		}
 	}
-	return ir.None, false
+	return false
 }
 
-// before is the tensor from which an operator and a number make v, or None.
-func (w Writer) before(v ir.ValueID, operator string, number float64) ir.ValueID {
-	for operand, constant := range eitherWay(w.maker(v)) {
-		if w.maker(v).IsOp(operator) && w.isNear(constant, number) {
-			return operand
-		}
-	}
-	return ir.None
-}
-
-// isNear reports whether v is a number, up to the rounding of float32.
-func (w Writer) isNear(v ir.ValueID, number float64) bool {
-	value, _ := w.number(v)
-	return math.Abs(value-number) < 1e-6
+func (w Writer) addsToErf(v ir.ValueID) bool {
+	sum := w.maker(v)
+	return sum.IsOp("Add") && slices.ContainsFunc(sum.Inputs, func(term ir.ValueID) bool { return w.maker(term).IsOp("Erf") })
 }

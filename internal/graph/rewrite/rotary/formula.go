@@ -140,6 +140,33 @@ func areAngles(a, b *table) bool {
 // It has a term for each column, or nil where it adds nothing.
 type product []*term
 
+// moves reports whether p needs a matrix.
+func (p product) moves() bool {
+	for column, t := range p {
+		if t == nil || t.negated || int(t.position) != column {
+			return true
+		}
+	}
+	return false
+}
+
+// matrix has that of p along its diagonal, once for each of so many heads.
+func (p product) matrix(heads int) []float64 {
+	size := heads * len(p)
+	matrix := make([]float64, size*size)
+	for column := range size {
+		inHead := column % len(p)
+		if t := p[inHead]; t != nil {
+			row := column - inHead + int(t.position)
+			matrix[row*size+column] = 1
+			if t.negated {
+				matrix[row*size+column] = -1
+			}
+		}
+	}
+	return matrix
+}
+
 // products writes f as a sum of two. The terms that stay in place go into the first, which then needs no matrix.
 func (f formula) products() (first, second product) {
 	first = make(product, len(f))

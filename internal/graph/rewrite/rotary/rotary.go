@@ -86,9 +86,10 @@ func find(e *rewrite.Editor) []region {
 	})
 	var chosen []region
 	taken := make([]bool, len(m.Graph.Nodes))
-	infinite := emit.FindInfinities(e)
+	// A MatMul would spread an infinity over the whole row. A sum or a cast to float16 makes one of a mask's huge number.
+	mayBeInfinite := emit.HugeValues(e, 65504, func(maker *ir.Node) bool { return maker != nil && maker.IsOp("Log") })
 	for _, r := range all {
-		if slices.ContainsFunc(r.nodes, func(id ir.NodeID) bool { return taken[id] }) || infinite.MayHold(r.exit) {
+		if slices.ContainsFunc(r.nodes, func(id ir.NodeID) bool { return taken[id] }) || mayBeInfinite(r.exit) {
 			continue
 		}
 		for _, id := range r.nodes {

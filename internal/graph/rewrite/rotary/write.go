@@ -7,24 +7,20 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
-	"github.com/onnxcut/onnxcut/internal/graph/ir"
-	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
 )
 
-// writer adds the new nodes. Every layer reads the same tables, so it builds each row of factors once.
+// writer adds the new nodes. Every layer reads the same tables, so it builds each matrix and each row of factors once.
 type writer struct {
 	*emit.Writer
 	built       map[string]emit.Tensor
 	elementType dtype.Type // of the region at hand
-	root        ir.ValueID // likewise
 }
 
 func (w *writer) replace(r region) {
 	w.At(w.Model.Value(r.exit).Producer)
 	w.elementType = w.Model.Info(r.root).DType
-	w.root = r.root
 	x := w.Tensor(r.root).Reshape(r.shape...)
 	first, second := r.formula.products()
 	if !r.formula.rotates() {
@@ -40,62 +36,49 @@ func (w *writer) replace(r region) {
 
 // shuffle brings each term's element to its column, with its sign.
 func (w *writer) shuffle(x emit.Tensor, p product) emit.Tensor {
-	matrix := make([]float64, len(p)*len(p))
-	moves := false
-	for column, t := range p {
-		moves = moves || t == nil || t.negated || int(t.position) != column
-		switch {
-		case t == nil:
-		case t.negated:
-			matrix[int(t.position)*len(p)+column] = -1
-		default:
-			matrix[int(t.position)*len(p)+column] = 1
-		}
-	}
-	if !moves {
+	switch {
+	case !p.moves():
 		return x
+	case w.Editor.Argument("over") == "tokens" && len(x.Dims) == 4:
+		return w.shuffleTokens(x, p)
 	}
-	if w.Editor.Argument("over") == "tokens" && len(x.Dims) == 4 {
-		return w.timesOnTokens(x, matrix)
-	}
-	return w.times(x, "permutation", matrix, int64(len(p)))
+	return w.permute(x, p)
 }
 
-// widestToken keeps the matrix of all heads, in float32, within rewrite.MaxConstant.
+// widestToken keeps the matrix of several heads, in float32, within rewrite.MaxConstant.
 const widestToken = 2048
 
-// timesOnTokens joins the heads of x, and multiplies by a matrix that has one head's along its diagonal. Simplifying
-// then cancels the joining against the nodes that split the heads.
-func (w *writer) timesOnTokens(x emit.Tensor, matrix []float64) emit.Tensor {
-	swap := []int64{0, 1, 2, 3}
-	if x.Dims[2] == 1 || w.followsTranspose(w.root) {
-		swap = []int64{0, 2, 1, 3}
+// shuffleTokens joins the heads of x, and multiplies as many at once as fit. Simplifying then cancels the joining against
+// the nodes that split the heads.
+func (w *writer) shuffleTokens(x emit.Tensor, p product) emit.Tensor {
+	swap := []int64{0, 2, 1, 3}
+	isSameAlongAxis2 := func(t *term) bool { return t != nil && t.table != nil && t.table.shape[2] == 1 }
+	if x.Dims[2] > 1 && slices.ContainsFunc(p, isSameAlongAxis2) { // angles differ among tokens, so that axis has the heads
+		swap = []int64{0, 1, 2, 3}
 	}
-	shape := dims.Permute(x.Dims, swap) // batch, tokens, heads, width
-	width, all := shape[3], shape[2]*shape[3]
-	if all > widestToken {
-		return w.times(x, "permutation", matrix, width)
+	shape := dims.Permute(x.Dims, swap)
+	heads, width := shape[2], shape[3]
+	tokens := w.Transpose(x, swap...).Reshape(shape[0], shape[1], heads*width)
+	var parts []emit.Tensor
+	for first := int64(0); first < heads; first += widestToken / width {
+		some := emit.Range{Axis: 2, Start: first * width, Step: 1, Count: min(heads-first, widestToken/width) * width}
+		parts = append(parts, w.permute(w.Slice(tokens, some), p))
 	}
-	diagonal := make([]float64, all*all)
-	for row := range all {
-		inHead := row % width
-		copy(diagonal[row*all+row-inHead:], matrix[inHead*width:][:width])
-	}
-	tokens := w.Transpose(x, swap...).Reshape(shape[0], shape[1], all)
-	return w.Transpose(w.times(tokens, "permutation", diagonal, all).Reshape(shape...), swap...)
+	return w.Transpose(w.Concat(2, parts...).Reshape(shape...), swap...)
 }
 
-// followsTranspose reports whether the heads of v have been put before its tokens since the layer that made them.
-func (w *writer) followsTranspose(v ir.ValueID) bool {
-	n := w.Model.Graph.Producer(v)
-	return n == nil || n.IsOp("Transpose") || !n.Is(op.Multiplies) && w.followsTranspose(n.Input(0))
+// permute multiplies each head in the rows of x by the matrix of p.
+func (w *writer) permute(x emit.Tensor, p product) emit.Tensor {
+	size := dims.Last(x.Dims)
+	key := fmt.Sprint(w.elementType, size, p.matrix(1))
+	if _, ok := w.built[key]; !ok {
+		w.built[key] = w.store("permutation", p.matrix(int(size)/len(p)), size, size)
+	}
+	return w.Op("MatMul", w.Names(x, w.built[key]), x.Dims)
 }
 
-// times multiplies the rows of x by a constant matrix.
-func (w *writer) times(x emit.Tensor, hint string, matrix []float64, columns int64) emit.Tensor {
-	last := len(x.Dims) - 1
-	weight := w.Editor.AddWeight(hint, rewrite.FloatTensor(w.elementType, []int64{x.Dims[last], columns}, matrix))
-	return w.Op("MatMul", []string{w.Name(x), weight}, dims.With(x.Dims, last, columns))
+func (w *writer) store(hint string, numbers []float64, shape ...int64) emit.Tensor {
+	return emit.Named(w.Editor.AddWeight(hint, rewrite.FloatTensor(w.elementType, shape, numbers)), shape)
 }
 
 // factors builds the tensor that multiplies a product's columns: a table's column, or 1 where there is no table.
@@ -200,7 +183,7 @@ func (w *writer) join(parts []part, leading []int64) emit.Tensor {
 	for _, p := range parts {
 		var x emit.Tensor
 		if p.table == nil {
-			x = emit.Named(w.Editor.AddWeight("one", rewrite.FloatTensor(w.elementType, []int64{1}, []float64{1})), []int64{1})
+			x = w.store("one", []float64{1}, 1)
 		} else {
 			x = w.Tensor(p.table.value).Reshape(p.table.shape...)
 		}
@@ -221,5 +204,5 @@ func (w *writer) pickColumns(x emit.Tensor, columns []int64, isConstant bool) em
 	for to, from := range columns {
 		matrix[from*width+int64(to)] = 1
 	}
-	return w.times(x, "columns", matrix, width)
+	return w.Op("MatMul", w.Names(x, w.store("columns", matrix, x.Dims[last], width)), dims.With(x.Dims, last, width))
 }

@@ -139,9 +139,8 @@ def _fits(lengths: Mapping[str, int], shape: Sequence[int]) -> bool:
         shape = [1, 1, *shape]
     if len(shape) == 2:  # and a map of one channel without its features
         shape = [*shape, 1]
-    if (
-        "W" in lengths and "H" not in lengths
-    ):  # tokens that were an image's pixels may still be in rows, in the same order
+    # Tokens that were an image's pixels may still be in rows, in the same order.
+    if "W" in lengths and "H" not in lengths:
         shape = [1, shape[0] * shape[1], *shape[2:]]
     return list(shape) == _frame(lengths)
 
