@@ -51,9 +51,9 @@ fi
 }
 
 func shellStep(step Step) string {
-	line := shellCommand("", step.Dir, step.Command)
+	line := shellCommand(text.POSIX, "", step.Dir, step.Command)
 	if len(step.Answers) > 0 {
-		line = `printf '%s\n' ` + text.ShellLine(step.Answers) + " | " + line
+		line = `printf '%s\n' ` + text.POSIX.Line(step.Answers) + " | " + line
 	}
 	if step.Dir != "" {
 		line += " || exit" // some shells do not apply set -e to a subshell

@@ -104,27 +104,3 @@ func List(names []string, most int) string {
 	}
 	return list
 }
-
-// ShellWord quotes a word so that a POSIX shell passes it on unchanged.
-func ShellWord(word string) string {
-	needsQuotes := func(r rune) bool {
-		return r > unicode.MaxASCII || !unicode.IsLetter(r) && !unicode.IsDigit(r) && !strings.ContainsRune("_-./:,+@%=", r)
-	}
-	if word != "" && word[0] != '=' && !strings.ContainsFunc(word, needsQuotes) {
-		return word
-	}
-	return "'" + strings.ReplaceAll(word, "'", `'\''`) + "'"
-}
-
-// ShellLine joins the words of a command for a POSIX shell.
-func ShellLine(command []string) string {
-	words := make([]string, len(command))
-	for i, word := range command {
-		words[i] = ShellWord(word)
-	}
-	// A bare first word with "=" would be taken for an assignment.
-	if len(words) > 0 && words[0] == command[0] && strings.Contains(words[0], "=") {
-		words[0] = "'" + words[0] + "'"
-	}
-	return strings.Join(words, " ")
-}

@@ -50,6 +50,7 @@ func (c *conversion) targetsCommand(ctx context.Context, segment *partition.Segm
 	if len(step.Command) == 0 {
 		return cmd, fmt.Errorf("the target %s has a step with no Command for %s", text.Quote(c.Target.Name), segment.Name)
 	}
+	cmd.argv[0] = text.UsersShell.Program(cmd.argv[0])
 	if err := refuseFlags(segment, step.Command); err != nil {
 		return cmd, err
 	}

@@ -98,7 +98,7 @@ func libraryFolders(ctx context.Context) iter.Seq[string] {
 		func() []string { return environmentFolders(os.Getenv("VIRTUAL_ENV")) },
 		func() []string { return environmentFolders(os.Getenv("CONDA_PREFIX")) },
 		func() []string { return environmentFolders(ownPrefix()) },
-		func() []string { return pythonFolders(ctx, "python3") },
+		func() []string { return pythonFolders(ctx, text.UsersShell.Program("python3")) },
 		func() []string { return pythonFolders(ctx, "python") },
 		systemFolders,
 	}

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"syscall"
 
@@ -112,4 +113,32 @@ func regularSize(path string) int64 {
 		return -1
 	}
 	return stat.Size()
+}
+
+// lacksRemoval recognises Wine 8, which lacks the system call behind os.RemoveAll and os.Root.Remove.
+func lacksRemoval(err error) bool {
+	const invalidFunction = syscall.Errno(1)
+	return runtime.GOOS == "windows" && errors.Is(err, invalidFunction)
+}
+
+// Remove is root.Remove, also under Wine.
+func Remove(root *os.Root, name string) error {
+	if err := root.Remove(name); !lacksRemoval(err) {
+		return err
+	}
+	return os.Remove(filepath.Join(root.Name(), name))
+}
+
+// RemoveAll is os.RemoveAll, also under Wine.
+func RemoveAll(path string) error {
+	if err := os.RemoveAll(path); !lacksRemoval(err) {
+		return err
+	}
+	if stat, err := os.Lstat(path); err == nil && stat.IsDir() {
+		entries, _ := os.ReadDir(path)
+		for _, entry := range entries {
+			_ = RemoveAll(filepath.Join(path, entry.Name())) // what stays makes the folder's removal fail
+		}
+	}
+	return os.Remove(path)
 }

@@ -107,7 +107,7 @@ func exists(root *os.Root, name string) bool {
 func discard(aside string) {
 	if stat, err := os.Lstat(aside); err == nil && stat.IsDir() {
 		empty(aside)
-		_ = os.RemoveAll(aside)
+		_ = RemoveAll(aside)
 	}
 }
 
@@ -117,7 +117,7 @@ func empty(aside string) {
 	entries, _ := os.ReadDir(aside)
 	for _, entry := range entries {
 		if entry.Name() != lockName {
-			_ = os.RemoveAll(filepath.Join(aside, entry.Name()))
+			_ = RemoveAll(filepath.Join(aside, entry.Name()))
 		}
 	}
 }

@@ -127,7 +127,7 @@ func (s *Stage) Commit(owned []string) error {
 	for _, name := range owned {
 		if parent := filepath.Dir(name); parent != "." {
 			if stat, err := root.Lstat(parent); err == nil && stat.IsDir() {
-				_ = root.Remove(parent) // succeeds only if nothing else is in it
+				_ = Remove(root, parent) // succeeds only if nothing else is in it
 			}
 		}
 	}

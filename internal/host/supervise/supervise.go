@@ -4,8 +4,11 @@ package supervise
 import (
 	"cmp"
 	"context"
+	"errors"
 	"os/exec"
+	"regexp"
 	"runtime"
+	"strings"
 	"time"
 )
 
@@ -15,6 +18,8 @@ const (
 	// grace is how long an interrupted program has to clean up.
 	grace = 2 * time.Second
 )
+
+var batchFile = regexp.MustCompile(`(?i)\.(bat|cmd)$`)
 
 // Result says how a run went.
 type Result struct {
@@ -33,15 +38,21 @@ type Result struct {
 //
 // The command's output must go to files: a pipe would keep Run waiting for whoever inherits it.
 func Run(ctx context.Context, cmd *exec.Cmd, allow func(bytes int64) bool) (Result, error) {
+	if runtime.GOOS == "windows" && batchFile.MatchString(cmd.Path) && strings.ContainsAny(strings.Join(cmd.Args, ""), "\"%!^&|<>\r\n") {
+		return Result{}, errors.New("it is a batch file, which would take part of its arguments for code")
+	}
 	runtime.LockOSThread() // on Linux the program dies with the thread that started it
 	defer runtime.UnlockOSThread()
 	tree := newTree()
+	defer tree.close()
 	start := time.Now()
 	detach(cmd)
 	if err := cmd.Start(); err != nil {
 		return Result{}, err
 	}
-	tree.adopt(int32(cmd.Process.Pid))
+	if err := tree.adopt(cmd.Process); err != nil {
+		return Result{}, errors.Join(err, cmd.Process.Kill(), cmd.Wait())
+	}
 	exited := make(chan error, 1)
 	go func() { exited <- cmd.Wait() }()
 

@@ -28,7 +28,11 @@ func Split(w io.Writer, plan *partition.Plan, dir string, width int) error {
 	next := NewTable("", "")
 	next.Add("  onnxcut verify "+text.Safe(text.ShellWord(dir)), "# check that the segments compute the original")
 	if plan.Target != "" {
-		next.Add("  sh "+text.Safe(text.ShellWord(filepath.Join(dir, "convert.sh"))), "# run the commands of every segment")
+		convert := []string{"sh", filepath.Join(dir, "convert.sh")}
+		if text.UsersShell != text.POSIX {
+			convert = []string{"onnxcut", "convert", dir}
+		}
+		next.Add("  "+text.Safe(text.ShellLine(convert)), "# run the commands of every segment")
 	}
 	_, err := fmt.Fprintf(w, "%s%s\nWrote %s and plan.json to %s. Next:\n%s",
 		planText(plan, width), commandsText(plan, dir, width), text.Count(len(plan.Segments), "segment"), text.Safe(dir), next)

@@ -1,10 +1,16 @@
+//go:build unix
+
 package supervise
 
 import (
 	"maps"
+	"os"
+	"os/exec"
+	"syscall"
 	"time"
 
 	"github.com/shirou/gopsutil/v4/process"
+	"golang.org/x/sys/unix"
 )
 
 // tree follows the processes that descend from one. Each process on the machine is examined once, when it appears.
@@ -33,10 +39,18 @@ func newTree() *tree {
 	return t
 }
 
-func (t *tree) adopt(root int32) {
+// detach gives the program a session of its own, which marks its descendants even when they lose their parent.
+func detach(cmd *exec.Cmd) {
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	dieWithParent(cmd.SysProcAttr)
+}
+
+func (t *tree) adopt(program *os.Process) error {
+	root := int32(program.Pid)
 	delete(t.strangers, root)
 	t.members[root] = &member{Process: process.Process{Pid: root}, settled: true}
 	t.leaders[root] = true
+	return nil
 }
 
 func (t *tree) refresh() {
@@ -69,7 +83,8 @@ func (t *tree) examine(pid int32) bool {
 	}
 	m.parent = parent
 	hasOurParent := t.examine(parent)
-	if !hasOurParent && !t.leaders[sessionOf(pid)] {
+	session, _ := unix.Getsid(int(pid)) // -1 if it has ended
+	if !hasOurParent && !t.leaders[int32(session)] {
 		return false
 	}
 	delete(t.strangers, pid)
@@ -135,4 +150,15 @@ func (t *tree) kill() {
 		}
 		time.Sleep(time.Millisecond)
 	}
+}
+
+func (*tree) close() {}
+
+// wasKilled also knows the exit status with which a shell passes on that its child was killed.
+func wasKilled(state *os.ProcessState) bool {
+	if state == nil {
+		return false
+	}
+	status, ok := state.Sys().(syscall.WaitStatus)
+	return ok && status.Signaled() && status.Signal() == syscall.SIGKILL || state.ExitCode() == 128+int(syscall.SIGKILL)
 }
