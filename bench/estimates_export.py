@@ -59,6 +59,11 @@ def bart() -> tuple[torch.nn.Module, torch.Tensor]:
     return Hidden(transformers.BartModel(config).encoder), torch.zeros(1, 512, dtype=torch.int64)
 
 
+def gptj_half() -> tuple[torch.nn.Module, torch.Tensor]:
+    config = transformers.GPTJConfig(n_embd=768, n_head=12, n_layer=2, vocab_size=32000, use_cache=False)
+    return Hidden(transformers.GPTJForCausalLM(config).half()), torch.zeros(1, 64, dtype=torch.int64)
+
+
 MODELS: dict[str, Callable[[], tuple[torch.nn.Module, torch.Tensor]]] = {
     "resnet": lambda: vision("resnet50", 224),
     "convnext": lambda: vision("convnext_base", 224),
@@ -87,6 +92,7 @@ MODELS: dict[str, Callable[[], tuple[torch.nn.Module, torch.Tensor]]] = {
     "gmlp": lambda: vision("gmlp_ti16_224", 224),
     "convmixer": lambda: vision("convmixer_1024_20_ks9_p14", 224),
     "pvt": lambda: vision("pvt_v2_b1", 224),
+    "gptj_half": gptj_half,
 }
 
 

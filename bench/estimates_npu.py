@@ -1,4 +1,4 @@
-"""Hold the estimate of the qnn-htp or the rknn target against its compiler's peak resident memory.
+"""Hold the estimate of the qnn-htp, rknn or intel-npu target against its compiler's peak resident memory.
 
     estimates_npu.py ONNXCUT DIR TARGET PYTHON [MODEL...]
 
@@ -18,6 +18,7 @@ from estimates import MIB, ROOT, Case, cases, plan, write_segment
 ARGUMENTS = {
     "qnn-htp": ["convert_qnn_htp.py", "out_ctx.onnx", "57", "75"],
     "rknn": ["convert_rknn.py", "out.rknn", "rk3588"],
+    "intel-npu": ["convert_intel_npu.py", "out.blob", "4000"],
 }
 LIMITS = ["prlimit", "--data=9000000000", "--cpu=75"]
 
@@ -77,16 +78,45 @@ THIRD_SET = [
     *cases("pit", "batch=1", (0, 1)),
     *cases("pit", "batch=8", (1, 6)),
 ]
-FITTED = {"qnn-htp": FIRST_SET + SECOND_SET, "rknn": FIRST_SET}
+# Intel's compiler is slower, so its segments are smaller.
+INTEL_FITTED = [
+    *cases("vit_l16", "", (1, 24), (2, 8)),
+    *cases("bert_base", "batch=1 sequence=128", (0, 14)),
+    *cases("bert_base", "batch=1 sequence=512", (13, 14)),
+    *cases("bert_base", "batch=4 sequence=512", (3, 14)),
+    *cases("llama3_8b", "", (5, 34)),
+    *cases("gru_encoders", "batch=1", (2, 3)),
+    *cases("unet_small", "", (0, 1)),
+    *cases("unet_b8", "", (11, 24)),
+    *cases("llama_small", "", (0, 1)),
+    *cases("yolo_small", "", (0, 1)),
+    *cases("upscaler", "height=540 width=960", (0, 1)),
+    *cases("vjepa2_long", "", (1, 3)),
+    *cases("resnet50", "height=224 width=224", (0, 1)),
+    *cases("mobilenet", "batch=1", (0, 1)),
+    *cases("mobilenet", "batch=8", (0, 3)),
+    *cases("swin", "batch=1", (0, 3), (2, 3)),
+]
+INTEL_HELD_OUT = [
+    *cases("regnet", "batch=1", (0, 1)),
+    *cases("regnet", "batch=8", (0, 4)),
+    *cases("xception", "batch=1", (0, 4), (3, 4)),
+    *cases("resmlp", "batch=1", (0, 1)),
+    *cases("resmlp", "batch=16", (1, 6)),
+    *cases("pit", "batch=1", (0, 1)),
+    *cases("pit", "batch=8", (1, 6)),
+    *cases("gptj_half", "batch=1", (0, 1), (2, 3)),
+]
+FITTED = {"qnn-htp": FIRST_SET + SECOND_SET, "rknn": FIRST_SET, "intel-npu": INTEL_FITTED}
 # No constant of the target's estimate was chosen with these in view. Whoever changes one to suit them must hold out
 # others.
-HELD_OUT = {"qnn-htp": THIRD_SET, "rknn": SECOND_SET}
+HELD_OUT = {"qnn-htp": THIRD_SET, "rknn": SECOND_SET, "intel-npu": INTEL_HELD_OUT}
 
 
 def measure(path: Path, target: str, python: str) -> dict[str, Any]:
     script, *arguments = ARGUMENTS[target]
     command = [*LIMITS, "time", "-f", "%M %U %S", python, str(ROOT / "targets/scripts" / script), str(path)]
-    done = subprocess.run([*command, *arguments], capture_output=True, cwd=path.parent)
+    done = subprocess.run([*command, *arguments], input=b"", capture_output=True, cwd=path.parent)  # Wine needs pipes
     kibibytes, user, system = done.stderr.split()[-3:]
     return {"peak": int(kibibytes) * 1024, "seconds": float(user) + float(system), "done": done.returncode == 0}
 

@@ -1,10 +1,11 @@
 """Find which operators an NPU compiler takes, with one small model for each.
 
-    npu_operators.py qnn-htp|rknn [NAME...]
+    npu_operators.py qnn-htp|rknn|intel-npu [NAME...]
 
 Run it with the Python that has the compiler. It prints "NPU", "failed", or the operators that were left on the CPU.
 """
 
+import contextlib
 import importlib
 import math
 import os
@@ -16,6 +17,7 @@ import tempfile
 from pathlib import Path
 
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
+os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
 os.environ.setdefault("RKNN_LOG_LEVEL", "3")
 
 import onnx
@@ -26,6 +28,7 @@ SCRIPTS = Path(__file__).resolve().parent.parent / "targets/scripts"
 TOOLS = {
     "qnn-htp": ("onnxruntime", "convert_qnn_htp.py", ["out.onnx", "57", "75"], r"^left on the CPU: (\S+)"),
     "rknn": ("rknn.api", "convert_rknn.py", ["out.rknn", "rk3588"], r"\] \d+ +(?!\w+putOperator)(\S+) +\S+ +CPU "),
+    "intel-npu": ("openvino", "convert_intel_npu.py", ["out.blob", "4000"], r"(?!)"),  # it leaves nothing there
 }
 INPUTS = {
     "x": "float[1,8,16,16] x",
@@ -40,6 +43,7 @@ INPUTS = {
     "plane": "float[1,16,16] plane",
     "boxes": "float[1,16,4] boxes",
     "square": "float[8,8] square",
+    **{f"of_{name}": f"{name}[1,8,16,16] of_{name}" for name in ("uint8", "int8", "int16", "uint32", "double")},
 }
 ON_X = """Abs Acos Acosh Asin Asinh Atan Atanh Ceil Celu Cos Cosh Elu Erf Exp Floor GlobalMaxPool HardSigmoid HardSwish
 Hardmax IsInf IsNaN Log LogSoftmax LpNormalization MeanVarianceNormalization Neg NonZero RandomNormalLike
@@ -94,6 +98,7 @@ def probes() -> dict[str, str]:
         "Conv:3-D": floats("w", 4, 4, 3, 3, 3) + "y = Conv(clip, w)",
         "Constant:value_ints": "k = Constant<value_ints = [1, 8, 256]>() r = Reshape(x, k) y = Relu(r)",
         "Add:int64": "y = Add(ids, ids)",
+        **{f"Cast:{name}": f"y = Cast<to = 1>({name})" for name in INPUTS if name.startswith("of_")},
         "Add:rank5": "y = Add(clip, clip)",
         "Add:rank6": "y = Add(six, six)",
         "Reshape:rank5": ints("s", 4, 4, 8, 8) + "r = Reshape(clip, s) y = Relu(r)",
@@ -116,6 +121,22 @@ def write_model(nodes: str, path: str) -> None:
     onnx.save(model, path)
 
 
+def run_script(script: str, arguments: list[str]) -> bool:
+    sys.argv = [str(SCRIPTS / script), "in.onnx", *arguments]
+    try:
+        runpy.run_path(str(SCRIPTS / script), run_name="__main__")
+    except BaseException as error:
+        print(error)
+        return False
+    return True
+
+
+def compile_here(script: str, arguments: list[str]) -> bool:
+    """For Windows, which cannot copy a process. After a crash, name the probes that are left."""
+    with open("log", "w") as log, contextlib.redirect_stdout(log):
+        return run_script(script, arguments)
+
+
 def compile_in_child(script: str, arguments: list[str]) -> bool:
     """Run a script in a copy of this process, which spares loading the compiler again and survives its crash."""
     child = os.fork()
@@ -125,27 +146,23 @@ def compile_in_child(script: str, arguments: list[str]) -> bool:
     log = os.open("log", os.O_WRONLY | os.O_CREAT | os.O_TRUNC)
     os.dup2(log, 1)
     os.dup2(log, 2)
-    sys.argv = [str(SCRIPTS / script), "in.onnx", *arguments]
-    status = 1
-    try:
-        runpy.run_path(str(SCRIPTS / script), run_name="__main__")
-        status = 0
-    except BaseException as error:
-        print(error)
+    compiled = run_script(script, arguments)
     sys.stdout.flush()
-    os._exit(status)
+    os._exit(0 if compiled else 1)
 
 
 def main() -> None:
-    module, script, arguments, on_cpu = TOOLS[sys.argv[1]]
+    tool, *only = sys.argv[1:]
+    module, script, arguments, on_cpu = TOOLS[tool]
     importlib.import_module(module)
-    with tempfile.TemporaryDirectory() as folder:
+    compile_probe = compile_in_child if hasattr(os, "fork") else compile_here
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         os.chdir(folder)
         for name, nodes in probes().items():
-            if sys.argv[2:] and name not in sys.argv[2:]:
+            if only and name not in only:
                 continue
             write_model(nodes, "in.onnx")
-            compiled = compile_in_child(script, arguments)
+            compiled = compile_probe(script, arguments)
             log = Path("log").read_text(errors="replace")
             left = sorted(set(re.findall(on_cpu, log, re.MULTILINE)))
             if not compiled:

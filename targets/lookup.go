@@ -10,8 +10,8 @@ import (
 
 // All lists the built-in targets.
 func All() []Target {
-	return slices.Concat(hailoTargets(), []Target{onnxRuntime(), openVINO(), openVINONPU()}, rknnTargets(),
-		qnnHTPTargets(), []Target{qnn(), tensorRT(), tpuMLIR()})
+	return slices.Concat(hailoTargets(), []Target{onnxRuntime(), openVINO(), openVINONPU()}, intelNPUTargets(),
+		rknnTargets(), qnnHTPTargets(), []Target{qnn(), tensorRT(), tpuMLIR()})
 }
 
 // Lookup finds a built-in target by name. Case, spaces, hyphens and underscores make no difference.

@@ -2,6 +2,8 @@ package targets
 
 import (
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/text/option"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -29,13 +31,16 @@ func openVINOMemory(u cost.Usage) int64 {
 
 func openVINONPU() Target {
 	return Target{
-		Name: "openvino-npu", Description: "OpenVINO, for Intel's NPU",
+		Name: "openvino-npu", Description: "OpenVINO's converter alone; intel-npu also compiles",
 		Measure: cost.Peak, NPU: true, Passes: passesFor(limits{}, named("unsequence", "unfuse")...),
 		Steps:   func(segment *partition.Segment) []Step { return ovc(segment) },
 		Refuses: untriedNPUTool.refuses,
+		Warnings: func(_ *onnxio.Model, plan *partition.Plan) []string {
+			return []string{warningf(plan, "this target only converts, and its measure leaves out Intel's NPU compiler, which "+
+				"needs three to six times the weights; %s intel-npu counts that, and compiles each segment", option.Target)}
+		},
 		Evidence: []Evidence{
 			{Source, "the ovc command, as for the CPU; the NPU takes static shapes only. Nothing was compiled for an NPU"},
-			{Report, "the NPU compiler's memory grows with the number of layers"},
 			{Inferred, "the peak measure"},
 		},
 	}

@@ -109,6 +109,7 @@ func TestLimitWarnings(t *testing.T) {
 		{"qnn", 10, 25, "opset 25"},
 		{"tpu-mlir", 10, 17, "IR version 10"},
 		{"openvino", 11, 23, ""},
+		{"openvino-npu", 10, 17, "Options.Target intel-npu counts that"},
 	} {
 		model := onnxtest.Load(t, chain(c.opset, "x", "y").Save(t))
 		model.IrVersion = &c.ir

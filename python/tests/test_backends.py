@@ -13,6 +13,7 @@ import onnxruntime
 import pytest
 
 import onnxcut
+from onnxcut.backends._runtime import import_runtime
 
 from .models import assert_same, parsed, run_whole, sample
 
@@ -110,3 +111,28 @@ def test_an_unknown_back_end_is_refused():
     onnxcut.split(parsed("g (float[1,4] x) => (float[1,4] y) { y = Relu(x) }"), "out", segments=1)
     with pytest.raises(onnxcut.UsageError, match="use one of onnxruntime"):
         onnxcut.Chain("out", "tensorflow")
+
+
+def test_intels_npu_loads_blobs(monkeypatch):
+    """The stand-in for the NPU is the CPU, whose blobs go through the same calls."""
+    openvino = import_runtime("openvino", "")
+    model = parsed("g (float[1,4] x, float[1,4] z) => (float[1,4] y) { a = Sub(z, x) b = Sin(a) y = Softmax(b) }")
+    onnxcut.split(model, "out", target="intel-npu", cut_at="a", host_op="Softmax")
+    with pytest.raises(onnxcut.NotFoundError, match="model_00.blob is missing"):
+        onnxcut.Chain("out", "openvino", device="NPU")
+
+    cpu, exact = openvino.Core(), {"INFERENCE_PRECISION_HINT": "f32"}
+    for path in Path("out").glob("model_0[01].onnx"):
+        path.with_suffix(".blob").write_bytes(cpu.compile_model(path, "CPU", exact).export_model().getvalue())
+        path.unlink()
+    core = mock.Mock(available_devices=["CPU"], compile_model=cpu.compile_model)
+    core.import_model.side_effect = lambda blob, device, config: cpu.import_model(blob, "CPU", exact)
+    monkeypatch.setattr(openvino, "Core", lambda: core)
+    with pytest.raises(onnxcut.NotFoundError, match="finds no NPU"):
+        onnxcut.Chain("out", "openvino", device="NPU")
+
+    core.available_devices.append("NPU")
+    with onnxcut.Chain("out", "openvino", device="NPU") as chain:
+        inputs = sample(chain)
+        assert_same(chain.run(inputs), run_whole(model, inputs), 1e-5)
+    assert [call.args[1] for call in core.import_model.call_args_list] == ["NPU", "NPU"]

@@ -1,4 +1,4 @@
-"""OpenVINO."""
+"""OpenVINO. Its CPU has been run; an NPU has not."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from ..errors import NotFoundError
 from ..folder import Arrays, Segment
 from ._runtime import import_runtime
 
@@ -15,7 +16,8 @@ from ._runtime import import_runtime
 class OpenVINO:
     """Runs each segment's .xml and .bin files. `config` goes to compile_model; `threads` is for each segment.
 
-    A host segment, and any segment of a folder that is not for OpenVINO and has no .xml, runs from its .onnx file.
+    The device "NPU" loads the blobs of a folder for intel-npu. A host segment, and any other segment of a folder that
+    is not for OpenVINO and has no .xml, runs from its .onnx file.
     """
 
     device: str = "CPU"
@@ -36,7 +38,7 @@ class OpenVINO:
             config["INFERENCE_NUM_THREADS"] = self.threads or 0
         if not segment.host:
             config.update(self.config)
-        request = openvino.Core().compile_model(str(_model_file(segment)), device, config).create_infer_request()
+        request = _load(openvino.Core(), segment, device, config).create_infer_request()
 
         def run(inputs: Arrays) -> Arrays:
             # Conversion may change a name, but it keeps the order.
@@ -44,6 +46,16 @@ class OpenVINO:
             return {tensor.name: results[position] for position, tensor in enumerate(segment.outputs)}
 
         return run
+
+
+def _load(core: Any, segment: Segment, device: str, config: Mapping[str, Any]) -> Any:
+    if not (device.startswith("NPU") and segment.target.startswith("intel-npu")):
+        return core.compile_model(str(_model_file(segment)), device, config)
+    blob = segment.converted(f"{segment.name}.blob")
+    if not any(name.startswith("NPU") for name in core.available_devices):
+        message = "OpenVINO finds no NPU, and nothing else runs a blob; on a machine with one, install Intel's driver"
+        raise NotFoundError(message, {"kind": "no_runtime"})
+    return core.import_model(blob.read_bytes(), device, config)
 
 
 def _model_file(segment: Segment) -> Path:
