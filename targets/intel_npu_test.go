@@ -40,10 +40,9 @@ func TestIntelIsNotGivenWhatItsCompilerStopsAt(t *testing.T) {
 func TestIntelsScriptLeavesAWholeBlobOrNone(t *testing.T) {
 	needPython(t, "sys")
 	dir := write(t, split(t, chain(17, "x", "y").Save(t), "intel-npu-5010", partition.Options{}))
-	standIn, err := filepath.Abs("testdata/intel_stand_in")
+	standIn, err := os.ReadFile("testdata/intel_stand_in.py")
 	require.NoError(t, err)
-	t.Setenv("PYTHONPATH", standIn)
-	t.Setenv("PYTHONDONTWRITEBYTECODE", "1")
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "openvino.py"), standIn, 0o666)) // found first, as it lies beside the script
 	t.Setenv("OPENVINO_TELEMETRY_OPTOUT", "")
 	require.NoError(t, os.Unsetenv("OPENVINO_TELEMETRY_OPTOUT"))
 	for step, want := range map[string]string{
