@@ -30,6 +30,7 @@ func goTool(t *testing.T, dir string, args ...string) string {
 // layers lists the folders from the bottom up. A package belongs to the longest one that holds it, and may import only
 // its own layer and earlier ones.
 var layers = []string{
+	"internal/lists",
 	"internal/text",
 	"internal/host",
 	"internal/format",

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Count is the number of elements of a shape that is known to be valid. dtype.Elements checks one.
@@ -60,13 +61,7 @@ func Axis(axis int64, rank int) int {
 func HasAxis(axis int64, rank int) bool { return -int64(rank) <= axis && axis < int64(rank) }
 
 // AxesFrom lists the axes from first up to, but not including, end.
-func AxesFrom(first, end int) []int {
-	axes := make([]int, max(end-first, 0))
-	for i := range axes {
-		axes[i] = first + i
-	}
-	return axes
-}
+func AxesFrom(first, end int) []int { return lists.Range(first, end) }
 
 // CeilDiv divides by a positive number and rounds up.
 func CeilDiv(a, b int64) int64 {

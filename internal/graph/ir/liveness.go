@@ -1,5 +1,7 @@
 package ir
 
+import "github.com/onnxcut/onnxcut/internal/lists"
+
 // Program is some nodes of a graph in running order, with the values that are fed to them and those that they return.
 type Program struct {
 	Nodes           []NodeID
@@ -68,10 +70,4 @@ func LiveBytes(lifetimes []Lifetime, nodes int, size func(ValueID) int64) []int6
 }
 
 // AllNodes lists the IDs of the nodes, in running order.
-func (g *Graph) AllNodes() []NodeID {
-	ids := make([]NodeID, len(g.Nodes))
-	for id := range ids {
-		ids[id] = NodeID(id)
-	}
-	return ids
-}
+func (g *Graph) AllNodes() []NodeID { return lists.Range(0, NodeID(len(g.Nodes))) }

@@ -9,13 +9,14 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Assemble returns the messages of a part. They share nodes and tensors with the original, whose File can write them.
 func (m *Model) Assemble(p *Part) *onnxpb.Model {
 	original := m.File.Model
 	a := assembler{
-		Model: m, part: p, held: map[ir.ValueID]bool{}, isOutput: setOf(p.Outputs), measuresAssumed: m.measuresAssumed(p),
+		Model: m, part: p, held: map[ir.ValueID]bool{}, isOutput: lists.Set(p.Outputs), measuresAssumed: m.measuresAssumed(p),
 		graph: &onnxpb.Graph{
 			Name:      original.GetGraph().Name,
 			DocString: original.GetGraph().DocString, MetadataProps: original.GetGraph().GetMetadataProps(),

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -47,7 +48,7 @@ func (m *Model) Extract(ends Ends) (*Model, *Part, error) {
 	if err != nil {
 		return nil, nil, err
 	}
-	part, err := fed.cut(inputs, distinct(ends.Outputs))
+	part, err := fed.cut(inputs, lists.Distinct(ends.Outputs))
 	if err != nil {
 		return nil, nil, err
 	}
@@ -172,7 +173,7 @@ func (m *Model) downstreamOf(values []ir.ValueID) []bool {
 
 // between walks back from outputs as far as inputs, and also returns every value that it met.
 func (m *Model) between(inputs, outputs []ir.ValueID) (part *Part, needed []bool) {
-	isInput := setOf(inputs)
+	isInput := lists.Set(inputs)
 	part = &Part{Outputs: outputs}
 	needed = make([]bool, len(m.Graph.Values))
 	for _, v := range outputs {
@@ -194,7 +195,7 @@ func (m *Model) between(inputs, outputs []ir.ValueID) (part *Part, needed []bool
 
 // checkCut fails if the part needs a model input that was not given, or has no use for one that was.
 func (m *Model) checkCut(part *Part, inputs []ir.ValueID, needed, downstream []bool) error {
-	isInput := setOf(inputs)
+	isInput := lists.Set(inputs)
 	var loose []ir.ValueID
 	for _, v := range m.Graph.Inputs {
 		if needed[v] && !isInput[v] {
@@ -229,7 +230,7 @@ func (m *Model) entering(part *Part, fromElsewhere, fromInputs []bool) []ir.Valu
 		}
 	}
 	joining = append(joining, part.Outputs...)
-	return slices.DeleteFunc(distinct(joining), func(v ir.ValueID) bool { return !fromElsewhere[v] || fromInputs[v] })
+	return slices.DeleteFunc(lists.Distinct(joining), func(v ir.ValueID) bool { return !fromElsewhere[v] || fromInputs[v] })
 }
 
 // sketchEnds works out what can be declared of the ends whose size is not fixed. A file must give each a type and a
@@ -268,16 +269,4 @@ func (m *Model) valueNames(values []ir.ValueID) []string {
 		names = append(names, m.Value(v).Name)
 	}
 	return names
-}
-
-// distinct returns values without repeats, in their order.
-func distinct(values []ir.ValueID) (kept []ir.ValueID) {
-	seen := map[ir.ValueID]bool{}
-	for _, v := range values {
-		if !seen[v] {
-			seen[v] = true
-			kept = append(kept, v)
-		}
-	}
-	return kept
 }

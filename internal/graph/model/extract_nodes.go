@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // inputsOf turns start nodes into inputs.
@@ -24,7 +25,7 @@ func (m *Model) inputsOf(ends Ends) ([]ir.ValueID, error) {
 			index := slices.Index(doubtful, v)
 			return index >= 0 && choice>>index&1 == 0
 		})
-		return distinct(slices.Concat(ends.Inputs, chosen))
+		return lists.Distinct(slices.Concat(ends.Inputs, chosen))
 	}
 	best, bestScore := inputsWith(0), -1
 	if len(doubtful) == 0 || len(doubtful) > mostDoubtful {
@@ -63,8 +64,8 @@ func (m *Model) startOperands(starts []ir.NodeID) (operands, doubtful []ir.Value
 		}
 	}
 	afterSteps, afterCopies, fromModelInputs := m.downstreamOf(ofSteps), m.downstreamOf(ofCopies), m.downstreamOf(m.Graph.Inputs)
-	isCopy := setOf(ofCopies)
-	operands = slices.DeleteFunc(distinct(operands), func(v ir.ValueID) bool { return m.Static[v] || afterSteps[v] || isCopy[v] })
+	isCopy := lists.Set(ofCopies)
+	operands = slices.DeleteFunc(lists.Distinct(operands), func(v ir.ValueID) bool { return m.Static[v] || afterSteps[v] || isCopy[v] })
 	for _, v := range operands {
 		if afterCopies[v] || !fromModelInputs[v] { // random numbers follow from no start node, wherever they are made
 			doubtful = append(doubtful, v)
@@ -76,14 +77,14 @@ func (m *Model) startOperands(starts []ir.NodeID) (operands, doubtful []ir.Value
 // explains scores how well a part accounts for a list of start nodes: 1 if each reads an input, 2 if no other node
 // does, and 3 if a segment would also list them in that order.
 func (m *Model) explains(part *Part, starts []ir.NodeID) int {
-	found := setOf(m.StartNodeNames(part))
+	found := lists.Set(m.StartNodeNames(part))
 	if slices.ContainsFunc(starts, func(id ir.NodeID) bool { return !found[m.Node(id).Name] }) {
 		return 0
 	}
-	if len(found) != len(setOf(starts)) {
+	if len(found) != len(lists.Set(starts)) {
 		return 1
 	}
-	inPart := setOf(part.Nodes)
+	inPart := lists.Set(part.Nodes)
 	var moments []int
 	for _, id := range starts {
 		moment := 2 * int(id)
@@ -103,7 +104,7 @@ func (m *Model) explains(part *Part, starts []ir.NodeID) int {
 
 // withoutIdleResults lists the outputs of a part, but for those that nothing outside needs, of a node that has others.
 func (m *Model) withoutIdleResults(part *Part) []ir.ValueID {
-	inPart := setOf(part.Nodes)
+	inPart := lists.Set(part.Nodes)
 	var isNeededOutside func(v ir.ValueID) bool
 	isNeededOutside = func(v ir.ValueID) bool {
 		return v != ir.None && (m.Value(v).IsOutput || slices.ContainsFunc(m.Value(v).Readers, func(id ir.NodeID) bool {

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Part is a closed piece of a model: whatever its nodes read is an input, a weight, folded, or made by one of them.
@@ -26,7 +27,7 @@ func (m *Model) IsSized(p *Part) bool {
 
 // StartNodeNames names the nodes of a part that read one of its inputs.
 func (m *Model) StartNodeNames(p *Part) []string {
-	isInput := setOf(p.Inputs)
+	isInput := lists.Set(p.Inputs)
 	names := []string{}
 	for _, id := range p.Nodes {
 		if slices.ContainsFunc(m.Reads(id, p.Tiling), func(v ir.ValueID) bool { return isInput[v] }) {
@@ -50,12 +51,4 @@ func (m *Model) EndNodeNames(p *Part) []string {
 		}
 	}
 	return names
-}
-
-func setOf[T comparable](items []T) map[T]bool {
-	set := make(map[T]bool, len(items))
-	for _, item := range items {
-		set[item] = true
-	}
-	return set
 }

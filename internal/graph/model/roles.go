@@ -6,6 +6,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Role says what becomes of a node when the model is cut.
@@ -29,7 +30,7 @@ const maxFoldedElements = 2 * ir.MaxRank
 
 // assignRoles fills Roles and Static. A caller feeds the values in fed, so these are not static, whatever makes them.
 func (m *Model) assignRoles(fed ...ir.ValueID) {
-	g, isFed := m.Graph, setOf(fed)
+	g, isFed := m.Graph, lists.Set(fed)
 	m.Roles = make([]Role, len(g.Nodes))
 	m.Static = make([]bool, len(g.Values))
 	for v := range g.Values {

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -38,7 +39,7 @@ func Check(before, after *model.Model) error {
 }
 
 func valueNames(m *model.Model, values []ir.ValueID) []string {
-	return mapSlice(values, func(v ir.ValueID) string { return m.Value(v).Name })
+	return lists.Map(values, func(v ir.ValueID) string { return m.Value(v).Name })
 }
 
 func differ(a, b *shape.Info) bool {

@@ -12,6 +12,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // computedResults folds a node of a standard operator, or returns nil.
@@ -99,7 +100,7 @@ func (f *folder) compute(n *ir.Node, node *onnxpb.Node, operands []*constant) []
 	case hidden || f.resultBytes(n) > min(maxEager, max(f.budget, 1<<10)):
 		return f.deferAll(n, node, operands)
 	}
-	return mapSlice(arrays, tensorOf)
+	return lists.Map(arrays, tensorOf)
 }
 
 // canCompute checks the operator, the types and the sizes.

@@ -10,6 +10,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // lowering takes the nodes of a model back through the opsets.
@@ -61,7 +62,7 @@ func (l *lowering) lower(n *onnxpb.Node, wanted int64) (floor int64) {
 	for i, a := range n.GetAttribute() {
 		n.Attribute[i] = MapBodies(a, func(body *onnxpb.Graph) *onnxpb.Graph {
 			body = onnxpb.ShallowCopy(body)
-			body.Node = mapSlice(body.GetNode(), copyNode)
+			body.Node = lists.Map(body.GetNode(), copyNode)
 			inside := *l
 			inside.hidden = definedIn(body)
 			maps.Copy(inside.hidden, l.hidden)

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // renamer brings the nodes of the main graph up to date with the edits.
@@ -94,17 +95,17 @@ func (r Renaming) body(g *onnxpb.Graph) *onnxpb.Graph {
 	inside.Read, inside.Result = rename, rename
 
 	g = onnxpb.ShallowCopy(g)
-	g.Node = mapSlice(g.GetNode(), inside.Node)
-	g.Initializer = mapSlice(g.GetInitializer(), func(t *onnxpb.Tensor) *onnxpb.Tensor { return renamedTensor(t, rename) })
-	g.SparseInitializer = mapSlice(g.GetSparseInitializer(), func(s *onnxpb.SparseTensor) *onnxpb.SparseTensor {
+	g.Node = lists.Map(g.GetNode(), inside.Node)
+	g.Initializer = lists.Map(g.GetInitializer(), func(t *onnxpb.Tensor) *onnxpb.Tensor { return renamedTensor(t, rename) })
+	g.SparseInitializer = lists.Map(g.GetSparseInitializer(), func(s *onnxpb.SparseTensor) *onnxpb.SparseTensor {
 		return &onnxpb.SparseTensor{Values: renamedTensor(s.GetValues(), rename), Indices: s.GetIndices(), Dims: s.GetDims()}
 	})
 	declaration := func(info *onnxpb.ValueInfo) *onnxpb.ValueInfo {
 		return &onnxpb.ValueInfo{Name: new(rename(info.GetName())), Type: info.GetType()}
 	}
-	g.Input = mapSlice(g.GetInput(), declaration)
-	g.Output = mapSlice(g.GetOutput(), declaration)
-	g.ValueInfo = mapSlice(g.GetValueInfo(), declaration)
+	g.Input = lists.Map(g.GetInput(), declaration)
+	g.Output = lists.Map(g.GetOutput(), declaration)
+	g.ValueInfo = lists.Map(g.GetValueInfo(), declaration)
 	return g
 }
 
@@ -112,13 +113,6 @@ func renamedTensor(t *onnxpb.Tensor, rename func(string) string) *onnxpb.Tensor 
 	t = onnxpb.ShallowCopy(t)
 	t.Name = new(rename(t.GetName()))
 	return t
-}
-
-func mapSlice[From, To any](items []From, f func(From) To) (mapped []To) {
-	for _, item := range items {
-		mapped = append(mapped, f(item))
-	}
-	return mapped
 }
 
 // MapBodies returns a, or if it holds graphs a copy in which f has replaced them.
@@ -130,7 +124,7 @@ func MapBodies(a *onnxpb.Attribute, f func(*onnxpb.Graph) *onnxpb.Graph) *onnxpb
 	if a.G != nil {
 		a.G = f(a.G)
 	}
-	a.Graphs = mapSlice(a.Graphs, f)
+	a.Graphs = lists.Map(a.Graphs, f)
 	return a
 }
 

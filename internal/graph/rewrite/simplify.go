@@ -6,6 +6,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/attr"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // maxRounds bounds Simplify, each round of which builds the graph again. Real models settle in two or three.
@@ -141,7 +142,7 @@ func (e *Editor) dropEmptyOperands(id ir.NodeID) {
 	if len(filled) == 0 || len(filled) == len(n.Inputs) {
 		return
 	}
-	e.Change(id).Input = mapSlice(filled, e.Name)
+	e.Change(id).Input = lists.Map(filled, e.Name)
 }
 
 // mergeRepeated rewires the results of n to those of an equal earlier node, or else notes n among those.
@@ -149,7 +150,7 @@ func (e *Editor) mergeRepeated(n *ir.Node, earlier map[string]*ir.Node) {
 	if slices.Contains(n.Outputs, ir.None) {
 		return
 	}
-	key := nodeKey(n.Proto, mapSlice(n.Proto.GetInput(), e.Resolve))
+	key := nodeKey(n.Proto, lists.Map(n.Proto.GetInput(), e.Resolve))
 	first, repeated := earlier[key]
 	if !repeated {
 		earlier[key] = n

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/strided"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // index counts a position from the front. It is 0 after a failure.
@@ -131,21 +132,13 @@ func (c *call) sorter(t dtype.Type) func(x, y int64) int {
 	}
 }
 
-func upTo(n int64) []int64 {
-	list := make([]int64, n)
-	for i := range list {
-		list[i] = int64(i)
-	}
-	return list
-}
-
 // evalTopK handles vectors, which is what exporters sort when they work out a permutation.
 func evalTopK(c *call) []int64 {
 	elements, compare, k := c.data(0), c.sorter(c.typeOf(0)), dims.Count(c.resultDims())
 	if c.rank(0) != 1 || c.attrInt("sorted", 1) == 0 || k > int64(len(elements)) {
 		return nil
 	}
-	direction, ranking := int(1-2*fromBool(c.attrInt("largest", 1) != 0)), upTo(int64(len(elements)))
+	direction, ranking := int(1-2*fromBool(c.attrInt("largest", 1) != 0)), lists.Range(0, int64(len(elements)))
 	slices.SortStableFunc(ranking, func(i, j int64) int { return direction * compare(elements[i], elements[j]) })
 	if c.result == 1 {
 		return ranking[:k]
@@ -172,7 +165,7 @@ func distinct(c *call) (g groups) {
 		rows[row] = append(rows[row], elements[piece*width:][:width]...)
 	}
 	byValue := func(i, j int64) int { return slices.CompareFunc(rows[i], rows[j], compare) }
-	sorted, leader := upTo(x[axis]), make([]int64, x[axis])
+	sorted, leader := lists.Range(0, x[axis]), make([]int64, x[axis])
 	slices.SortFunc(sorted, func(i, j int64) int { return cmp.Or(byValue(i, j), cmp.Compare(i, j)) })
 	for _, i := range sorted {
 		if len(g.first) == 0 || byValue(dims.Last(g.first), i) != 0 {
