@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -86,6 +87,11 @@ type Body struct {
 func (g *Graph) Lookup(name string) (ValueID, bool) {
 	id, ok := g.byName[name]
 	return id, ok
+}
+
+// Names gives the names of values.
+func (g *Graph) Names(values []ValueID) []string {
+	return lists.Map(values, func(v ValueID) string { return g.Values[v].Name })
 }
 
 // Producer is the node that makes v, or nil if v is omitted or no node makes it.

@@ -205,12 +205,12 @@ func (m *Model) checkCut(part *Part, inputs []ir.ValueID, needed, downstream []b
 	if len(part.Inputs) == 0 || len(loose) == 0 && len(part.Inputs) < len(inputs) {
 		unused := slices.DeleteFunc(slices.Clone(inputs), func(v ir.ValueID) bool { return needed[v] })
 		return fmt.Errorf("the outputs do not depend on %s; leave it out, or give an end that comes after it",
-			text.List(m.valueNames(unused), 5))
+			text.List(m.Graph.Names(unused), 5))
 	}
 	if len(loose) == 0 {
 		return nil
 	}
-	names := m.valueNames(m.entering(part, m.downstreamOf(loose), downstream))
+	names := m.Graph.Names(m.entering(part, m.downstreamOf(loose), downstream))
 	message := text.Messagef("the cut misses %s crossing it: %s; add each to %s, or start at a point that nothing skips",
 		text.Count(len(names), "tensor"), text.List(names, 8), option.EndsInputs)
 	if m.Shapes.Unbound != nil {
@@ -261,12 +261,4 @@ func (m *Model) sketchEnds(part *Part) error {
 		return err
 	}
 	return nil
-}
-
-func (m *Model) valueNames(values []ir.ValueID) []string {
-	var names []string
-	for _, v := range values {
-		names = append(names, m.Value(v).Name)
-	}
-	return names
 }

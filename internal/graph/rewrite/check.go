@@ -8,7 +8,6 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
-	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -18,8 +17,8 @@ import (
 //   - A tensor that keeps its name keeps its type and shape.
 //   - A new weight has storage.
 func Check(before, after *model.Model) error {
-	if !slices.Equal(valueNames(before, before.Graph.Outputs), valueNames(after, after.Graph.Outputs)) {
-		return fmt.Errorf("the model's outputs became %s", text.List(valueNames(after, after.Graph.Outputs), 5))
+	if !slices.Equal(before.Graph.Names(before.Graph.Outputs), after.Graph.Names(after.Graph.Outputs)) {
+		return fmt.Errorf("the model's outputs became %s", text.List(after.Graph.Names(after.Graph.Outputs), 5))
 	}
 	for i := range after.Graph.Values {
 		v, value := ir.ValueID(i), &after.Graph.Values[i]
@@ -36,10 +35,6 @@ func Check(before, after *model.Model) error {
 		}
 	}
 	return nil
-}
-
-func valueNames(m *model.Model, values []ir.ValueID) []string {
-	return lists.Map(values, func(v ir.ValueID) string { return m.Value(v).Name })
 }
 
 func differ(a, b *shape.Info) bool {

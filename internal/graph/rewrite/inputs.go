@@ -39,7 +39,7 @@ func SetInputs(e *Editor, values map[string]string) error {
 
 // nearestInputs lists the inputs, with those first that may have been meant.
 func (e *Editor) nearestInputs(name string) []string {
-	inputs := valueNames(e.model, e.model.Graph.Inputs)
+	inputs := e.model.Graph.Names(e.model.Graph.Inputs)
 	nearest := text.Nearest(name, inputs, 3)
 	return append(nearest, slices.DeleteFunc(inputs, func(input string) bool { return slices.Contains(nearest, input) })...)
 }

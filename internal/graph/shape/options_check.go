@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -65,19 +66,13 @@ func checkTensorName(m *ir.Model, name string, given []int64) error {
 	if inMain || hasTensor(m.Graphs(), name) {
 		return nil
 	}
-	var names, inputs []string
-	for i := range m.Graph.Values {
-		names = append(names, m.Graph.Values[i].Name)
-	}
+	names := lists.Map(m.Graph.Values, func(v ir.Value) string { return v.Name })
 	if nearest := text.Nearest(name, names, 3); len(nearest) > 0 {
 		return text.Messagef("%s names %s, but the model has no such tensor; the nearest names are %s",
 			option.Shapes, text.Quote(name), text.List(nearest, 3))
 	}
-	for _, id := range m.Graph.Inputs {
-		inputs = append(inputs, m.Graph.Values[id].Name)
-	}
 	return text.Messagef("%s names %s, but the model has no such tensor; its inputs are %s",
-		option.Shapes, text.Quote(name), cmp.Or(text.List(inputs, 10), "none"))
+		option.Shapes, text.Quote(name), cmp.Or(text.List(m.Graph.Names(m.Graph.Inputs), 10), "none"))
 }
 
 func hasTensor(graphs []*ir.Graph, name string) bool {
