@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Attributes are those of a node, by name. A value is an int64, a float32, a string or a slice of one of them. Any other,
@@ -58,11 +59,7 @@ func attributeValue(a *onnxpb.Attribute) any {
 	case is(onnxpb.AttributeFloats, a.Floats != nil):
 		return slices.Clone(a.Floats)
 	case is(onnxpb.AttributeStrings, a.Strings != nil):
-		strings := make([]string, len(a.Strings))
-		for i, s := range a.Strings {
-			strings[i] = string(s)
-		}
-		return strings
+		return lists.Map(a.Strings, func(s []byte) string { return string(s) })
 	}
 	return opaque{a}
 }

@@ -1,14 +1,17 @@
 package onnxio
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 	"strconv"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/names"
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -111,18 +114,12 @@ func (p *Part) Dims(name string) []string {
 	if declared == nil {
 		return nil
 	}
-	dims := make([]string, len(declared.GetDim()))
-	for axis, d := range declared.GetDim() {
-		switch {
-		case d.DimValue != nil:
-			dims[axis] = strconv.FormatInt(d.GetDimValue(), 10)
-		case d.GetDimParam() != "":
-			dims[axis] = d.GetDimParam()
-		default:
-			dims[axis] = "?"
+	return lists.Map(declared.GetDim(), func(d *onnxpb.Dimension) string {
+		if d.DimValue != nil {
+			return strconv.FormatInt(d.GetDimValue(), 10)
 		}
-	}
-	return dims
+		return cmp.Or(d.GetDimParam(), "?")
+	})
 }
 
 // Warnings names each end of the part that lies inside a group of nodes that vendors' parsers take as one layer.

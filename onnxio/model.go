@@ -107,17 +107,7 @@ type Node struct {
 }
 
 // Nodes lists the nodes of the main graph in running order.
-func (m *Model) Nodes() []Node {
-	nodes := make([]Node, len(m.core().Graph.Nodes))
-	for id := range nodes {
-		nodes[id] = describeNode(m.core().Node(ir.NodeID(id)))
-	}
-	return nodes
-}
-
-func describeNode(n *ir.Node) Node {
-	return Node{n.Name, n.Op, n.Domain, slices.Clone(n.Proto.GetInput()), slices.Clone(n.Proto.GetOutput())}
-}
+func (m *Model) Nodes() []Node { return m.Whole().Nodes() }
 
 // Graph is a read-only view for gonum's algorithms. A node's ID is its index in Nodes, and an edge leads from a node
 // to each node that reads one of its results, also from within an If, Loop or Scan.

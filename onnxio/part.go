@@ -8,9 +8,12 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -36,11 +39,10 @@ func (p *Part) Outputs() []Tensor {
 // Nodes lists the model's nodes that the part runs, in order.
 func (p *Part) Nodes() []Node {
 	m, part := p.core()
-	nodes := make([]Node, len(part.Nodes))
-	for i, id := range part.Nodes {
-		nodes[i] = describeNode(m.Node(id))
-	}
-	return nodes
+	return lists.Map(part.Nodes, func(id ir.NodeID) Node {
+		n := m.Node(id)
+		return Node{n.Name, n.Op, n.Domain, slices.Clone(n.Proto.GetInput()), slices.Clone(n.Proto.GetOutput())}
+	})
 }
 
 // WriteTo streams the part as one self-contained model. That is impossible above 2 GB; use WriteFile then.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Tensor describes a value of the main graph.
@@ -46,8 +47,7 @@ func (m *Model) Tensor(name string) (Tensor, bool) {
 }
 
 func describeTensors(m *model.Model, values []ir.ValueID, tiling *model.Tiling) []Tensor {
-	tensors := make([]Tensor, len(values))
-	for i, v := range values {
+	return lists.Map(values, func(v ir.ValueID) Tensor {
 		info := m.Info(v)
 		t := Tensor{Name: m.Value(v).Name, DType: info.DType.String(), Bytes: -1, Bounded: info.Bounded}
 		switch {
@@ -58,7 +58,6 @@ func describeTensors(m *model.Model, values []ir.ValueID, tiling *model.Tiling) 
 			t.Shape = m.DimsIn(v, tiling)
 			t.Bytes, _ = info.DType.Bytes(t.Shape)
 		}
-		tensors[i] = t
-	}
-	return tensors
+		return t
+	})
 }

@@ -42,11 +42,7 @@ func Padded(shape []int64, rank int) []int64 {
 
 // Permute lists items in the order of perm, as Transpose does with axes.
 func Permute[T any](items []T, perm []int64) []T {
-	permuted := make([]T, len(perm))
-	for i, from := range perm {
-		permuted[i] = items[from]
-	}
-	return permuted
+	return lists.Map(perm, func(from int64) T { return items[from] })
 }
 
 // Axis counts an axis from the front. A negative one counts from the end.

@@ -8,15 +8,13 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/strided"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 func ofEach(f func(float64) float64) evaluator {
 	return func(c *call) []int64 {
-		t, result := c.typeOf(0), slices.Clone(c.data(0))
-		for i, element := range result {
-			result[i] = shape.FromFloat(t.Round(f(shape.ToFloat(element))))
-		}
-		return result
+		t := c.typeOf(0)
+		return lists.Map(c.data(0), func(x int64) int64 { return shape.FromFloat(t.Round(f(shape.ToFloat(x)))) })
 	}
 }
 

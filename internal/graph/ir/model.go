@@ -5,6 +5,7 @@ import (
 	"fmt"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -137,19 +138,13 @@ func (m *Model) callHeight(f *Function, heights map[*Function]int, depth int) (i
 }
 
 func buildFunction(declared *onnxpb.Function) (*Function, error) {
-	named := func(names []string) []*onnxpb.ValueInfo {
-		infos := make([]*onnxpb.ValueInfo, len(names))
-		for i := range names {
-			infos[i] = &onnxpb.ValueInfo{Name: &names[i]}
-		}
-		return infos
-	}
+	named := func(name string) *onnxpb.ValueInfo { return &onnxpb.ValueInfo{Name: &name} }
 	if declared.GetName() == "" {
 		return nil, errors.New("it has no name; export the model again")
 	}
 	graph, err := buildGraph(&onnxpb.Graph{
 		Node: declared.GetNode(), ValueInfo: declared.GetValueInfo(),
-		Input: named(declared.GetInput()), Output: named(declared.GetOutput()),
+		Input: lists.Map(declared.GetInput(), named), Output: lists.Map(declared.GetOutput(), named),
 	}, 1)
 	if err != nil {
 		return nil, err

@@ -9,6 +9,7 @@ import (
 	"gonum.org/v1/gonum/graph"
 	"gonum.org/v1/gonum/graph/topo"
 
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -33,11 +34,8 @@ func (g *Graph) sortNodes() error {
 		slices.SortFunc(nodes, func(a, b graph.Node) int { return cmp.Compare(b.ID(), a.ID()) })
 	})
 	if cycles, ok := errors.AsType[topo.Unorderable](err); ok {
-		var names []string
-		for _, n := range slices.Backward(cycles[0]) {
-			names = append(names, g.Nodes[n.ID()].Name)
-		}
-		return cycleError(names)
+		slices.Reverse(cycles[0])
+		return cycleError(lists.Map(cycles[0], func(n graph.Node) string { return g.Nodes[n.ID()].Name }))
 	}
 	slices.Reverse(order)
 	g.renumber(order)

@@ -6,6 +6,8 @@ import (
 	"gonum.org/v1/gonum/graph"
 	"gonum.org/v1/gonum/graph/iterator"
 	"gonum.org/v1/gonum/graph/simple"
+
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // View is a read-only graph.Directed over a Graph. It copies nothing, and its iterators go in ascending order.
@@ -81,9 +83,6 @@ func ordered(ids []NodeID) graph.Nodes {
 		return graph.Empty
 	}
 	slices.Sort(ids)
-	nodes := make([]graph.Node, 0, len(ids))
-	for _, id := range slices.Compact(ids) {
-		nodes = append(nodes, simple.Node(id))
-	}
+	nodes := lists.Map(slices.Compact(ids), func(id NodeID) graph.Node { return simple.Node(id) })
 	return iterator.NewOrderedNodes(nodes)
 }

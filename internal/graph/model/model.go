@@ -10,6 +10,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -143,11 +144,7 @@ func (m *Model) Opset() int64 { return m.IR.Opsets[""] }
 
 // NodeNames gives the names of nodes. It is never nil.
 func (m *Model) NodeNames(ids []ir.NodeID) []string {
-	names := make([]string, len(ids))
-	for i, id := range ids {
-		names[i] = m.Node(id).Name
-	}
-	return names
+	return lists.Map(ids, func(id ir.NodeID) string { return m.Node(id).Name })
 }
 
 // Describe words the type and shape of a value: "float32[1,16,8192,8192]".

@@ -3,6 +3,8 @@ package op
 import (
 	"strings"
 	"sync"
+
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Fold makes one name of "LeakyRelu", "leaky_relu" and "ai.onnx::LeakyReLU".
@@ -12,11 +14,7 @@ func Fold(name string) string {
 }
 
 var foldedNames = sync.OnceValue(func() map[string]bool {
-	names := map[string]bool{}
-	for _, name := range All() {
-		names[Fold(name.Op)] = true
-	}
-	return names
+	return lists.Set(lists.Map(All(), func(name Name) string { return Fold(name.Op) }))
 })
 
 // IsKnownName reports whether a name, however it is written, is that of an operator in the table.

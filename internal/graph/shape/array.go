@@ -6,6 +6,7 @@ import (
 	"math"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -29,25 +30,15 @@ func DecodeArray(t dtype.Type, dims []int64, raw []byte) (*Array, error) {
 
 // FloatArray rounds values to the float type t.
 func FloatArray(t dtype.Type, dims []int64, values []float64) *Array {
-	a := &Array{t, dims, make([]int64, len(values))}
-	for i, x := range values {
-		a.Elements[i] = FromFloat(t.Round(x))
-	}
-	return a
+	return &Array{t, dims, lists.Map(values, func(x float64) int64 { return FromFloat(t.Round(x)) })}
 }
 
 // Floats converts the elements, of any type.
 func (a *Array) Floats() []float64 {
-	floats := make([]float64, len(a.Elements))
-	isFloat := a.DType.IsFloat()
-	for i, element := range a.Elements {
-		if isFloat {
-			floats[i] = ToFloat(element)
-		} else {
-			floats[i] = float64(element)
-		}
+	if a.DType.IsFloat() {
+		return lists.Map(a.Elements, ToFloat)
 	}
-	return floats
+	return lists.Map(a.Elements, func(element int64) float64 { return float64(element) })
 }
 
 // Encode packs the elements, little-endian.

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // graphSteps is the cost of one pass over a graph.
@@ -74,11 +75,9 @@ func (c *call) visit(s *scope, inputs []Info, ownsInputs bool) pass {
 	if err := s.run(); err != nil {
 		return pass{err: err}
 	}
-	p := pass{inner: s.activations(ownsInputs), outputs: make([]Info, len(g.Outputs))}
+	p := pass{inner: s.activations(ownsInputs)}
 	p.inner.MACs = s.macs
-	for i, id := range g.Outputs {
-		p.outputs[i] = s.values[id]
-	}
+	p.outputs = lists.Map(g.Outputs, func(id ir.ValueID) Info { return s.values[id] })
 	return p
 }
 

@@ -83,10 +83,7 @@ func sliceOffsets(c *call, expected int64) (offsets []int64) {
 	return offsets
 }
 
-func (c *call) elementsAt(offsets []int64) []int64 {
-	elements := c.data(0)
-	return each(offsets, func(offset int64) (int64, bool) { return elements[offset], true })
-}
+func (c *call) elementsAt(offsets []int64) []int64 { return dims.Permute(c.data(0), offsets) }
 
 func evalGatherElements(c *call) []int64 { return c.elementsAt(elementOffsets(c)) }
 func evalGatherND(c *call) []int64       { return c.elementsAt(sliceOffsets(c, dims.Count(c.resultDims()))) }

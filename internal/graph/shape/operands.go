@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -63,11 +64,7 @@ func (c *call) ints(i int) []int64 {
 	if !c.typeOf(i).IsFloat() {
 		return elements
 	}
-	ints := make([]int64, len(elements))
-	for j, e := range elements {
-		ints[j] = c.truncate(ToFloat(e))
-	}
-	return ints
+	return lists.Map(elements, func(e int64) int64 { return c.truncate(ToFloat(e)) })
 }
 
 // floats is like elements, and converts integers.

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 var controlOps = family{
@@ -134,11 +135,7 @@ func (c *call) yield(p pass) {
 
 // operands copies a run of operands, none of which may be omitted.
 func (c *call) operands(from, to int) []Info {
-	var values []Info
-	for i := from; i < to; i++ {
-		values = append(values, *c.operand(i))
-	}
-	return values
+	return lists.Map(lists.Range(from, to), func(i int) Info { return *c.operand(i) })
 }
 
 // stacked is the tensor that n tensors like v make along a new axis.

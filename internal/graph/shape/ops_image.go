@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 var imageOps = family{
@@ -42,11 +43,8 @@ func upsample(c *call) {
 	if given == nil { // opset 1
 		given = []float32{1, 1, c.needAttr("height_scale").GetF(), c.needAttr("width_scale").GetF()}
 	}
-	var scales []float64
-	for _, scale := range given[:min(len(given), c.rank(0)+1)] {
-		scales = append(scales, float64(scale))
-	}
-	resizeBy(c, scales)
+	given = given[:min(len(given), c.rank(0)+1)]
+	resizeBy(c, lists.Map(given, func(scale float32) float64 { return float64(scale) }))
 }
 
 // resizeBy multiplies in float32, as runtimes do: 10 times float32(0.7) is 7 there, and just short of it in float64.

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/attr/einsum"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 var linearOps = family{
@@ -62,10 +63,7 @@ func groupedMatMul(c *call) {
 
 func einsumRule(c *call) {
 	equation, err := einsum.Parse(c.attrString("equation", ""), len(c.in), c.rank)
-	shapes := make([][]int64, len(c.in))
-	for i := range shapes {
-		shapes[i] = c.dims(i)
-	}
+	shapes := lists.Map(lists.Range(0, len(c.in)), c.dims)
 	if !c.accept(err) {
 		return
 	}

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // looping is a Loop node with its body, whose inputs are the iteration number, the condition and the carried values,
@@ -109,10 +110,7 @@ func (l *looping) iterate(number int64, carried []Info) pass {
 
 // steady weakens what is known of the carried values until the body preserves it.
 func (l *looping) steady(limit int64) course {
-	run := course{trips: -1}
-	for _, v := range l.initial {
-		run.carried = append(run.carried, l.varying(v))
-	}
+	run := course{carried: lists.Map(l.initial, l.varying), trips: -1}
 	for weakened := true; weakened && l.ok(); {
 		p := l.iterate(-1, run.carried)
 		if p.err != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/attr"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 var rearrangingOps = family{
@@ -131,11 +132,7 @@ func permutation(c *call) []int64 {
 func slice(c *call) {
 	ranges, err := attr.Slice(c, c.dims(0))
 	c.accept(err)
-	lengths := make([]int64, len(ranges))
-	for axis, r := range ranges {
-		lengths[axis] = r.Count
-	}
-	c.set(0, lengths...)
+	c.set(0, lists.Map(ranges, func(r attr.Range) int64 { return r.Count })...)
 }
 
 func tile(c *call) {

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/attr"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // sourceOps make tensors from attributes, shapes and scalars.
@@ -60,10 +61,7 @@ func constantIn(name string, a *onnxpb.Attribute) Info {
 	case name == "value_floats" && len(a.Floats) > smallElements:
 		return list(dtype.Float32, len(a.Floats))
 	case name == "value_floats":
-		elements := make([]int64, len(a.Floats))
-		for i, x := range a.Floats {
-			elements[i] = FromFloat(float64(x))
-		}
+		elements := lists.Map(a.Floats, func(x float32) int64 { return FromFloat(float64(x)) })
 		return known(dtype.Float32, []int64{int64(len(elements))}, elements...)
 	case name == "value_string":
 		return Info{DType: dtype.String, shaped: true, contents: notEvaluated}

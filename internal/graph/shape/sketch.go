@@ -6,6 +6,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Sketch is what holds in every run of a tensor whose size is not fixed.
@@ -135,6 +136,6 @@ func (c *call) salvageTrial() {
 	c.varies = true
 	c.scope.acquired |= onFailedTrial
 	for i := range c.out {
-		c.out[i].Dims = each(c.out[i].Dims, func(size int64) (int64, bool) { return max(size, 1), true })
+		c.out[i].Dims = lists.Map(c.out[i].Dims, func(size int64) int64 { return max(size, 1) })
 	}
 }

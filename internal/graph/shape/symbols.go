@@ -11,6 +11,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // symbols gives symbolic dimensions their sizes.
@@ -145,10 +146,7 @@ func (s *symbols) evaluate(e ast.Expr) *big.Rat {
 }
 
 func (s *symbols) evaluateCall(e *ast.CallExpr) *big.Rat {
-	var arguments []*big.Rat
-	for _, argument := range e.Args {
-		arguments = append(arguments, s.evaluate(argument))
-	}
+	arguments := lists.Map(e.Args, s.evaluate)
 	function, named := e.Fun.(*ast.Ident)
 	if !named || len(arguments) == 0 || slices.Contains(arguments, nil) {
 		return nil

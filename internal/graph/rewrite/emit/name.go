@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Name makes x, and returns the name under which a node can read it. A weight becomes a view, and needs no node.
@@ -24,13 +25,7 @@ func (w *Writer) Name(x Tensor) string {
 }
 
 // Names makes several tensors.
-func (w *Writer) Names(tensors ...Tensor) []string {
-	names := make([]string, len(tensors))
-	for i, x := range tensors {
-		names[i] = w.Name(x)
-	}
-	return names
-}
+func (w *Writer) Names(tensors ...Tensor) []string { return lists.Map(tensors, w.Name) }
 
 func (w *Writer) weightView(x Tensor) (*onnxpb.Tensor, bool) {
 	view, ok := x.source.stored, x.IsWeight()

@@ -12,6 +12,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // MaxRank is the highest rank that NPU compilers take. No Transpose that a Writer adds is above it.
@@ -116,11 +117,7 @@ func (w *Writer) Repeat(n *ir.Node, inputs []string) string {
 
 // Operands names the operands of n, with first in place of its own first.
 func (w *Writer) Operands(n *ir.Node, first Tensor) []string {
-	names := []string{w.Name(first)}
-	for _, v := range n.Inputs[1:] {
-		names = append(names, w.NameOf(v))
-	}
-	return names
+	return append(w.Names(first), lists.Map(n.Inputs[1:], w.NameOf)...)
 }
 
 func (w *Writer) add(op string, results int, inputs []string, attributes []*onnxpb.Attribute) *onnxpb.Node {

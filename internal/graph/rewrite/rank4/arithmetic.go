@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 func lowerElementwise(c call) []emit.Tensor {
@@ -69,12 +70,9 @@ func onAxis(c call, x emit.Tensor, axis int) []emit.Tensor {
 	g, group := around(x, axis, false)
 	x = g.reshape(x)
 	attributes := append(emit.Without(c.node, "axis", "keepdims"), rewrite.Attr("axis", group))
-	var results []emit.Tensor
-	for _, name := range c.Like(c.node, c.Operands(c.node, x), attributes...) {
-		length := dims.Count(c.resultDims()) / (dims.Count(x.Dims) / x.Dims[group])
-		results = append(results, emit.Named(name, dims.With(x.Dims, group, length)))
-	}
-	return results
+	names := c.Like(c.node, c.Operands(c.node, x), attributes...)
+	length := dims.Count(c.resultDims()) / (dims.Count(x.Dims) / x.Dims[group])
+	return lists.Map(names, func(name string) emit.Tensor { return emit.Named(name, dims.With(x.Dims, group, length)) })
 }
 
 // asRows joins an axis with all that follow it.

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // GatherND and ScatterND take a tensor of tuples, each of which names a place on the first axes of the data.
@@ -97,10 +98,7 @@ func indexesEveryRow(e *rewrite.Editor, n *ir.Node) bool {
 // lowerByElement is the rule of GatherElements and ScatterElements.
 func lowerByElement(c call) []emit.Tensor {
 	g, group := around(c.operand(0), c.axis(0), false)
-	var inputs []string
-	for position := range c.node.Inputs {
-		inputs = append(inputs, c.Name(g.reshape(c.operand(position))))
-	}
+	inputs := c.Names(lists.Map(c.operands(), g.reshape)...)
 	attributes := append(emit.Without(c.node, "axis"), rewrite.Attr("axis", group))
 	return one(emit.Named(c.Like(c.node, inputs, attributes...)[0], g.apply(c.resultDims())))
 }

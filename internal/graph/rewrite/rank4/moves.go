@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 func lowerView(c call) []emit.Tensor { return one(c.operand(0)) }
@@ -69,10 +70,7 @@ func lowerSlice(c call) []emit.Tensor {
 func lowerSplit(c call) []emit.Tensor {
 	oldAxis := c.axis(0)
 	return takeParts(c.operand(0), oldAxis, true, func(x emit.Tensor, axis int, block int64) []emit.Tensor {
-		var lengths []int64
-		for _, v := range c.node.Outputs {
-			lengths = append(lengths, c.Dims(v)[oldAxis]*block)
-		}
+		lengths := lists.Map(c.node.Outputs, func(v ir.ValueID) int64 { return c.Dims(v)[oldAxis] * block })
 		return c.Split(x, axis, lengths)
 	})
 }
@@ -98,11 +96,7 @@ func lowerGather(c call) []emit.Tensor {
 
 func lowerConcat(c call) []emit.Tensor {
 	g, group := around(c.operand(0), c.axis(0), true)
-	var parts []emit.Tensor
-	for position := range c.node.Inputs {
-		parts = append(parts, g.reshape(c.operand(position)))
-	}
-	return one(c.Concat(group, parts...))
+	return one(c.Concat(group, lists.Map(c.operands(), g.reshape)...))
 }
 
 func lowerExpand(c call) []emit.Tensor { return one(expand(c.Writer, c.operand(0), c.resultDims())) }

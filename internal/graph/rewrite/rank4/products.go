@@ -10,6 +10,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 func lowerMatMul(c call) []emit.Tensor {
@@ -119,9 +120,5 @@ func lowerEinsum(c call) []emit.Tensor {
 
 // positions finds each of the letters in term.
 func positions(term, letters string) []int64 {
-	found := make([]int64, len(letters))
-	for i := range letters {
-		found[i] = int64(strings.IndexByte(term, letters[i]))
-	}
-	return found
+	return lists.Map([]byte(letters), func(letter byte) int64 { return int64(strings.IndexByte(term, letter)) })
 }

@@ -15,6 +15,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Run lowers every region that gains by it, and returns how many nodes it rewrote. It leaves the nodes that keep marks,
@@ -77,6 +78,8 @@ type call struct {
 }
 
 func (c call) operand(position int) emit.Tensor { return c.Tensor(c.node.Input(position)) }
+
+func (c call) operands() []emit.Tensor { return lists.Map(c.node.Inputs, c.Tensor) }
 
 // resultDims is the shape of the first result.
 func (c call) resultDims() []int64 { return c.Dims(c.node.Output(0)) }

@@ -13,6 +13,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
@@ -32,11 +33,7 @@ func Apply(t *testing.T, b *onnxtest.Builder, pass func(*rewrite.Editor)) *model
 
 // Operators lists those of m, with spaces between.
 func Operators(m *model.Model) string {
-	var ops []string
-	for _, n := range m.Graph.Nodes {
-		ops = append(ops, n.Op)
-	}
-	return strings.Join(ops, " ")
+	return strings.Join(lists.Map(m.Graph.Nodes, func(n ir.Node) string { return n.Op }), " ")
 }
 
 // Run computes the first output of a model whose one input holds the given floats, or else 1, 2, 3 and so on.
@@ -53,10 +50,7 @@ func Run(t *testing.T, m *model.Model, input ...float64) []float64 {
 		}
 	}
 	for _, n := range m.Graph.Nodes {
-		var operands []*shape.Array
-		for _, v := range n.Inputs {
-			operands = append(operands, values[v])
-		}
+		operands := lists.Map(n.Inputs, func(v ir.ValueID) *shape.Array { return values[v] })
 		results, err := eval.Evaluate(n.Proto, m.Opset(), operands)
 		require.NoError(t, err, n.String())
 		for i, result := range results {
