@@ -125,10 +125,7 @@ func (p *Part) Dims(name string) []string {
 // Warnings names each end of the part that lies inside a group of nodes that vendors' parsers take as one layer.
 func (p *Part) Warnings() (warnings []string) {
 	m, part := p.core()
-	inPart := map[ir.NodeID]bool{}
-	for _, id := range part.Nodes {
-		inPart[id] = true
-	}
+	inPart := lists.Set(part.Nodes)
 	// A unit is only harmed if the part holds some of it, and not all.
 	kindAt := map[ir.ValueID]structure.Kind{}
 	for _, unit := range structure.Units(m) {

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/strided"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // tap is one element that a resized element is mixed from.
@@ -118,10 +119,7 @@ func cubicWeight(a, distance float64) float64 {
 
 func insideOnly(taps []tap, size int64) []tap {
 	taps = slices.DeleteFunc(taps, func(t tap) bool { return t.index < 0 || t.index >= size })
-	var total float64
-	for _, t := range taps {
-		total += t.weight
-	}
+	total := lists.Sum(taps, func(t tap) float64 { return t.weight })
 	for i := range taps {
 		taps[i].weight /= total
 	}

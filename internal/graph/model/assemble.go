@@ -219,13 +219,8 @@ func (m *Model) functionsOf(p *Part) []*onnxpb.Function {
 	for _, id := range p.Nodes {
 		m.IR.Walk(m.Node(id), reached, func(*ir.Node) {})
 	}
-	var functions []*onnxpb.Function
-	for _, function := range m.IR.Functions {
-		if reached[function] {
-			functions = append(functions, function.Proto)
-		}
-	}
-	return functions
+	called := lists.Filter(m.IR.Functions, func(f *ir.Function) bool { return reached[f] })
+	return lists.Map(called, func(f *ir.Function) *onnxpb.Function { return f.Proto })
 }
 
 // opsetsFor adds the domains that only functions import, which a runtime needs once it inlines them.

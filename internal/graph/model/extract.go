@@ -67,23 +67,17 @@ func (m *Model) Extract(ends Ends) (*Model, *Part, error) {
 // withInnerEnds adds the model's inputs that first matter after the start, and the model's outputs that are made on
 // the way to a module. An input that also leads to the start is not added, since it skips the cut.
 func (m *Model) withInnerEnds(given []ir.ValueID, ends Ends) (inputs, outputs []ir.ValueID) {
-	inputs, outputs = slices.Clone(given), slices.Clone(ends.Outputs)
 	_, leadsToStart := m.between(nil, given)
 	_, needed := m.between(given, m.outputsOrDefault(given, ends.Outputs))
-	for _, v := range m.Graph.Inputs {
-		if needed[v] && !leadsToStart[v] {
-			inputs = append(inputs, v)
-		}
-	}
+	isInnerInput := func(v ir.ValueID) bool { return needed[v] && !leadsToStart[v] }
+	inputs = slices.Concat(given, lists.Filter(m.Graph.Inputs, isInnerInput))
 	afterStart := m.downstreamOf(inputs)
-	for _, v := range m.Graph.Outputs {
+	isInnerOutput := func(v ir.ValueID) bool {
 		source := m.beforeViews(v, needed)
 		isEnd := slices.Contains(inputs, source) || slices.Contains(ends.Outputs, source)
-		if ends.ToModule && needed[source] && afterStart[source] && !isEnd {
-			outputs = append(outputs, v)
-		}
+		return ends.ToModule && needed[source] && afterStart[source] && !isEnd
 	}
-	return inputs, outputs
+	return inputs, slices.Concat(ends.Outputs, lists.Filter(m.Graph.Outputs, isInnerOutput))
 }
 
 // beforeViews goes back from v to the first needed value, through the casts and rearrangements that exporters put
@@ -105,7 +99,7 @@ func (m *Model) outputsOrDefault(inputs, outputs []ir.ValueID) []ir.ValueID {
 		return outputs
 	}
 	downstream := m.downstreamOf(inputs)
-	return slices.DeleteFunc(slices.Clone(m.Graph.Outputs), func(v ir.ValueID) bool { return len(inputs) > 0 && !downstream[v] })
+	return lists.Filter(m.Graph.Outputs, func(v ir.ValueID) bool { return len(inputs) == 0 || downstream[v] })
 }
 
 // fedWith returns a copy of m in which nothing is folded that rests on the elements of inputs, and in which a shape
@@ -189,19 +183,14 @@ func (m *Model) between(inputs, outputs []ir.ValueID) (part *Part, needed []bool
 		}
 	}
 	slices.Reverse(part.Nodes)
-	part.Inputs = slices.DeleteFunc(slices.Clone(inputs), func(v ir.ValueID) bool { return !needed[v] })
+	part.Inputs = lists.Filter(inputs, func(v ir.ValueID) bool { return needed[v] })
 	return part, needed
 }
 
 // checkCut fails if the part needs a model input that was not given, or has no use for one that was.
 func (m *Model) checkCut(part *Part, inputs []ir.ValueID, needed, downstream []bool) error {
 	isInput := lists.Set(inputs)
-	var loose []ir.ValueID
-	for _, v := range m.Graph.Inputs {
-		if needed[v] && !isInput[v] {
-			loose = append(loose, v)
-		}
-	}
+	loose := lists.Filter(m.Graph.Inputs, func(v ir.ValueID) bool { return needed[v] && !isInput[v] })
 	if len(part.Inputs) == 0 || len(loose) == 0 && len(part.Inputs) < len(inputs) {
 		unused := slices.DeleteFunc(slices.Clone(inputs), func(v ir.ValueID) bool { return needed[v] })
 		return fmt.Errorf("the outputs do not depend on %s; leave it out, or give an end that comes after it",

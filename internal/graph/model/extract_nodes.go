@@ -66,11 +66,8 @@ func (m *Model) startOperands(starts []ir.NodeID) (operands, doubtful []ir.Value
 	afterSteps, afterCopies, fromModelInputs := m.downstreamOf(ofSteps), m.downstreamOf(ofCopies), m.downstreamOf(m.Graph.Inputs)
 	isCopy := lists.Set(ofCopies)
 	operands = slices.DeleteFunc(lists.Distinct(operands), func(v ir.ValueID) bool { return m.Static[v] || afterSteps[v] || isCopy[v] })
-	for _, v := range operands {
-		if afterCopies[v] || !fromModelInputs[v] { // random numbers follow from no start node, wherever they are made
-			doubtful = append(doubtful, v)
-		}
-	}
+	// Random numbers follow from no start node, wherever they are made.
+	doubtful = lists.Filter(operands, func(v ir.ValueID) bool { return afterCopies[v] || !fromModelInputs[v] })
 	return operands, doubtful, nil
 }
 

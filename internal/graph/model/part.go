@@ -28,27 +28,13 @@ func (m *Model) IsSized(p *Part) bool {
 // StartNodeNames names the nodes of a part that read one of its inputs.
 func (m *Model) StartNodeNames(p *Part) []string {
 	isInput := lists.Set(p.Inputs)
-	names := []string{}
-	for _, id := range p.Nodes {
-		if slices.ContainsFunc(m.Reads(id, p.Tiling), func(v ir.ValueID) bool { return isInput[v] }) {
-			names = append(names, m.Node(id).Name)
-		}
-	}
-	return names
+	return m.NodeNames(lists.Filter(p.Nodes, func(id ir.NodeID) bool {
+		return slices.ContainsFunc(m.Reads(id, p.Tiling), func(v ir.ValueID) bool { return isInput[v] })
+	}))
 }
 
 // EndNodeNames names the nodes that make the outputs of a part, in the order of the outputs.
 func (m *Model) EndNodeNames(p *Part) []string {
-	listed := map[string]bool{}
-	names := []string{}
-	for _, v := range p.Outputs {
-		if m.Value(v).Producer == ir.None && len(p.Nodes) > 0 {
-			continue
-		}
-		if name := m.makerName(v); !listed[name] {
-			listed[name] = true
-			names = append(names, name)
-		}
-	}
-	return names
+	made := lists.Filter(p.Outputs, func(v ir.ValueID) bool { return m.Value(v).Producer != ir.None || len(p.Nodes) == 0 })
+	return lists.Distinct(lists.Map(made, m.makerName))
 }

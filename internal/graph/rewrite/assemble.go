@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // firstUnlistedIR is the IR version from which an initializer need not be listed as an input too.
@@ -156,12 +157,8 @@ func (e *Editor) keepWeights(needed map[string]bool) (dense []*onnxpb.Tensor, sp
 			dense = append(dense, v.Dense)
 		}
 	}
-	for _, added := range e.weights {
-		if needed[added.GetName()] {
-			dense = append(dense, added)
-		}
-	}
-	return dense, sparse
+	added := lists.Filter(e.weights, func(t *onnxpb.Tensor) bool { return needed[t.GetName()] })
+	return append(dense, added...), sparse
 }
 
 // keepInputs keeps every input that a caller feeds, read or not, and lists the weights that were listed or must be.

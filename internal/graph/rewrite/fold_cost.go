@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 const (
@@ -34,19 +35,13 @@ func spareGrowth(m *model.Model) int64 {
 	return max(allowed-max(weightBytes(m)-original, 0), allowed/growthShare)
 }
 
-func (f *folder) resultBytes(n *ir.Node) (bytes int64) {
-	for _, v := range n.Outputs {
-		bytes += f.model.Info(v).Bytes
-	}
-	return bytes
+func (f *folder) resultBytes(n *ir.Node) int64 {
+	return lists.Sum(n.Outputs, func(v ir.ValueID) int64 { return f.model.Info(v).Bytes })
 }
 
 // growth is how much larger the results of n are than the weights that they are made from.
-func (f *folder) growth(n *ir.Node) (bytes int64) {
-	for _, v := range n.Outputs {
-		bytes += max(f.model.Info(v).Bytes-max(f.sourceBytes[v], freeBytes), 0)
-	}
-	return bytes
+func (f *folder) growth(n *ir.Node) int64 {
+	return lists.Sum(n.Outputs, func(v ir.ValueID) int64 { return max(f.model.Info(v).Bytes-max(f.sourceBytes[v], freeBytes), 0) })
 }
 
 // noteSource works out how many bytes of weights the results of n are made from.

@@ -60,10 +60,8 @@ func (e *Editor) bypassNeedless() {
 func (e *Editor) hasUnused() bool {
 	g := e.model.Graph
 	isUsed := func(v ir.ValueID) bool { return v != ir.None && (g.Values[v].IsOutput || len(g.Values[v].Readers) > 0) }
-	for id := range g.Nodes {
-		if !slices.ContainsFunc(g.Nodes[id].Outputs, isUsed) {
-			return true
-		}
+	if slices.ContainsFunc(g.Nodes, func(n ir.Node) bool { return !slices.ContainsFunc(n.Outputs, isUsed) }) {
+		return true
 	}
 	if len(e.model.File.Model.GetGraph().GetQuantizationAnnotation()) > 0 {
 		return false // they may name weights that no node reads

@@ -10,6 +10,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -87,11 +88,8 @@ func newMainScope(m *ir.Model, opts Options) *scope {
 		Options: opts, model: m, operators: catalogue(), symbols: newSymbols(opts.Dims),
 		node: ir.None, elements: evaluationBudget, steps: stepBudget,
 		functionWeights: map[*ir.Function]int64{}, bodyTensors: map[*onnxpb.Tensor]*contents{},
-		isStale: map[ir.ValueID]bool{}, isMissing: map[string]bool{}, fed: map[ir.ValueID]bool{}, failures: map[ir.NodeID]error{},
+		isStale: map[ir.ValueID]bool{}, isMissing: map[string]bool{}, fed: lists.Set(opts.Fed), failures: map[ir.NodeID]error{},
 		dilatedPools: map[string]bool{},
-	}
-	for _, v := range opts.Fed {
-		in.fed[v] = true
 	}
 	for _, g := range m.Graphs() {
 		in.steps += 4 * graphSteps(g)

@@ -11,6 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -45,12 +46,10 @@ func assignment(setting option.Option, name, value string) *text.Message {
 // An expression of the others, such as "past + 1", follows from them and is left out.
 func Symbols(m *ir.Model) []string {
 	var names []string
-	listed := map[string]bool{}
 	for _, id := range m.Graph.Inputs {
 		for _, d := range tensorType(m.Graph.Values[id].Declared.GetType()).GetShape().GetDim() {
-			if name := d.GetDimParam(); !isFixed(d) && !isPlaceholder(name) && !listed[name] {
+			if name := d.GetDimParam(); !isFixed(d) && !isPlaceholder(name) {
 				names = append(names, name)
-				listed[name] = true
 			}
 		}
 	}
@@ -58,7 +57,7 @@ func Symbols(m *ir.Model) []string {
 	for _, name := range names {
 		trial.bound[name] = 1 << 20 // any size will do that makes no divisor zero
 	}
-	return slices.DeleteFunc(names, func(name string) bool {
+	return slices.DeleteFunc(lists.Distinct(names), func(name string) bool {
 		return !token.IsIdentifier(name) && trial.evaluate(parseExpression(name)) != nil
 	})
 }
@@ -113,20 +112,12 @@ func (s *scope) bindInputs() error {
 }
 
 // worthAsking drops repeats, and expressions whose symbols are asked for anyway.
-func (s *scope) worthAsking(missing []string) (names []string) {
-	isMissing, asked := map[string]bool{}, map[string]bool{}
-	for _, name := range missing {
-		isMissing[name] = true
-	}
-	for _, name := range missing {
+func (s *scope) worthAsking(missing []string) []string {
+	isMissing := lists.Set(missing)
+	return slices.DeleteFunc(lists.Distinct(missing), func(name string) bool {
 		unbound := slices.DeleteFunc(variables(name), func(v string) bool { _, ok := s.symbols.bound[v]; return ok })
-		follows := len(unbound) > 0 && !slices.ContainsFunc(unbound, func(v string) bool { return !isMissing[v] || v == name })
-		if !follows && !asked[name] {
-			names = append(names, name)
-			asked[name] = true
-		}
-	}
-	return names
+		return len(unbound) > 0 && !slices.ContainsFunc(unbound, func(v string) bool { return !isMissing[v] || v == name })
+	})
 }
 
 // bindSymbols holds the shape given for an input against its declaration, and binds the symbols that it covers.

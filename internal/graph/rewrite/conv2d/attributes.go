@@ -10,6 +10,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // conv is a Conv node whose padding is spelled out.
@@ -74,13 +75,8 @@ func becomesTokens(m *model.Model, v ir.ValueID) bool {
 }
 
 func stepsReading(m *model.Model, v ir.ValueID) []*ir.Node {
-	var steps []*ir.Node
-	for _, id := range m.Value(v).Readers {
-		if m.Roles[id] == model.Step {
-			steps = append(steps, m.Node(id))
-		}
-	}
-	return steps
+	steps := lists.Filter(m.Value(v).Readers, func(id ir.NodeID) bool { return m.Roles[id] == model.Step })
+	return lists.Map(steps, m.Node)
 }
 
 // attributes describes a 2-D Conv over the last two spatial axes. A 1-D Conv gets a height of 1.

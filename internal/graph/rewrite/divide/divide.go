@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Size describes a layer that can be divided.
@@ -35,12 +36,8 @@ type Counts struct{ Layers, Parts int }
 
 // Count looks for what Run would divide. It edits nothing.
 func Count(e *rewrite.Editor, policy Policy) Counts {
-	var counts Counts
-	for _, d := range find(e, policy) {
-		counts.Layers++
-		counts.Parts += len(d.widths)
-	}
-	return counts
+	divisions := find(e, policy)
+	return Counts{Layers: len(divisions), Parts: lists.Sum(divisions, func(d division) int { return len(d.widths) })}
 }
 
 // Run divides the layers, into parts as even as their weights allow.

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Slice takes a range of x. Part of a weight, without gaps, becomes a view.
@@ -56,10 +57,7 @@ func (w *Writer) Concat(axis int, parts ...Tensor) Tensor {
 	if len(parts) == 1 {
 		return parts[0]
 	}
-	var length int64
-	for _, part := range parts {
-		length += part.Dims[axis]
-	}
+	length := lists.Sum(parts, func(part Tensor) int64 { return part.Dims[axis] })
 	return w.Op("Concat", w.Names(parts...), dims.With(parts[0].Dims, axis, length), rewrite.Attr("axis", axis))
 }
 
