@@ -5,6 +5,7 @@ package ir
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
@@ -87,6 +88,17 @@ type Body struct {
 func (g *Graph) Lookup(name string) (ValueID, bool) {
 	id, ok := g.byName[name]
 	return id, ok
+}
+
+// All yields the nodes in running order.
+func (g *Graph) All() iter.Seq2[NodeID, *Node] {
+	return func(yield func(NodeID, *Node) bool) {
+		for id := range g.Nodes {
+			if !yield(NodeID(id), &g.Nodes[id]) {
+				return
+			}
+		}
+	}
 }
 
 // Names gives the names of values.

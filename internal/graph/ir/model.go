@@ -77,11 +77,11 @@ func (m *Model) Graphs() []*Graph {
 	for _, f := range m.Functions {
 		graphs = append(graphs, f.Graph)
 	}
-	return withBodies(graphs...)
+	return WithBodies(graphs...)
 }
 
-// withBodies adds to some graphs the bodies of their nodes, at any depth.
-func withBodies(graphs ...*Graph) []*Graph {
+// WithBodies adds to some graphs the bodies of their nodes, at any depth.
+func WithBodies(graphs ...*Graph) []*Graph {
 	for next := 0; next < len(graphs); next++ {
 		for i := range graphs[next].Nodes {
 			for _, body := range graphs[next].Nodes[i].Bodies {
@@ -122,7 +122,7 @@ func (m *Model) callHeight(f *Function, heights map[*Function]int, depth int) (i
 		return 0, errCallsTooDeep
 	}
 	height := 1
-	for _, g := range withBodies(f.Graph) {
+	for _, g := range WithBodies(f.Graph) {
 		for i := range g.Nodes {
 			if callee := m.Callee(&g.Nodes[i]); callee != nil {
 				below, err := m.callHeight(callee, heights, depth+1)

@@ -154,8 +154,7 @@ func (m *Model) downstreamOf(values []ir.ValueID) []bool {
 	for _, v := range values {
 		downstream[v] = true
 	}
-	for id := range m.Graph.Nodes {
-		n := &m.Graph.Nodes[id]
+	for id, n := range m.Graph.All() {
 		if m.Roles[id] != Folded && slices.ContainsFunc(n.Reads, func(v ir.ValueID) bool { return downstream[v] }) {
 			for _, v := range n.Results() {
 				downstream[v] = !m.Static[v]

@@ -36,8 +36,7 @@ func (m *Model) assignRoles(fed ...ir.ValueID) {
 	for v := range g.Values {
 		m.Static[v] = g.Values[v].Origin == ir.Weight && !isFed[ir.ValueID(v)]
 	}
-	for id := range g.Nodes {
-		n := &g.Nodes[id]
+	for id, n := range g.All() {
 		switch {
 		case m.isFoldable(n):
 			m.Roles[id] = Folded

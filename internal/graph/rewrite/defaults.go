@@ -49,8 +49,7 @@ var defaults = []struct {
 
 // WriteDefaults gives nodes the attributes that they leave to their defaults, and returns how many nodes it changed.
 func WriteDefaults(e *Editor) (changed int) {
-	for id := range e.model.Graph.Nodes {
-		n := e.model.Node(ir.NodeID(id))
+	for id, n := range e.model.Graph.All() {
 		attributes := slices.Clone(n.Proto.GetAttribute())
 		for _, a := range e.defaultsOf(n) {
 			if !slices.ContainsFunc(attributes, func(given *onnxpb.Attribute) bool { return given.GetName() == a.GetName() }) {
@@ -58,7 +57,7 @@ func WriteDefaults(e *Editor) (changed int) {
 			}
 		}
 		if len(attributes) > len(n.Proto.GetAttribute()) {
-			e.Change(ir.NodeID(id)).Attribute = attributes
+			e.Change(id).Attribute = attributes
 			changed++
 		}
 	}

@@ -63,8 +63,7 @@ func FoldConstants(e *Editor) (nodes int, err error) {
 	// A model needs a node, even if all that it returns is constant.
 	keepOutputs := !slices.ContainsFunc(g.Outputs, func(v ir.ValueID) bool { return !f.dependsOnNoInput(v) })
 	foldable := make([]bool, len(g.Nodes))
-	for id := range g.Nodes {
-		n := &g.Nodes[id]
+	for id, n := range g.All() {
 		if keepOutputs && slices.ContainsFunc(n.Results(), func(v ir.ValueID) bool { return g.Values[v].IsOutput }) {
 			continue
 		}

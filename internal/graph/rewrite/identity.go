@@ -10,8 +10,7 @@ import (
 func RemoveIdentities(e *Editor) (removed int) {
 	g := e.model.Graph
 	guessed := guessedTypes(e)
-	for id := range g.Nodes {
-		n := &g.Nodes[id]
+	for _, n := range g.All() {
 		if n.Input(0) == ir.None || n.Output(0) == ir.None || e.model.IR.Callee(n) != nil {
 			continue
 		}
@@ -88,8 +87,7 @@ func holdsAll(wide, narrow dtype.Type) bool {
 func guessedTypes(e *Editor) []bool {
 	g := e.model.Graph
 	guessed := make([]bool, len(g.Values))
-	for id := range g.Nodes {
-		n := &g.Nodes[id]
+	for _, n := range g.All() {
 		doubt := !n.Operator.Known && e.model.IR.Callee(n) == nil
 		for _, v := range n.Reads {
 			doubt = doubt || guessed[v] && !n.IsOp("Cast") && !n.Is(op.ReadsShape|op.Logical)

@@ -60,37 +60,31 @@ func opsetsAgree(m *ir.Model) bool {
 			versions[domain] = cmp.Or(m.Opsets[domain], versions[domain], version)
 		}
 	}
-	agree := true
 	for _, f := range m.Functions {
-		eachNode(f.Graph, func(n *ir.Node) {
-			own, common := f.Opsets[n.Domain], versions[n.Domain]
-			if own != common && own != 0 && m.Callee(n) == nil {
-				agree = agree && n.Domain == "" && isSameOperator(n.Op, own, common)
+		for _, g := range ir.WithBodies(f.Graph) {
+			for _, n := range g.All() {
+				own, common := f.Opsets[n.Domain], versions[n.Domain]
+				differs := own != common && own != 0 && m.Callee(n) == nil
+				if differs && (n.Domain != "" || !isSameOperator(n.Op, own, common)) {
+					return false
+				}
 			}
-		})
-	}
-	return agree
-}
-
-// eachNode visits the nodes of g and of its bodies.
-func eachNode(g *ir.Graph, visit func(*ir.Node)) {
-	for id := range g.Nodes {
-		visit(&g.Nodes[id])
-		for _, body := range g.Nodes[id].Bodies {
-			eachNode(body.Graph, visit)
 		}
 	}
+	return true
 }
 
 // inlinedSize stops counting just past the limit on nodes.
 func (in *inliner) inlinedSize(g *ir.Graph) (size int) {
-	eachNode(g, func(n *ir.Node) {
-		callee := in.model.IR.Callee(n)
-		if _, counted := in.sizes[callee]; callee != nil && !counted {
-			in.sizes[callee] = in.inlinedSize(callee.Graph)
+	for _, body := range ir.WithBodies(g) {
+		for _, n := range body.All() {
+			callee := in.model.IR.Callee(n)
+			if _, counted := in.sizes[callee]; callee != nil && !counted {
+				in.sizes[callee] = in.inlinedSize(callee.Graph)
+			}
+			size = min(size+1+in.sizes[callee], onnxfile.MaxNodes+1)
 		}
-		size = min(size+1+in.sizes[callee], onnxfile.MaxNodes+1)
-	})
+	}
 	return size
 }
 

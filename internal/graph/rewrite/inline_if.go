@@ -11,9 +11,9 @@ func InlineDecidedIfs(e *Editor) (inlined int, err error) {
 	for {
 		before, g := inlined, e.model.Graph
 		definitions := e.countInnerDefinitions()
-		for id := range g.Nodes {
-			if branch := e.takenBranch(&g.Nodes[id]); branch != nil {
-				e.inlineBranch(ir.NodeID(id), branch, definitions)
+		for id, n := range g.All() {
+			if branch := e.takenBranch(n); branch != nil {
+				e.inlineBranch(id, branch, definitions)
 				inlined++
 			}
 		}
@@ -47,26 +47,20 @@ func (e *Editor) takenBranch(n *ir.Node) *ir.Body {
 
 // countInnerDefinitions counts how often each name is defined in the bodies that stay or are inlined.
 func (e *Editor) countInnerDefinitions() map[string]int {
-	counts := map[string]int{}
-	var count func(*ir.Graph)
-	count = func(body *ir.Graph) {
-		for v := range body.Values {
-			if body.Values[v].Origin != ir.Borrowed {
-				counts[body.Values[v].Name]++
-			}
-		}
-		for id := range body.Nodes {
-			for _, inner := range body.Nodes[id].Bodies {
-				count(inner.Graph)
-			}
-		}
-	}
-	for id := range e.model.Graph.Nodes {
-		n := &e.model.Graph.Nodes[id]
+	var bodies []*ir.Graph
+	for _, n := range e.model.Graph.All() {
 		taken := e.takenBranch(n)
 		for i := range n.Bodies {
 			if taken == nil || taken == &n.Bodies[i] {
-				count(n.Bodies[i].Graph)
+				bodies = append(bodies, n.Bodies[i].Graph)
+			}
+		}
+	}
+	counts := map[string]int{}
+	for _, body := range ir.WithBodies(bodies...) {
+		for v := range body.Values {
+			if body.Values[v].Origin != ir.Borrowed {
+				counts[body.Values[v].Name]++
 			}
 		}
 	}
@@ -134,8 +128,8 @@ func copiedResults(inlined *ir.Graph, results []string, names map[string]string)
 
 // CountDecidedIfs counts the Ifs that the first round of InlineDecidedIfs would inline.
 func CountDecidedIfs(e *Editor) (decided int) {
-	for id := range e.model.Graph.Nodes {
-		if e.takenBranch(&e.model.Graph.Nodes[id]) != nil {
+	for _, n := range e.model.Graph.All() {
+		if e.takenBranch(n) != nil {
 			decided++
 		}
 	}

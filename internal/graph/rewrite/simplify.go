@@ -37,8 +37,7 @@ func (e *Editor) bypassNeedless() {
 	}
 	earlier := map[string]*ir.Node{}
 	choices := map[ir.ValueID]int{} // so that a mask that all layers share is loaded once
-	for id := range g.Nodes {
-		n := &g.Nodes[id]
+	for id, n := range g.All() {
 		if !n.Operator.Known || n.IsRandom() || len(n.Bodies) > 0 || e.model.IR.Callee(n) != nil {
 			continue
 		}
@@ -46,7 +45,7 @@ func (e *Editor) bypassNeedless() {
 			continue
 		}
 		if n.IsOp("Concat") {
-			e.dropEmptyOperands(ir.NodeID(id))
+			e.dropEmptyOperands(id)
 		}
 		// Compilers want each quantised operator to have its own pair of these.
 		isQuantiser := n.Is(op.Quantize | op.Dequantize)

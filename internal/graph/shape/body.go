@@ -14,8 +14,7 @@ import (
 func graphSteps(g *ir.Graph) int64 {
 	const bytesPerStep = 256 // names are hashed
 	steps := tinyElements + len(g.Values) + len(g.Outputs)
-	for i := range g.Nodes {
-		n := &g.Nodes[i]
+	for _, n := range g.All() {
 		steps += 1 + len(n.Inputs) + len(n.Outputs) + len(n.Proto.GetAttribute()) + (len(n.Op)+len(n.Domain))/bytesPerStep
 	}
 	for i := range g.Values {
@@ -184,8 +183,7 @@ func (in *inference) graphWeights(g *ir.Graph) (sum int64) {
 			sum = addBytes(sum, weightBytes(stored(v.Dense, v.Sparse)))
 		}
 	}
-	for i := range g.Nodes {
-		n := &g.Nodes[i]
+	for _, n := range g.All() {
 		sum = addBytes(sum, in.innerWeights(n))
 		for _, a := range n.Proto.GetAttribute() {
 			if n.IsConstant() && a.GetRefAttrName() == "" {

@@ -34,12 +34,12 @@ func (s *scope) run() error {
 	}
 	s.inner = map[ir.NodeID]Inner{}
 	c := new(call)
-	for id := range s.graph.Nodes {
+	for id, n := range s.graph.All() {
 		if s.isMain() {
-			s.node = ir.NodeID(id)
+			s.node = id
 		}
-		c.start(s, &s.graph.Nodes[id])
-		if err := s.inferNode(ir.NodeID(id), c); err != nil {
+		c.start(s, n)
+		if err := s.inferNode(id, c); err != nil {
 			return err
 		}
 	}

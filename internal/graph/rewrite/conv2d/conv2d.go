@@ -36,8 +36,7 @@ func Count(m *model.Model, frames Frames) Counts {
 // Run rewrites every 1-D Conv, and every 3-D Conv whose filters take each frame at most once.
 func Run(e *rewrite.Editor, frames Frames) Counts {
 	w := emit.New(e)
-	for i := range w.Model.Graph.Nodes {
-		id := ir.NodeID(i)
+	for id, n := range w.Model.Graph.All() {
 		w.At(id)
 		c, ok := read(w.Model, id, frames)
 		switch {
@@ -46,7 +45,7 @@ func Run(e *rewrite.Editor, frames Frames) Counts {
 		case ok:
 			define(w, c.node, c.framesAsChannels(w, frames))
 		case !w.FollowMove(id):
-			followLayer(w, w.Model.Node(id))
+			followLayer(w, n)
 		}
 	}
 	w.Flush()

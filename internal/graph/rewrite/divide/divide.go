@@ -59,13 +59,12 @@ type division struct {
 func find(e *rewrite.Editor, policy Policy) []division {
 	m := e.Model()
 	var divisions []division
-	for id := range m.Graph.Nodes {
-		n := &m.Graph.Nodes[id]
+	for id, n := range m.Graph.All() {
 		read := rules[n.OpName()]
 		if read == nil || m.Roles[id] != model.Step || m.Opset() < 7 || !emit.IsPlain(m, n) {
 			continue
 		}
-		first, ok := read(m, ir.NodeID(id))
+		first, ok := read(m, id)
 		if !ok {
 			continue
 		}

@@ -162,8 +162,7 @@ func (f *flow) markWhole() {
 			f.whole[v] = ok && (number == 0 || number == 1)
 		}
 	}
-	for i := range f.m.Graph.Nodes {
-		n := &f.m.Graph.Nodes[i]
+	for _, n := range f.m.Graph.All() {
 		var operands []ir.ValueID
 		switch {
 		case n.Domain != "" || len(n.Inputs) == 0:

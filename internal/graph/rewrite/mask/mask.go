@@ -22,8 +22,8 @@ const Huge = -1e4
 // Count is how many uses of huge numbers Run would change. It edits nothing.
 func Count(e *rewrite.Editor, floor float64) (uses int) {
 	f := traceFlow(e, floor)
-	for id := range f.m.Graph.Nodes {
-		uses += len(f.uses(&f.m.Graph.Nodes[id]))
+	for _, n := range f.m.Graph.All() {
+		uses += len(f.uses(n))
 	}
 	return uses
 }
@@ -33,9 +33,7 @@ func Run(e *rewrite.Editor, floor float64) (count int) {
 	f := traceFlow(e, floor)
 	renamed := map[ir.ValueID]string{} // results whose values change
 	raised := map[ir.ValueID]string{}  // constants
-	for i := range f.m.Graph.Nodes {
-		id := ir.NodeID(i)
-		n := f.m.Node(id)
+	for id, n := range f.m.Graph.All() {
 		uses := f.uses(n)
 		if len(uses) == 0 && !slices.ContainsFunc(n.Inputs, func(v ir.ValueID) bool { return renamed[v] != "" }) {
 			continue
