@@ -13,7 +13,18 @@ func (m *Model) MACs(id ir.NodeID, tiling *Tiling) int64 {
 	if n.Operator.Work == nil {
 		return m.Shapes.Inner[id].MACs
 	}
-	return n.Operator.Work(sizedNode{m, n, tiling})
+	dims := func(v ir.ValueID) []int64 {
+		switch {
+		case v == ir.None:
+			return nil
+		case tiling == nil:
+			return m.Info(v).Dims
+		}
+		return m.DimsIn(v, tiling)
+	}
+	in := func(position int) []int64 { return dims(n.Input(position)) }
+	out := func(position int) []int64 { return dims(n.Output(position)) }
+	return n.Operator.Work(op.Use{In: in, Out: out, Int: n.Int, Text: n.Text})
 }
 
 // PartMACs counts the multiply-adds of one run of a part.
@@ -23,28 +34,3 @@ func (m *Model) PartMACs(p *Part) (sum int64) {
 	}
 	return sum
 }
-
-// sizedNode shows a node to the table of operators.
-type sizedNode struct {
-	model  *Model
-	node   *ir.Node
-	tiling *Tiling
-}
-
-func (n sizedNode) In(position int) []int64  { return n.dims(n.node.Input(position)) }
-func (n sizedNode) Out(position int) []int64 { return n.dims(n.node.Output(position)) }
-
-func (n sizedNode) dims(v ir.ValueID) []int64 {
-	switch {
-	case v == ir.None:
-		return nil
-	case n.tiling == nil:
-		return n.model.Info(v).Dims
-	}
-	return n.model.DimsIn(v, n.tiling)
-}
-
-func (n sizedNode) Int(attribute string, fallback int64) int64 {
-	return n.node.Int(attribute, fallback)
-}
-func (n sizedNode) Text(attribute, fallback string) string { return n.node.Text(attribute, fallback) }

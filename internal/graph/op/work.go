@@ -10,11 +10,10 @@ import (
 )
 
 // Use is what a count of multiply-adds needs to know of a node. An omitted operand or result has the shape nil.
-type Use interface {
-	In(position int) []int64
-	Out(position int) []int64
-	Int(attribute string, fallback int64) int64
-	Text(attribute, fallback string) string
+type Use struct {
+	In, Out func(position int) []int64
+	Int     func(attribute string, fallback int64) int64
+	Text    func(attribute, fallback string) string
 }
 
 // Work counts the multiply-adds of one node. It counts products alone: no bias, scale or activation, and nothing is

@@ -1,9 +1,11 @@
 package shape
 
+import "github.com/onnxcut/onnxcut/internal/graph/op"
+
 // multiplyAdds counts the work of a node that has been inferred, with that of its bodies.
 func (c *call) multiplyAdds() int64 {
 	if work := c.node.Operator.Work; work != nil {
-		return work(inferredNode{c})
+		return work(op.Use{In: c.dimsIn, Out: c.dimsOut, Int: c.attrInt, Text: c.attrString})
 	}
 	if c.inner != nil {
 		return c.inner.MACs
@@ -11,27 +13,16 @@ func (c *call) multiplyAdds() int64 {
 	return 0
 }
 
-// inferredNode shows a call to the table of operators.
-type inferredNode struct{ c *call }
-
-func (n inferredNode) In(position int) []int64 {
-	if !n.c.has(position) {
+func (c *call) dimsIn(position int) []int64 {
+	if !c.has(position) {
 		return nil
 	}
-	return n.c.in[position].Dims
+	return c.in[position].Dims
 }
 
-func (n inferredNode) Out(position int) []int64 {
-	if !n.c.wants(position) {
+func (c *call) dimsOut(position int) []int64 {
+	if !c.wants(position) {
 		return nil
 	}
-	return n.c.scope.values[n.c.node.Outputs[position]].Dims
-}
-
-func (n inferredNode) Int(attribute string, fallback int64) int64 {
-	return n.c.attrInt(attribute, fallback)
-}
-
-func (n inferredNode) Text(attribute, fallback string) string {
-	return n.c.attrString(attribute, fallback)
+	return c.scope.values[c.node.Outputs[position]].Dims
 }
