@@ -1,7 +1,6 @@
 package model
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 
@@ -9,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/graph/shape"
 	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
@@ -151,12 +151,9 @@ func (m *Model) FreshName(name string) string {
 }
 
 func integerTensor(name string, t dtype.Type, dims, values []int64) *onnxpb.Tensor {
-	width := t.Bits() / 8
-	raw := []byte{}
-	for i, value := range values {
-		raw = binary.LittleEndian.AppendUint64(raw, uint64(value))[:(i+1)*width]
-	}
-	return &onnxpb.Tensor{Name: &name, DataType: new(int32(t)), Dims: dims, RawData: raw}
+	tensor := (&shape.Array{DType: t, Dims: dims, Elements: values}).Tensor()
+	tensor.Name = &name
+	return tensor
 }
 
 func (a *assembler) declare(v ir.ValueID) *onnxpb.ValueInfo { return a.Declare(v, a.part.Tiling) }

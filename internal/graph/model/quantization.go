@@ -86,18 +86,11 @@ func (m *Model) readQuantization(scale, zeroPoint ir.ValueID) (q Quantization, o
 
 // storedNumber reads a weight that holds one finite number.
 func (m *Model) storedNumber(v ir.ValueID) (float64, bool) {
-	if v == ir.None {
-		return 0, false
+	if n := m.Graph.Producer(v); n != nil && n.IsConstant() && n.Attribute("value_float") != nil {
+		return float64(n.Attribute("value_float").GetF()), true
 	}
-	stored := m.Value(v).Dense
-	if producer := m.Graph.Producer(v); producer != nil && producer.IsConstant() {
-		if a := producer.Attribute("value_float"); a != nil {
-			return float64(a.GetF()), true
-		}
-		stored = producer.Attribute("value").GetT()
+	if stored := m.Graph.Stored(v); stored != nil {
+		return shape.Number(stored, m.File.Read)
 	}
-	if stored == nil {
-		return 0, false
-	}
-	return shape.Number(stored, m.File.Read)
+	return 0, false
 }

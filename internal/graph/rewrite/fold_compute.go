@@ -7,7 +7,6 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
-	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/eval"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -69,7 +68,7 @@ func (f *folder) selfContained(n *ir.Node) *onnxpb.Node {
 			if !loaded {
 				return nil
 			}
-			a = Attr(a.GetName(), tensorOf(array))
+			a = Attr(a.GetName(), array.Tensor())
 		}
 		node.Attribute = append(node.Attribute, a)
 	}
@@ -100,7 +99,7 @@ func (f *folder) compute(n *ir.Node, node *onnxpb.Node, operands []*constant) []
 	case hidden || f.resultBytes(n) > min(maxEager, max(f.budget, 1<<10)):
 		return f.deferAll(n, node, operands)
 	}
-	return lists.Map(arrays, tensorOf)
+	return lists.Map(arrays, (*shape.Array).Tensor)
 }
 
 // canCompute checks the operator, the types and the sizes.
@@ -132,7 +131,7 @@ func decodeOperands(operands []*constant) (arrays []*shape.Array, err error) {
 		switch {
 		case operand == nil:
 		case operand.raw == nil:
-			arrays[i] = ones(dtype.Type(operand.tensor.GetDataType()), operand.tensor.GetDims())
+			arrays[i] = shape.Ones(dtype.Type(operand.tensor.GetDataType()), operand.tensor.GetDims())
 		default:
 			arrays[i], err = shape.DecodeArray(dtype.Type(operand.tensor.GetDataType()), operand.tensor.GetDims(), operand.raw)
 		}
@@ -141,14 +140,6 @@ func decodeOperands(operands []*constant) (arrays []*shape.Array, err error) {
 		}
 	}
 	return arrays, nil
-}
-
-func ones(t dtype.Type, lengths []int64) *shape.Array {
-	one := int64(1)
-	if t.IsFloat() {
-		one = shape.FromFloat(1)
-	}
-	return &shape.Array{DType: t, Dims: lengths, Elements: dims.Repeat(one, int(dims.Count(lengths)))}
 }
 
 func evaluate(node *onnxpb.Node, opset int64, operands []*constant) ([]*shape.Array, error) {

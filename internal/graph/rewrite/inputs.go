@@ -65,7 +65,7 @@ func (e *Editor) parseInput(v ir.ValueID, written string) (*onnxpb.Tensor, error
 	if len(elements) == 1 {
 		elements = slices.Repeat(elements, int(count))
 	}
-	return tensorOf(&shape.Array{DType: info.DType, Dims: info.Dims, Elements: elements}), nil
+	return (&shape.Array{DType: info.DType, Dims: info.Dims, Elements: elements}).Tensor(), nil
 }
 
 // parseElement returns an element as a shape.Array holds it.

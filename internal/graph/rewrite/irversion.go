@@ -1,12 +1,12 @@
 package rewrite
 
 import (
-	"cmp"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/shape"
 )
 
 // OldestIR is the lowest IR version that LowerIR goes to.
@@ -70,11 +70,7 @@ func eachType(g *onnxpb.Graph, visit func(dtype.Type)) {
 		visit(dtype.Type(t.GetDataType()))
 	}
 	for _, info := range slices.Concat(g.GetInput(), g.GetOutput(), g.GetValueInfo()) {
-		t := info.GetType()
-		for t != nil && t.TensorType == nil {
-			t = cmp.Or(t.SequenceType, t.OptionalType).GetElemType()
-		}
-		visit(dtype.Type(t.GetTensorType().GetElemType()))
+		visit(shape.ElementType(info.GetType()))
 	}
 	for _, n := range g.GetNode() {
 		for _, a := range n.GetAttribute() {

@@ -3,7 +3,6 @@ package rewrite
 import (
 	"cmp"
 	"crypto/sha256"
-	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
@@ -18,16 +17,12 @@ const MaxConstant = 16 << 20
 
 // IntTensor makes a nameless tensor of an integer type, or of bools.
 func IntTensor(t dtype.Type, dims, values []int64) *onnxpb.Tensor {
-	return tensorOf(&shape.Array{DType: t, Dims: dims, Elements: values})
+	return (&shape.Array{DType: t, Dims: dims, Elements: values}).Tensor()
 }
 
 // FloatTensor makes a nameless tensor of a float type of 16 bits or more, to which it rounds the values.
 func FloatTensor(t dtype.Type, dims []int64, values []float64) *onnxpb.Tensor {
-	return tensorOf(shape.FloatArray(t, dims, values))
-}
-
-func tensorOf(a *shape.Array) *onnxpb.Tensor {
-	return &onnxpb.Tensor{DataType: new(int32(a.DType)), Dims: slices.Clone(a.Dims), RawData: a.Encode()}
+	return shape.FloatArray(t, dims, values).Tensor()
 }
 
 // Stored returns the tensor of an initializer or of a Constant node, without loading it. It fails for a sparse one.

@@ -4,8 +4,11 @@ import (
 	"encoding/binary"
 	"fmt"
 	"math"
+	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
@@ -33,6 +36,15 @@ func FloatArray(t dtype.Type, dims []int64, values []float64) *Array {
 	return &Array{t, dims, lists.Map(values, func(x float64) int64 { return FromFloat(t.Round(x)) })}
 }
 
+// Ones is an array in which every element is 1.
+func Ones(t dtype.Type, lengths []int64) *Array {
+	one := int64(1)
+	if t.IsFloat() {
+		one = FromFloat(1)
+	}
+	return &Array{t, lengths, dims.Repeat(one, int(dims.Count(lengths)))}
+}
+
 // Floats converts the elements, of any type.
 func (a *Array) Floats() []float64 {
 	if a.DType.IsFloat() {
@@ -53,6 +65,11 @@ func (a *Array) Encode() []byte {
 		raw = binary.LittleEndian.AppendUint64(raw, bits)[:(i+1)*width]
 	}
 	return raw
+}
+
+// Tensor stores the array in a message without a name.
+func (a *Array) Tensor() *onnxpb.Tensor {
+	return &onnxpb.Tensor{DataType: new(int32(a.DType)), Dims: slices.Clone(a.Dims), RawData: a.Encode()}
 }
 
 // ToFloat is the value of an element of a float type.

@@ -23,7 +23,7 @@ func (s *scope) reconcile(c *call, id ir.ValueID) error {
 	if v.shaped {
 		s.compare(id, declared.GetTensorType())
 	} else {
-		v.DType = cmp.Or(v.DType, elementType(declared))
+		v.DType = cmp.Or(v.DType, ElementType(declared))
 		v.Container = v.Container || declared.GetSequenceType() != nil || declared.GetOptionalType() != nil
 	}
 	isSettled := v.shaped && !v.Bounded

@@ -67,8 +67,8 @@ func tensorType(t *onnxpb.Type) *onnxpb.TensorType {
 	return cmp.Or(t.GetTensorType(), t.GetOptionalType().GetElemType().GetTensorType())
 }
 
-// elementType is the declared type of the elements, at any depth of containers.
-func elementType(t *onnxpb.Type) dtype.Type {
+// ElementType is the declared type of the elements, at any depth of containers.
+func ElementType(t *onnxpb.Type) dtype.Type {
 	for t != nil && t.TensorType == nil {
 		t = cmp.Or(t.SequenceType, t.OptionalType).GetElemType()
 	}
@@ -191,7 +191,7 @@ func pattern(dims []int64) string {
 
 func (s *scope) describeInput(input *ir.Value, unbound *UnboundError) (Info, error) {
 	declared := input.Declared.GetType()
-	v, tensor := Info{DType: elementType(declared)}, tensorType(declared)
+	v, tensor := Info{DType: ElementType(declared)}, tensorType(declared)
 	v.optional = declared.GetOptionalType() != nil
 	v.Container = v.optional || declared.GetSequenceType() != nil
 	switch {

@@ -36,7 +36,8 @@ func (c *call) elements(i int) []int64 {
 	c.ownsGap = c.ownsGap || holdsData || v.Gap != nil && v.basis&onData != 0
 	switch {
 	case holdsData && c.scope.trial != nil && c.ok() && dims.Count(v.Dims) <= 2*ir.MaxRank:
-		return c.standIns(v)
+		c.usedStandIns = true // any elements let the rule tell the rank of its results
+		return Ones(v.DType, v.Dims).Elements
 	case holdsData:
 		c.inherit(c.dependsOn(i))
 	case !c.ok() || dims.Count(v.Dims) == 0:

@@ -177,7 +177,7 @@ func (l *looping) unrolled(limit int64, fallback course) course {
 func (l *looping) describeEmptySlices(described []Info, steady course) {
 	for i := range described {
 		declared := l.graph.Values[l.graph.Outputs[1+len(l.initial)+i]].Declared.GetType()
-		described[i] = Info{DType: elementType(declared), shaped: true}
+		described[i] = Info{DType: ElementType(declared), shaped: true}
 		if i < len(steady.slices) && steady.slices[i].shaped {
 			described[i] = steady.slices[i]
 		}

@@ -187,7 +187,7 @@ func concatFromSequence(c *call) {
 }
 
 func optional(c *call) {
-	v := Info{DType: elementType(c.attr("type").GetTp()), contents: &contents{}}
+	v := Info{DType: ElementType(c.attr("type").GetTp()), contents: &contents{}}
 	if c.has(0) && c.require(!c.in[0].optional, "optionals cannot be nested") {
 		item := *c.in[0]
 		v = Info{DType: item.DType, Bytes: item.Bytes, Bounded: item.Bounded, Gap: item.Gap, contents: &contents{items: []Info{item}}}

@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
-	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/lists"
 )
@@ -104,16 +103,6 @@ func (in *inference) completed(pattern []int64) []int64 {
 		}
 	}
 	return dims
-}
-
-// standIns are elements for an operand that holds data, so that in a trial the rule can tell the rank of its results.
-func (c *call) standIns(v *Info) []int64 {
-	c.usedStandIns = true
-	one := int64(1)
-	if v.DType.IsFloat() {
-		one = FromFloat(1)
-	}
-	return dims.Repeat(one, int(dims.Count(v.Dims)))
 }
 
 // salvageTrial lets a trial go on past a node that failed, or whose sizes depend on data.
