@@ -120,18 +120,9 @@ func (m *Model) isCopyableDequantize(n *ir.Node) bool {
 }
 
 func (m *Model) markUnused() {
-	needed := make([]bool, len(m.Graph.Values))
-	for _, v := range m.Graph.Outputs {
-		needed[v] = true
-	}
-	for id, n := range slices.Backward(m.Graph.Nodes) {
-		switch {
-		case m.Roles[id] == Folded:
-		case slices.ContainsFunc(n.Results(), func(v ir.ValueID) bool { return needed[v] }):
-			for _, v := range n.Reads {
-				needed[v] = true
-			}
-		default:
+	_, needed := m.between(nil, m.Graph.Outputs)
+	for id, n := range m.Graph.All() {
+		if m.Roles[id] != Folded && !slices.ContainsFunc(n.Results(), func(v ir.ValueID) bool { return needed[v] }) {
 			m.Roles[id] = Unused
 		}
 	}
