@@ -1,6 +1,7 @@
 package cost
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -99,10 +100,8 @@ func (o FitOptions) bytes(m *onnxio.Model) int64 {
 
 // whyUnknown is the model's CheckSizes, or else a general error.
 func whyUnknown(m *onnxio.Model) error {
-	if err := m.CheckSizes(); err != nil {
-		return err
-	}
-	return errors.New("a size is too large to count, or is unknown in a node that no output needs; `onnxcut inspect` says which")
+	general := errors.New("a size is too large to count, or is unknown in a node that no output needs; `onnxcut inspect` says which")
+	return cmp.Or(m.CheckSizes(), general)
 }
 
 type fitter struct {

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -20,6 +21,14 @@ import (
 type Editor rewrite.Editor
 
 func (e *Editor) core() *rewrite.Editor { return (*rewrite.Editor)(e) }
+
+// value is None for a name that the model lacks.
+func (e *Editor) value(name string) ir.ValueID {
+	if v, found := e.core().Model().Graph.Lookup(name); found {
+		return v
+	}
+	return ir.None
+}
 
 // Model is the model that is being edited.
 func (e *Editor) Model() *Model { return (*Model)(model.NewHandle(e.core().Model())) }
@@ -65,7 +74,7 @@ func (e *Editor) addNode(before Node, op string, inputs, outputs []string, attri
 // Rewire has all that read the tensor from read to instead, which must have the same value. Inserted nodes may make
 // to out of from. A model output keeps its name.
 func (e *Editor) Rewire(from, to string) {
-	if _, found := e.core().Model().Graph.Lookup(from); !found || to == "" {
+	if e.value(from) == ir.None || to == "" {
 		e.core().Fail(fmt.Errorf("%s cannot be rewired to %s; name two tensors of the model", text.Quote(from), text.Quote(to)))
 		return
 	}
@@ -74,23 +83,13 @@ func (e *Editor) Rewire(from, to string) {
 
 // Ints returns the elements of a small integer or bool constant, which may also be the result of shape arithmetic.
 func (e *Editor) Ints(name string) ([]int64, bool) {
-	v, found := e.core().Model().Graph.Lookup(name)
-	if !found {
-		return nil, false
-	}
-	values, ok := e.core().Ints(v)
+	values, ok := e.core().Ints(e.value(name))
 	return slices.Clone(values), ok
 }
 
 // Floats returns the elements of an initializer or a Constant of at most 16 MiB. It fails if they lie in a data file
 // that is absent.
-func (e *Editor) Floats(name string) ([]float64, bool) {
-	v, found := e.core().Model().Graph.Lookup(name)
-	if !found {
-		return nil, false
-	}
-	return e.core().Floats(v)
-}
+func (e *Editor) Floats(name string) ([]float64, bool) { return e.core().Floats(e.value(name)) }
 
 // AddInts stores an int64 constant, and returns its new name, which is based on hint.
 func (e *Editor) AddInts(hint string, shape, values []int64) string {
@@ -119,11 +118,7 @@ type Weight struct {
 
 // Weight finds the tensor of an initializer or of a Constant node.
 func (e *Editor) Weight(name string) (Weight, bool) {
-	v, found := e.core().Model().Graph.Lookup(name)
-	if !found {
-		return Weight{}, false
-	}
-	t, stored := e.core().Stored(v)
+	t, stored := e.core().Stored(e.value(name))
 	return Weight{editor: e.core(), tensor: t}, stored
 }
 

@@ -1,6 +1,7 @@
 package onnxio
 
 import (
+	"cmp"
 	"errors"
 	"maps"
 	"slices"
@@ -54,13 +55,8 @@ func (m *Model) Bind(opts *Options) (*Model, error) {
 }
 
 func bind(core *model.Model, opts *Options) (*Model, error) {
-	if opts == nil {
-		opts = &Options{}
-	}
-	if opts.Symbolic {
-		return wrap(core.BindSymbolic(opts.Dims, opts.Shapes))
-	}
-	return wrap(core.Bind(opts.Dims, opts.Shapes))
+	opts = cmp.Or(opts, &Options{})
+	return wrap(core.BindAs(opts.Dims, opts.Shapes, opts.Symbolic))
 }
 
 func wrap(core *model.Model, err error) (*Model, error) {

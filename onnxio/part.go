@@ -1,6 +1,7 @@
 package onnxio
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -62,9 +63,7 @@ type WriteOptions struct {
 // WriteFile writes the part to path and, above 2 GB, its weights to path + ".data". If it fails, nothing has changed.
 // An existing file is an error that matches fs.ErrExist, unless opts allows it. opts may be nil.
 func (p *Part) WriteFile(ctx context.Context, path string, opts *WriteOptions) error {
-	if opts == nil {
-		opts = &WriteOptions{}
-	}
+	opts = cmp.Or(opts, &WriteOptions{})
 	m, part := p.core()
 	dir, name := filepath.Split(path)
 	if name == "" {

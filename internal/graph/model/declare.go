@@ -61,17 +61,14 @@ func (m *Model) inferredType(v ir.ValueID, tiling *Tiling) *onnxpb.Type {
 func sketchedType(sketch shape.Sketch, inFile *onnxpb.Shape) *onnxpb.Type {
 	t := onnxpb.StaticType(int32(sketch.DType), make([]int64, len(sketch.Axes)))
 	for i, dim := range t.GetTensorType().GetShape().GetDim() {
+		dim.DimValue = nil
 		switch axis := sketch.Axes[i]; {
 		case axis.Size != shape.Open:
 			dim.DimValue = &axis.Size
 		case axis.Symbol != "":
-			dim.DimValue = nil
 			dim.DimParam = &axis.Symbol
 		case len(inFile.GetDim()) == len(sketch.Axes):
-			dim.DimValue = nil
 			dim.DimParam = inFile.GetDim()[i].DimParam
-		default:
-			dim.DimValue = nil
 		}
 	}
 	return t

@@ -74,15 +74,11 @@ func Read(path string) (*Model, error) {
 
 // Bind returns the same model under other dimensions. The two share one open file.
 func (m *Model) Bind(dims map[string]int64, shapes map[string][]int64) (*Model, error) {
-	return m.bind(dims, shapes, false)
+	return m.BindAs(dims, shapes, false)
 }
 
-// BindSymbolic is Bind, but lets the inputs keep dimensions that are not bound.
-func (m *Model) BindSymbolic(dims map[string]int64, shapes map[string][]int64) (*Model, error) {
-	return m.bind(dims, shapes, true)
-}
-
-func (m *Model) bind(dims map[string]int64, shapes map[string][]int64, symbolic bool) (*Model, error) {
+// BindAs is Bind, but if symbolic is set it lets the inputs keep dimensions that are not bound.
+func (m *Model) BindAs(dims map[string]int64, shapes map[string][]int64, symbolic bool) (*Model, error) {
 	bound := &Model{
 		File: m.File, IR: m.IR, Graph: m.IR.Graph, Dims: maps.Clone(dims), GivenShapes: maps.Clone(shapes), Symbolic: symbolic,
 	}

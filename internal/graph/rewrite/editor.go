@@ -31,7 +31,7 @@ type Editor struct {
 	maxRank   int
 	err       error        // the first edit that made no sense
 	first     *model.Model // the model that the pass began with
-	names     *nameSet     // of tensors; nil until one is asked for
+	names     nameSet      // of tensors; nil until one is asked for
 	edits
 }
 

@@ -18,28 +18,26 @@ func (e *Editor) Fresh(hint string) string {
 	return e.names.claim(hint)
 }
 
-// nameSet hands out each name once.
-type nameSet struct {
-	suffixes map[string]int // for each name that is taken, the last suffix that was tried on it
-}
+// nameSet hands out each name once. For each that is taken, it has the last suffix that was tried on it.
+type nameSet map[string]int
 
-func newNameSet() *nameSet { return &nameSet{suffixes: map[string]int{"": 0}} }
+func newNameSet() nameSet { return nameSet{"": 0} }
 
 // reserve takes a name, and reports whether it was free.
-func (s *nameSet) reserve(name string) bool {
-	_, taken := s.suffixes[name]
+func (s nameSet) reserve(name string) bool {
+	_, taken := s[name]
 	if !taken {
-		s.suffixes[name] = 0
+		s[name] = 0
 	}
 	return !taken
 }
 
 // claim takes hint or, if that is taken, hint with a number.
-func (s *nameSet) claim(hint string) string {
+func (s nameSet) claim(hint string) string {
 	name := hint
 	for !s.reserve(name) {
-		s.suffixes[hint]++
-		name = hint + "_" + strconv.Itoa(s.suffixes[hint])
+		s[hint]++
+		name = hint + "_" + strconv.Itoa(s[hint])
 	}
 	return name
 }

@@ -77,10 +77,7 @@ func (c *call) attrString(name, fallback string) string {
 }
 
 func (c *call) attrType(name string, fallback dtype.Type) dtype.Type {
-	if t := dtype.Type(c.attrInt(name, 0)); t != dtype.Undefined {
-		return t
-	}
-	return fallback
+	return cmp.Or(dtype.Type(c.attrInt(name, 0)), fallback)
 }
 
 // list is a list of integers that old opsets give as an attribute and newer ones as an operand. It is nil if absent.

@@ -103,14 +103,11 @@ func readConv(perFilter ...int) func(*model.Model, ir.NodeID) (layer, bool) {
 }
 
 func readConvTranspose(m *model.Model, id ir.NodeID) (layer, bool) {
-	n := m.Node(id)
-	l := layer{id: id, axis: 1, operands: map[int]int{1: 1}, groups: n.Int("group", 1)}
-	l.perFilter(m, 2)
-	if l.groups > 1 {
-		l.operands[0] = 1
-		l.operands[1] = 0
+	l, ok := readConv(2)(m, id)
+	if l.groups <= 1 { // the weight's second axis has the columns of one group
+		l.operands[1] = 1
 	}
-	return l, m.Static[n.Input(1)]
+	return l, ok
 }
 
 // readEmbedding divides a table by the columns of its entries, so that every part serves every token.
