@@ -2,6 +2,7 @@ package rewrite
 
 import (
 	"cmp"
+	"maps"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
@@ -40,15 +41,15 @@ func (e *Editor) assemble() *onnxpb.Model {
 // placeNodes lists the old and the added nodes, with the names of their tensors brought up to date.
 func (e *Editor) placeNodes() []placed {
 	var nodes []placed
-	renamer := e.newRenamer()
+	targets := lists.Set(slices.Collect(maps.Values(e.aliases)))
 	for i := range max(len(e.model.Graph.Nodes), 1) {
 		id := ir.NodeID(i)
 		anchor := e.At(id).anchor()
 		for _, added := range e.added[id] {
-			nodes = append(nodes, placed{renamer.node(added, true), anchor, id, true})
+			nodes = append(nodes, placed{e.upToDate(added, true, targets), anchor, id, true})
 		}
 		if old := cmp.Or(e.changed[id], anchor.Proto); slices.ContainsFunc(old.GetOutput(), e.keepsMaker) {
-			nodes = append(nodes, placed{renamer.node(old, false), anchor, id, false})
+			nodes = append(nodes, placed{e.upToDate(old, false, targets), anchor, id, false})
 		}
 	}
 	return nodes

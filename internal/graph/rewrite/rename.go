@@ -8,41 +8,28 @@ import (
 	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
-// renamer brings the nodes of the main graph up to date with the edits.
-type renamer struct {
-	*Editor
-	targets map[string]bool // what is now read in place of something else
-}
-
-func (e *Editor) newRenamer() renamer {
-	targets := map[string]bool{}
-	for _, to := range e.aliases {
-		targets[to] = true
-	}
-	return renamer{e, targets}
-}
-
-// node returns n, or a copy if a name in it changes.
-func (r renamer) node(n *onnxpb.Node, isNew bool) *onnxpb.Node {
+// upToDate returns a node of the main graph, or a copy if the edits change a name in it. Targets has the tensors that
+// are now read in place of others.
+func (e *Editor) upToDate(n *onnxpb.Node, isNew bool, targets map[string]bool) *onnxpb.Node {
 	result := func(name string) string {
-		if r.replaced[name] && !isNew {
-			return r.Fresh(name + "_unused")
+		if e.replaced[name] && !isNew {
+			return e.Fresh(name + "_unused")
 		}
-		return cmp.Or(r.renamed[name], name)
+		return cmp.Or(e.renamed[name], name)
 	}
-	stale := slices.ContainsFunc(n.GetOutput(), func(name string) bool { return r.renamed[name] != "" || r.replaced[name] })
-	eachRead(n, func(name string) { stale = stale || r.aliases[name] != "" || r.standIns[name] != "" })
+	stale := slices.ContainsFunc(n.GetOutput(), func(name string) bool { return e.renamed[name] != "" || e.replaced[name] })
+	eachRead(n, func(name string) { stale = stale || e.aliases[name] != "" || e.standIns[name] != "" })
 	if !stale {
 		return n
 	}
 	// A body's own tensor must not hide one that the body now borrows.
 	inner := func(name string) string {
-		if r.targets[name] {
-			return r.Fresh(name)
+		if targets[name] {
+			return e.Fresh(name)
 		}
 		return name
 	}
-	read := func(name string) string { return cmp.Or(r.standIns[name], r.Resolve(name)) }
+	read := func(name string) string { return cmp.Or(e.standIns[name], e.Resolve(name)) }
 	return Renaming{Read: read, Result: result, Inner: inner}.Node(n)
 }
 
