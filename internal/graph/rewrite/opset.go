@@ -107,10 +107,9 @@ func (l *lowering) undo(r revision, n *onnxpb.Node) bool {
 		}
 	}
 	for name, neutral := range r.attributes {
-		if a := attributeOf(n, name); a != nil && neutral != nil && !hasValue(a, neutral) {
+		if a := takeAttribute(n, name); a != nil && neutral != nil && !hasValue(a, neutral) {
 			return false
 		}
-		dropAttribute(n, name)
 	}
 	return r.undo == nil || r.undo(l, n)
 }

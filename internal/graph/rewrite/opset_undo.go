@@ -17,12 +17,15 @@ func attributeOf(n *onnxpb.Node, name string) *onnxpb.Attribute {
 	return (&ir.Node{Proto: n}).Attribute(name)
 }
 
-func dropAttribute(n *onnxpb.Node, name string) {
+// takeAttribute removes an attribute and returns it, or nil if n lacks it.
+func takeAttribute(n *onnxpb.Node, name string) *onnxpb.Attribute {
+	taken := attributeOf(n, name)
 	n.Attribute = slices.DeleteFunc(n.Attribute, func(a *onnxpb.Attribute) bool { return a.GetName() == name })
+	return taken
 }
 
 func setAttribute(n *onnxpb.Node, a *onnxpb.Attribute) {
-	dropAttribute(n, a.GetName())
+	takeAttribute(n, a.GetName())
 	n.Attribute = append(n.Attribute, a)
 }
 
@@ -126,10 +129,9 @@ func undoReduceAxes(l *lowering, n *onnxpb.Node) bool {
 	if axes, known := l.intsOf(operand(n, 1)); known && len(axes) == 0 {
 		n.Input = n.Input[:1]
 	}
-	if operand(n, 1) == "" && attributeOf(n, "noop_with_empty_axes").GetI() != 0 {
+	if takeAttribute(n, "noop_with_empty_axes").GetI() != 0 && operand(n, 1) == "" {
 		return false
 	}
-	dropAttribute(n, "noop_with_empty_axes")
 	return operandToAttribute("axes")(l, n)
 }
 
@@ -144,25 +146,21 @@ func undoOptionalScales(l *lowering, n *onnxpb.Node) bool {
 }
 
 func undoAllowZero(l *lowering, n *onnxpb.Node) bool {
-	if attributeOf(n, "allowzero").GetI() != 0 {
+	if takeAttribute(n, "allowzero").GetI() != 0 {
 		dims, known := l.dimsOf(n.GetOutput()[0])
 		if !known || slices.Contains(dims, 0) {
 			return false
 		}
 	}
-	dropAttribute(n, "allowzero")
 	return true
 }
 
 func undoHalfPixel(_ *lowering, n *onnxpb.Node) bool {
-	mode := string(attributeOf(n, "coordinate_transformation_mode").GetS())
-	dropAttribute(n, "coordinate_transformation_mode")
-	return mode == "output_half_pixel"
+	return string(takeAttribute(n, "coordinate_transformation_mode").GetS()) == "output_half_pixel"
 }
 
 func undoDilations(_ *lowering, n *onnxpb.Node) bool {
-	dilations := attributeOf(n, "dilations").GetInts()
-	dropAttribute(n, "dilations")
+	dilations := takeAttribute(n, "dilations").GetInts()
 	return !slices.ContainsFunc(dilations, func(d int64) bool { return d != 1 })
 }
 
@@ -189,10 +187,9 @@ func IsAveragedAlike(n *ir.Node) bool {
 
 // undoNumOutputs spells out the lengths unless they are equal.
 func undoNumOutputs(l *lowering, n *onnxpb.Node) bool {
-	if attributeOf(n, "num_outputs") == nil {
+	if takeAttribute(n, "num_outputs") == nil {
 		return true
 	}
-	dropAttribute(n, "num_outputs")
 	var lengths []int64
 	for _, result := range n.GetOutput() {
 		shape, known := l.dimsOf(result)
