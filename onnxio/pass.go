@@ -62,8 +62,7 @@ func (m *Model) Apply(passes ...Pass) (*Model, error) {
 func (m *Model) Passes() []AppliedPass {
 	var records []AppliedPass
 	for _, pass := range m.core().Passes {
-		pass.Arguments = maps.Clone(pass.Arguments)
-		records = append(records, AppliedPass{Name: pass.Name, Arguments: pass.Arguments, Changed: pass.Changed, Declined: pass.Declined})
+		records = append(records, AppliedPass{pass.Name, maps.Clone(pass.Arguments), pass.Changed, pass.Declined})
 	}
 	return records
 }

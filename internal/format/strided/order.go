@@ -3,6 +3,8 @@ package strided
 import (
 	"cmp"
 	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Loop takes Length elements that lie Stride apart. Its length is above 1.
@@ -45,11 +47,8 @@ func (o Order) Transposed(dims, perm []int64) (Order, bool) {
 	if !ok {
 		return nil, false
 	}
-	var moved Order
-	for _, axis := range perm {
-		moved = append(moved, byAxis[axis]...)
-	}
-	return moved.Joined(), true
+	moved := lists.Map(perm, func(axis int64) Order { return byAxis[axis] })
+	return slices.Concat(moved...).Joined(), true
 }
 
 // Joined makes one loop of neighbours that are neighbours in the array too.

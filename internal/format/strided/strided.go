@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // View is a regular selection from a flat array: the element at coordinates c lies at Offset + c·Strides.
@@ -59,12 +60,9 @@ func (v View) Stepped(axis int, start, step, count int64) View {
 
 // Transposed is the view whose axis i is the axis perm[i] of v.
 func (v View) Transposed(perm []int64) View {
-	moved := View{Offset: v.Offset}
-	for _, axis := range perm {
-		moved.Dims = append(moved.Dims, v.Dims[axis])
-		moved.Strides = append(moved.Strides, v.Strides[axis])
-	}
-	return moved
+	dims := lists.Map(perm, func(axis int64) int64 { return v.Dims[axis] })
+	strides := lists.Map(perm, func(axis int64) int64 { return v.Strides[axis] })
+	return View{v.Offset, dims, strides}
 }
 
 // Broadcast stretches v to a shape of at least its rank, as NumPy does.

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Range is the elements that a Slice takes along one axis.
@@ -31,10 +32,7 @@ func Slice(n Operands, shape []int64) ([]Range, error) {
 	case slices.Contains(steps, 0):
 		return nil, errors.New("a step is 0")
 	}
-	ranges := make([]Range, len(shape))
-	for axis, length := range shape {
-		ranges[axis] = Range{0, 1, length}
-	}
+	ranges := lists.Map(shape, func(length int64) Range { return Range{0, 1, length} })
 	for i := range starts {
 		ranges[axes[i]] = RangeOf(shape[axes[i]], starts[i], ends[i], steps[i])
 	}

@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/strided"
 	"github.com/onnxcut/onnxcut/internal/graph/attr"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // groups numbers the elements of a shape by what they have in common when some axes are ignored.
@@ -20,12 +21,8 @@ func groupsAlong(lengths []int64, axes []int) groups {
 	for _, axis := range axes {
 		kept[axis] = 1
 	}
-	view := strided.Dense(kept).Broadcast(lengths)
-	g := groups{make([]int64, dims.Count(lengths)), dims.Count(kept)}
-	for i, at := range strided.Positions(lengths) {
-		g.of[i] = view.At(at)
-	}
-	return g
+	count := dims.Count(kept)
+	return groups{strided.Pick(lists.Range(0, count), strided.Dense(kept).Broadcast(lengths)), count}
 }
 
 // totals combines the values of each group into one.

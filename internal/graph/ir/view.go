@@ -53,13 +53,8 @@ func (v View) producers(id int64) []NodeID {
 	if !v.has(id) {
 		return nil
 	}
-	var producers []NodeID
-	for _, read := range v.g.Nodes[id].Reads {
-		if producer := v.g.Values[read].Producer; producer != None {
-			producers = append(producers, producer)
-		}
-	}
-	return producers
+	producers := lists.Map(v.g.Nodes[id].Reads, func(read ValueID) NodeID { return v.g.Values[read].Producer })
+	return lists.Filter(producers, func(producer NodeID) bool { return producer != None })
 }
 
 // HasEdgeFromTo implements graph.Directed.

@@ -157,14 +157,9 @@ func (f *folder) isAsInferred(result *shape.Array, v ir.ValueID) bool {
 // deferAll makes the results of a node tensors that are computed when they are written.
 func (f *folder) deferAll(n *ir.Node, node *onnxpb.Node, operands []*constant) (results []*onnxpb.Tensor) {
 	opset, shown := f.model.Opset(), n.String() // so that the tensors hold on to no model
-	var given []int                             // the positions of the operands that are not omitted
-	var tensors []*onnxpb.Tensor
-	for position, operand := range operands {
-		if operand != nil {
-			given = append(given, position)
-			tensors = append(tensors, operand.tensor)
-		}
-	}
+	// The positions of the operands that are not omitted.
+	given := lists.Filter(lists.Range(0, len(operands)), func(position int) bool { return operands[position] != nil })
+	tensors := lists.Map(given, func(position int) *onnxpb.Tensor { return operands[position].tensor })
 	for index, v := range n.Outputs {
 		compute := func(raw [][]byte) ([]byte, error) {
 			loaded := slices.Clone(operands)

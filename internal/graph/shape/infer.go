@@ -31,7 +31,7 @@ const (
 type inference struct {
 	Options
 	model     *ir.Model
-	operators op.Rules[operator]
+	operators op.Rules[operator] // the catalogue, which a rule that enters a body cannot refer to without a cycle
 	symbols   *symbols
 
 	inputSymbols map[string]bool

@@ -154,10 +154,7 @@ func repeated(c *call, repeats []int64) []int64 {
 }
 
 func concat(c *call) {
-	shapes := make([][]int64, max(len(c.in), 1))
-	for i := range shapes {
-		shapes[i] = c.atLeast(i, 1)
-	}
+	shapes := lists.Map(lists.Range(0, max(len(c.in), 1)), func(i int) []int64 { return c.atLeast(i, 1) })
 	c.set(0, c.join(shapes, c.attrInt("axis", 1))...)
 }
 

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/format/strided"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // transposeStep is one Transpose node, and the shape in which it reads the result of the one before.
@@ -54,7 +55,7 @@ func bestSwap(axes strided.Order) (best transposeStep, left strided.Order) {
 				swapped := slices.Concat(dims.Permute(groups, perm)...).Joined()
 				if len(swapped) < len(left) {
 					left = swapped
-					best = transposeStep{sizes(groups), perm}
+					best = transposeStep{lists.Map(groups, size), perm}
 				}
 			}
 		}
@@ -62,15 +63,9 @@ func bestSwap(axes strided.Order) (best transposeStep, left strided.Order) {
 	return best, left
 }
 
-func sizes(groups []strided.Order) []int64 {
-	shape := make([]int64, len(groups))
-	for i, group := range groups {
-		shape[i] = 1
-		for _, loop := range group {
-			shape[i] *= loop.Length
-		}
-	}
-	return shape
+// size is the number of elements that a group of axes spans.
+func size(group strided.Order) int64 {
+	return dims.Count(lists.Map(group, func(loop strided.Loop) int64 { return loop.Length }))
 }
 
 // withBatch puts an axis of length 1 in front if there is room, since compilers take the first axis for the batch.
@@ -78,9 +73,6 @@ func (s transposeStep) withBatch() transposeStep {
 	if len(s.shape) == MaxRank {
 		return s
 	}
-	perm := []int64{0}
-	for _, axis := range s.perm {
-		perm = append(perm, axis+1)
-	}
+	perm := append([]int64{0}, lists.Map(s.perm, func(axis int64) int64 { return axis + 1 })...)
 	return transposeStep{dims.Padded(s.shape, len(perm)), perm}
 }

@@ -10,6 +10,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // flow knows where a mask's number may go.
@@ -33,13 +34,11 @@ func traceFlow(e *rewrite.Editor, floor float64) *flow {
 	values := len(m.Graph.Values)
 	f := &flow{
 		e: e, m: m, ends: make([]bool, len(m.Graph.Nodes)),
-		whole: make([]bool, values), escapes: make([]bool, values), masks: make([]bool, values), turned: make([]bool, values),
+		whole: make([]bool, values), masks: make([]bool, values), turned: make([]bool, values),
 		floor: floor, contents: map[ir.ValueID]contents{}, scores: map[ir.ValueID]bool{}, erased: map[ir.ValueID]bool{},
 	}
 	f.markWhole()
-	for v := range m.Graph.Values {
-		f.escapes[v] = e.IsPinned(m.Graph.Values[v].Name)
-	}
+	f.escapes = lists.Map(m.Graph.Values, func(v ir.Value) bool { return e.IsPinned(v.Name) })
 	for id := range slices.Backward(m.Graph.Nodes) {
 		f.passBack(ir.NodeID(id))
 	}

@@ -33,10 +33,7 @@ func canListTuples(e *rewrite.Editor, n *ir.Node) bool {
 	return ok
 }
 
-func tupleLength(m *model.Model, n *ir.Node) int {
-	shape := m.Info(n.Input(1)).Dims
-	return int(shape[len(shape)-1])
-}
+func tupleLength(m *model.Model, n *ir.Node) int { return int(dims.Last(m.Info(n.Input(1)).Dims)) }
 
 // tupleOffsets gives each constant tuple as one index into the axes that it names, joined.
 func tupleOffsets(e *rewrite.Editor, n *ir.Node) ([]int64, bool) {
