@@ -160,9 +160,9 @@ func describeAxes(m *model.Model, v ir.ValueID) Tensor {
 	return t
 }
 
-// setAxes leaves t as it is if the axes show no channels.
+// setAxes leaves t as it is if it has no shape, or the axes show no channels.
 func (t *Tensor) setAxes(axes structure.Axes) {
-	if axes.Channel == structure.NoAxis {
+	if t.Shape == nil || axes.Channel == structure.NoAxis {
 		return
 	}
 	t.ChannelAxis, t.HeadAxis = &axes.Channel, nil
