@@ -51,8 +51,8 @@ func spareTargetsUnits(ctx context.Context, first *solve.Choice, demands demand.
 
 func countParted(c *solve.Choice, units []structure.Unit) (parted int) {
 	for _, unit := range units {
-		first, last := unit.Extent(c.Row.Timeline)
-		if slices.ContainsFunc(c.Spans, func(s timeline.Span) bool { return first < s.To && s.To <= last }) {
+		span := c.Row.Timeline.SpanOf(unit.Nodes)
+		if slices.ContainsFunc(c.Spans, func(s timeline.Span) bool { return span.From < s.To && s.To < span.To }) {
 			parted++
 		}
 	}

@@ -63,23 +63,12 @@ func oneIf(condition bool) int64 {
 	return 0
 }
 
-// Extent gives the positions of the first and last step of a unit.
-func (u Unit) Extent(t *timeline.Timeline) (first, last int) {
-	first, last = t.Len(), -1
-	for _, id := range u.Nodes {
-		if p := int(t.Position[id]); p >= 0 {
-			first, last = min(first, p), max(last, p)
-		}
-	}
-	return first, last
-}
-
 func cutsInside(t *timeline.Timeline, units []Unit) []bool {
 	opened := make([]int32, t.Len()+2)
 	for _, unit := range units {
-		if first, last := unit.Extent(t); first < last {
-			opened[first+1]++
-			opened[last+1]--
+		if span := t.SpanOf(unit.Nodes); span.From < span.To {
+			opened[span.From+1]++
+			opened[span.To]--
 		}
 	}
 	inside, open := make([]bool, t.Len()+1), int32(0)

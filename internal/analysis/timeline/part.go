@@ -16,6 +16,17 @@ type Span struct {
 	Fed, Exports []ir.ValueID
 }
 
+// SpanOf is the shortest span that holds the steps among some nodes. If there are none, it ends before it starts.
+func (t *Timeline) SpanOf(nodes []ir.NodeID) Span {
+	span := Span{From: t.Len()}
+	for _, id := range nodes {
+		if p := int(t.Position[id]); p >= 0 {
+			span.From, span.To = min(span.From, p), max(span.To, p+1)
+		}
+	}
+	return span
+}
+
 // Part is the sub-model of a span.
 func (t *Timeline) Part(s Span) *model.Part {
 	m := t.Model

@@ -66,9 +66,9 @@ func (s stretch) whyWhole(units []structure.Unit) *text.Message {
 	}
 	longest, kind := 0, structure.Kind("a fused unit")
 	for _, unit := range units {
-		first, last := unit.Extent(s.row.Timeline)
-		if first >= s.span.From && last < s.span.To && last-first > longest {
-			longest = last - first
+		span := s.row.Timeline.SpanOf(unit.Nodes)
+		if cuts := span.To - span.From - 1; span.From >= s.span.From && span.To <= s.span.To && cuts > longest {
+			longest = cuts
 			kind = unit.Kind
 		}
 	}

@@ -59,19 +59,9 @@ func (r *Row) forbidCuts() {
 		}
 	}
 	for _, named := range r.demands.Together {
-		r.forbid(r.spanOf(slices.DeleteFunc(slices.Clone(named.Steps), r.isHostsBookkeeping)),
+		r.forbid(r.Timeline.SpanOf(slices.DeleteFunc(slices.Clone(named.Steps), r.isHostsBookkeeping)),
 			text.Messagef("%s holds those nodes together", named.Option))
 	}
-}
-
-// spanOf is the shortest span that holds some steps.
-func (r *Row) spanOf(steps []ir.NodeID) timeline.Span {
-	span := timeline.Span{From: r.Len()}
-	for _, id := range steps {
-		span.From = min(span.From, int(r.Timeline.Position[id]))
-		span.To = max(span.To, int(r.Timeline.Position[id])+1)
-	}
-	return span
 }
 
 // forbid rules out the cuts inside a span.
@@ -90,7 +80,7 @@ func (r *Row) WhyForbidden(cut int) *text.Message {
 // forceCuts forces the named cuts, and then those between the host and the chip.
 func (r *Row) forceCuts() error {
 	for _, named := range r.demands.CutsAfter {
-		cut := r.spanOf(named.Steps).To
+		cut := r.Timeline.SpanOf(named.Steps).To
 		if cut == r.Len() {
 			return r.demands.NothingToCut(named.Option, "is made by the last node")
 		}
