@@ -31,9 +31,8 @@ type Grading struct {
 func (n *Numbering) Grade(t *timeline.Timeline, units []Unit) *Grading {
 	inUnit := cutsInside(t, units)
 	grading := &Grading{Blocks: n.blocksIn(t), Levels: make([]Level, t.Len()+1)}
-	isMain := mainValues(t, grading.Blocks)
-	main := t.Across(func(v ir.ValueID) int64 { return oneIf(isMain(v)) })
-	unfixed := t.Across(func(v ir.ValueID) int64 { return oneIf(t.Model.Info(v).Container || t.Model.Info(v).Bounded) })
+	main := t.CountAcross(mainValues(t, grading.Blocks))
+	unfixed := t.CountAcross(func(v ir.ValueID) bool { return t.Model.Info(v).Container || t.Model.Info(v).Bounded })
 	for cut := 1; cut < t.Len(); cut++ {
 		switch {
 		case unfixed[cut] > 0:
@@ -54,13 +53,6 @@ func (n *Numbering) Grade(t *timeline.Timeline, units []Unit) *Grading {
 		}
 	}
 	return grading
-}
-
-func oneIf(condition bool) int64 {
-	if condition {
-		return 1
-	}
-	return 0
 }
 
 func cutsInside(t *timeline.Timeline, units []Unit) []bool {

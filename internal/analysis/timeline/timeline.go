@@ -110,6 +110,16 @@ func (t *Timeline) Leaves(v ir.ValueID, end int) bool {
 	return int(t.LastUse[v]) >= end || t.Model.Value(v).IsOutput
 }
 
+// CountAcross gives, by cut, how many of the tensors that cross it are of some kind.
+func (t *Timeline) CountAcross(counts func(ir.ValueID) bool) []int64 {
+	return t.Across(func(v ir.ValueID) int64 {
+		if counts(v) {
+			return 1
+		}
+		return 0
+	})
+}
+
 // Across sums weight over the results of steps that cross each cut, from 0 to Len.
 func (t *Timeline) Across(weight func(ir.ValueID) int64) []int64 {
 	sums := make([]int64, t.Len()+2)

@@ -52,7 +52,7 @@ func (r *Row) takeLevelsFrom(before *timeline.Timeline, levels []structure.Level
 // user holds together.
 func (r *Row) forbidCuts() {
 	if r.demands.HasHostWork() {
-		for cut, count := range r.countAcross(func(v ir.ValueID) bool { return r.Model.Info(v).Gap != nil }) {
+		for cut, count := range r.Timeline.CountAcross(func(v ir.ValueID) bool { return r.Model.Info(v).Gap != nil }) {
 			if count > 0 {
 				r.forbid(timeline.Span{From: cut - 1, To: cut + 1}, text.Messagef("a map or strings would cross"))
 			}

@@ -86,8 +86,8 @@ func (r *Row) bestPlaceToExtract(cut int) (int, bool) {
 	for p := start; p < end; p++ {
 		workBefore[p-start+1] = op.Plus(workBefore[p-start], r.Model.MACs(r.Timeline.Steps[p], nil))
 	}
-	tensors := r.Timeline.Across(func(ir.ValueID) int64 { return 1 })
-	unfit := r.countAcross(func(v ir.ValueID) bool {
+	tensors := r.Timeline.CountAcross(func(ir.ValueID) bool { return true })
+	unfit := r.Timeline.CountAcross(func(v ir.ValueID) bool {
 		_, isInFile := r.Model.AsOpened().Graph.Lookup(r.Model.Value(v).Name) // extract does not see what a pass made
 		return r.Model.Info(v).Container || !isInFile
 	})

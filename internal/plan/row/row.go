@@ -160,20 +160,10 @@ func (r *Row) formatsAcross(cut int) int64 {
 				before[i+1]++
 			}
 		}
-		r.formats[level] = r.countAcross(func(v ir.ValueID) bool {
+		r.formats[level] = r.Timeline.CountAcross(func(v ir.ValueID) bool {
 			made, lastUse := r.Timeline.Position[r.Model.Value(v).Producer], r.Timeline.LastUse[v]
 			return before[lastUse+1] > before[made+1] && r.Rules.NeedsFormat(v)
 		})
 	}
 	return r.formats[level][cut]
-}
-
-// countAcross gives, by cut, how many of the tensors that cross it are of some kind.
-func (r *Row) countAcross(counts func(ir.ValueID) bool) []int64 {
-	return r.Timeline.Across(func(v ir.ValueID) int64 {
-		if counts(v) {
-			return 1
-		}
-		return 0
-	})
 }
