@@ -44,7 +44,7 @@ func (t *Timeline) Part(s Span) *model.Part {
 		}
 	}
 	for _, id := range t.Steps[s.From:s.To] {
-		t.attach(m.Reads(id, s.Tiling), s.Tiling, add)
+		t.attach(m.Reads(id, s.Tiling), s.Tiling, add, nil)
 		add(id)
 		for _, v := range m.Node(id).Outputs {
 			if v != ir.None && t.Leaves(v, s.To) {
@@ -52,9 +52,9 @@ func (t *Timeline) Part(s Span) *model.Part {
 			}
 		}
 	}
-	t.attach(s.Exports, s.Tiling, add)
+	t.attach(s.Exports, s.Tiling, add, nil)
 	if s.To == t.Len() {
-		t.attach(t.StaticOutputs, s.Tiling, add)
+		t.attach(t.StaticOutputs, s.Tiling, add, nil)
 		part.Outputs = append(part.Outputs, t.StaticOutputs...)
 	}
 	// The model's own inputs and outputs keep their order, and its outputs come last.
@@ -83,12 +83,8 @@ type frame struct {
 }
 
 // attach calls add, in running order, for the attached nodes behind values that this epoch has not yet collected.
-func (t *Timeline) attach(values []ir.ValueID, tiling *model.Tiling, add func(ir.NodeID)) {
-	t.attachOrSkip(values, tiling, add, func(ir.NodeID) bool { return false })
-}
-
-// attachOrSkip is attach, but offers each node to takeWhole first, which may deal with it and all that is behind it.
-func (t *Timeline) attachOrSkip(values []ir.ValueID, tiling *model.Tiling, add func(ir.NodeID), takeWhole func(ir.NodeID) bool) {
+// If takeWhole is set, it is offered each node first, and may deal with it and all that is behind it.
+func (t *Timeline) attach(values []ir.ValueID, tiling *model.Tiling, add func(ir.NodeID), takeWhole func(ir.NodeID) bool) {
 	t.stack = append(t.stack[:0], frame{ir.None, values})
 	for len(t.stack) > 0 {
 		top := &t.stack[len(t.stack)-1]
@@ -103,7 +99,7 @@ func (t *Timeline) attachOrSkip(values []ir.ValueID, tiling *model.Tiling, add f
 		top.pending = top.pending[1:]
 		if id := t.attachedBy[v]; id != ir.None && t.collected[id] != t.epoch && t.fed[v] != t.epoch {
 			t.collected[id] = t.epoch
-			if !takeWhole(id) {
+			if takeWhole == nil || !takeWhole(id) {
 				t.stack = append(t.stack, frame{id, t.Model.Reads(id, tiling)})
 			}
 		}

@@ -56,11 +56,7 @@ func (t *Timeline) Measure(s Span, m *meter.Meter) meter.Usage {
 		segment.returnStaticOutputs()
 	}
 	for p := s.From; p < s.To; p++ {
-		for _, v := range t.Step(p).Outputs {
-			if v != ir.None && t.Leaves(v, s.To) {
-				m.Pin(v)
-			}
-		}
+		t.pinResults(p, s.To, m)
 	}
 	return m.Usage()
 }
@@ -85,12 +81,12 @@ func (t *Timeline) startMetering(from int, floor bool, meters []*meter.Meter) *m
 }
 
 func (r *metering) step(p int) {
-	r.attachOrSkip(r.Step(p).Reads, nil, r.node, r.wholeTree)
+	r.attach(r.Step(p).Reads, nil, r.node, r.wholeTree)
 	r.node(r.Steps[p])
 }
 
 func (r *metering) returnStaticOutputs() {
-	r.attachOrSkip(r.StaticOutputs, nil, r.node, r.wholeTree)
+	r.attach(r.StaticOutputs, nil, r.node, r.wholeTree)
 	for _, m := range r.meters {
 		for _, v := range r.StaticOutputs {
 			m.Pin(v)
@@ -129,14 +125,18 @@ func (r *metering) wholeTree(root ir.NodeID) bool {
 	return true
 }
 
-func (t *Timeline) pinWhatLaterStepsNeed(p int, m *meter.Meter) {
-	n := t.Step(p)
-	for _, v := range n.Outputs {
-		if v != ir.None && t.Leaves(v, p+1) {
+// pinResults pins what the step at p makes for the steps from end on, or for the model's caller.
+func (t *Timeline) pinResults(p, end int, m *meter.Meter) {
+	for _, v := range t.Step(p).Outputs {
+		if v != ir.None && t.Leaves(v, end) {
 			m.Pin(v)
 		}
 	}
-	for _, v := range n.Reads {
+}
+
+func (t *Timeline) pinWhatLaterStepsNeed(p int, m *meter.Meter) {
+	t.pinResults(p, p+1, m)
+	for _, v := range t.Step(p).Reads {
 		if t.attachedBy[v] != ir.None {
 			v = t.Model.Carrier(v)
 		}
