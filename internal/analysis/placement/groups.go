@@ -81,57 +81,49 @@ func groupSteps(m *model.Model, steps []ir.NodeID, request Request) *grouping {
 // components numbers the strongly connected components of a graph so that no arrow leads to a lower number.
 // It is Kosaraju's algorithm. gonum's topo.TarjanSCC recurses once for each node of a chain.
 func components(arrows [][]int) []int {
-	const unnumbered = -1
 	reversed := make([][]int, len(arrows))
+	var finished []int
+	entered := make([]bool, len(arrows))
 	for from := range arrows {
 		for _, to := range arrows[from] {
 			reversed[to] = append(reversed[to], from)
 		}
+		finished = append(finished, explore(arrows, from, entered)...)
 	}
-	component := slices.Repeat([]int{unnumbered}, len(arrows))
+	clear(entered)
+	component := make([]int, len(arrows))
 	count := 0
-	for _, root := range slices.Backward(finishingOrder(arrows)) {
-		if component[root] != unnumbered {
+	for _, root := range slices.Backward(finished) {
+		if entered[root] {
 			continue
 		}
-		component[root] = count
-		for reached := []int{root}; len(reached) > 0; reached = reached[1:] {
-			for _, from := range reversed[reached[0]] {
-				if component[from] == unnumbered {
-					component[from] = count
-					reached = append(reached, from)
-				}
-			}
+		for _, member := range explore(reversed, root, entered) {
+			component[member] = count
 		}
 		count++
 	}
 	return component
 }
 
-// finishingOrder lists the nodes as a depth-first search leaves them.
-func finishingOrder(arrows [][]int) []int {
-	var finished []int
-	entered := make([]bool, len(arrows))
-	followed := make([]int, len(arrows)) // by node: how many of its arrows
-	for root := range arrows {
-		if entered[root] {
+// explore enters the new nodes that root leads to, depth first, and lists them in the order in which it leaves them.
+func explore(arrows [][]int, root int, entered []bool) (finished []int) {
+	if entered[root] {
+		return nil
+	}
+	entered[root] = true
+	type visit struct{ node, followed int }
+	for path := []visit{{node: root}}; len(path) > 0; {
+		top := &path[len(path)-1]
+		if top.followed == len(arrows[top.node]) {
+			finished = append(finished, top.node)
+			path = path[:len(path)-1]
 			continue
 		}
-		entered[root] = true
-		path := []int{root}
-		for len(path) > 0 {
-			node := path[len(path)-1]
-			if followed[node] == len(arrows[node]) {
-				finished = append(finished, node)
-				path = path[:len(path)-1]
-				continue
-			}
-			next := arrows[node][followed[node]]
-			followed[node]++
-			if !entered[next] {
-				entered[next] = true
-				path = append(path, next)
-			}
+		next := arrows[top.node][top.followed]
+		top.followed++
+		if !entered[next] {
+			entered[next] = true
+			path = append(path, visit{node: next})
 		}
 	}
 	return finished
