@@ -45,20 +45,8 @@ var viewKinds = op.Rules[viewKind]{}.Add(op.Standard, map[string]viewKind{
 	"Transpose Slice Split Expand": striding,
 })
 
-// rule says what an operator saves.
-type rule int
-
-const (
-	savesOperands rule = iota // also the guess for an operator without a rule
-	savesNothing
-	savesResult
-	savesOperandsAndResult
-	savesOtherFactors // the gradient of one factor needs the others
-	savesDivision
-	savesIndices
-	savesPooled
-	savesGates
-)
+// rule saves what an operator needs for the backward pass.
+type rule func(*forward, *ir.Node)
 
 var rules = op.Rules[rule]{}.
 	Add(op.Standard, map[string]rule{
@@ -87,7 +75,7 @@ func ruleOf(n *ir.Node) rule {
 	case n.Is(op.Recurrent):
 		return savesGates
 	}
-	return savesOperands
+	return savesOperands // a guess
 }
 
 // gates is the number of tensors of the size of its output that a recurrent layer saves besides.
@@ -105,37 +93,40 @@ func (p *forward) saveByRule(id ir.NodeID) {
 	if inner, ok := p.Shapes.Inner[id]; ok {
 		p.add(inner.Total, inner.Gap == nil)
 	}
-	switch ruleOf(n) {
-	case savesNothing:
-	case savesOperands:
-		p.save(n.Reads...)
-	case savesResult:
-		p.save(n.Output(0))
-	case savesOperandsAndResult:
-		p.save(n.Reads...)
-		p.save(n.Output(0))
-	case savesOtherFactors:
-		p.saveOtherFactors(n)
-	case savesDivision:
-		p.save(n.Input(1))
-		if p.isLearning(n.Input(1)) {
-			p.save(n.Input(0))
-		}
-	case savesIndices:
-		p.save(slices.DeleteFunc(slices.Clone(n.Reads), func(v ir.ValueID) bool { return p.Info(v).DType.IsFloat() })...)
-	case savesPooled:
+	ruleOf(n)(p, n)
+}
+
+func savesNothing(*forward, *ir.Node)      {}
+func savesOperands(p *forward, n *ir.Node) { p.save(n.Reads...) }
+func savesResult(p *forward, n *ir.Node)   { p.save(n.Output(0)) }
+
+func savesOperandsAndResult(p *forward, n *ir.Node) {
+	p.save(n.Reads...)
+	p.save(n.Output(0))
+}
+
+func savesDivision(p *forward, n *ir.Node) {
+	p.save(n.Input(1))
+	if p.isLearning(n.Input(1)) {
 		p.save(n.Input(0))
-		if n.Output(0) != ir.None {
-			p.add(indexBytes*dims.Count(p.Info(n.Output(0)).Dims), p.Info(n.Output(0)).Gap == nil)
-		}
-	case savesGates:
-		p.saveGates(n)
+	}
+}
+
+func savesIndices(p *forward, n *ir.Node) {
+	p.save(slices.DeleteFunc(slices.Clone(n.Reads), func(v ir.ValueID) bool { return p.Info(v).DType.IsFloat() })...)
+}
+
+func savesPooled(p *forward, n *ir.Node) {
+	p.save(n.Input(0))
+	if n.Output(0) != ir.None {
+		p.add(indexBytes*dims.Count(p.Info(n.Output(0)).Dims), p.Info(n.Output(0)).Gap == nil)
 	}
 }
 
 func (p *forward) isLearning(v ir.ValueID) bool { return v != ir.None && p.learns[v] }
 
-func (p *forward) saveOtherFactors(n *ir.Node) {
+// savesOtherFactors is for a product, where the gradient of one factor needs the others.
+func savesOtherFactors(p *forward, n *ir.Node) {
 	factors := n.Inputs
 	if n.Is(op.Product) && !n.IsOp("Einsum") { // what follows the matrices is a bias
 		factors = factors[:min(len(factors), n.Operator.Weight+1)]
@@ -147,7 +138,7 @@ func (p *forward) saveOtherFactors(n *ir.Node) {
 	}
 }
 
-func (p *forward) saveGates(n *ir.Node) {
+func savesGates(p *forward, n *ir.Node) {
 	p.save(n.Input(0), n.Output(0))
 	if n.Output(0) != ir.None {
 		p.saveLike(n.Output(0), gates[n.OpName()])

@@ -146,10 +146,6 @@ func (p *forward) isParameter(n *ir.Node, position int, v ir.ValueID) bool {
 }
 
 func (p *forward) saveInUnit(n *ir.Node, unit *structure.Unit) {
-	fromOutside := func(v ir.ValueID) bool {
-		_, inside := slices.BinarySearch(unit.Nodes, p.Value(v).Producer)
-		return !inside
-	}
 	isAttention := unit.Kind == structure.Attention
 	switch {
 	case isAttention && n.Is(op.Softmax):
@@ -162,7 +158,7 @@ func (p *forward) saveInUnit(n *ir.Node, unit *structure.Unit) {
 		fallthrough
 	default:
 		for _, v := range n.Reads {
-			if fromOutside(v) && !p.Static[v] {
+			if !p.Static[v] && !slices.Contains(unit.Nodes, p.Value(v).Producer) {
 				p.save(v)
 			}
 		}
