@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
 )
 
 // Pricing a segment on a grid takes a dozen measurements of it. This file keeps the number of segments that are priced
@@ -25,15 +26,16 @@ func (s *tiledSearch) narrowCuts() {
 // first, the last and the best. The others stay only where the stretch would not fit without them.
 func (s *tiledSearch) thinnedCuts() []int {
 	kept := make([]bool, len(s.cuts))
-	first := 0
+	var near []int
 	for i, cut := range s.cuts {
+		near = append(near, i)
 		if i+1 < len(s.cuts) && !s.row.Cuts[cut].Forced && !s.row.Cuts[s.cuts[i+1]].Forced && s.isCheap(s.between(i, i+1)) {
 			continue
 		}
-		kept[first] = true
-		kept[s.bestOfCuts(first, i)] = true
+		kept[near[0]] = true
+		kept[s.bestOf(near)] = true
 		kept[i] = true
-		first = i + 1
+		near = nil
 	}
 	thinned := []int{0}
 	previous := 0
@@ -51,27 +53,13 @@ func (s *tiledSearch) thinnedCuts() []int {
 }
 
 func (s *tiledSearch) isCheap(span timeline.Span) bool {
-	for _, id := range s.row.Steps(span) {
-		if !s.solver.Tiler(s.row, Windows).IsCheap(id) {
-			return false
-		}
-	}
-	return true
+	tiler := s.solver.Tiler(s.row, Windows)
+	return !slices.ContainsFunc(s.row.Steps(span), func(id ir.NodeID) bool { return !tiler.IsCheap(id) })
 }
 
-// bestOfCuts is the index, from first to last, of the cut with the least penalty.
-func (s *tiledSearch) bestOfCuts(first, last int) int {
-	best := first
-	for i := first + 1; i <= last; i++ {
-		if s.isBetterCut(i, best) {
-			best = i
-		}
-	}
-	return best
-}
-
-func (s *tiledSearch) isBetterCut(i, other int) bool {
-	return s.row.Penalty(s.cuts[i]).Compare(s.row.Penalty(s.cuts[other])) < 0
+// bestOf picks, among the indexes of some cuts, the first with the least penalty.
+func (s *tiledSearch) bestOf(indexes []int) int {
+	return slices.MinFunc(indexes, func(a, b int) int { return s.row.Penalty(s.cuts[a]).Compare(s.row.Penalty(s.cuts[b])) })
 }
 
 // topRank is that of a forced cut, and beyond what any number of cuts can give.
@@ -92,10 +80,7 @@ func (s *tiledSearch) rankCuts() {
 	for len(left) > 1 {
 		var winners []int
 		for pair := range slices.Chunk(left, 2) {
-			winner := pair[0]
-			if s.isBetterCut(pair[len(pair)-1], winner) {
-				winner = pair[1]
-			}
+			winner := s.bestOf(pair)
 			s.ranks[winner]++
 			winners = append(winners, winner)
 		}
