@@ -27,8 +27,7 @@ func (s *Solver) supplyConstants(r *row.Row, spans []timeline.Span, caps Limits)
 				continue
 			}
 			made[v] = true
-			exported := s.export(r, supplied, untiled, v, caps)
-			if exported {
+			if s.export(r, supplied, untiled, v, caps) {
 				continue
 			}
 			own := constantSpan(span.From, v)

@@ -208,8 +208,7 @@ func (s *tiledSearch) allows(count int) bool {
 }
 
 func (s *tiledSearch) isFeasible() bool {
-	usable := s.keepUsableCuts()
-	if !usable {
+	if !s.keepUsableCuts() {
 		return false
 	}
 	if s.goal.Most == 0 && len(s.row.Rules.Keep) == 0 { // a segment for each stretch would do
@@ -233,8 +232,7 @@ func (s *tiledSearch) isFeasible() bool {
 
 // solve finds the best plan, or returns nil.
 func (s *tiledSearch) solve() *tiledChoice {
-	usable := s.keepUsableCuts()
-	if !usable {
+	if !s.keepUsableCuts() {
 		return nil
 	}
 	s.narrowCuts()

@@ -30,6 +30,9 @@ func (s *tiledSearch) untiled(span timeline.Span) (candidate tile.Candidate, fit
 }
 
 func (s *tiledSearch) priceOf(candidate tile.Candidate) search.Price {
+	if s.countOnly {
+		return search.Price{}
+	}
 	span := candidate.Span
 	runs := float64(span.Tiling.Runs())
 	work := runs * float64(s.row.Model.PartMACs(candidate.Part))
@@ -70,7 +73,7 @@ func (s *tiledSearch) quickOffers(to int) []search.Offer {
 			candidate, fits := s.untiled(span)
 			mayFitUntiled = fits
 			if fits {
-				offers = append(offers, search.Offer{From: from, Price: s.quickPrice(candidate)})
+				offers = append(offers, search.Offer{From: from, Price: s.priceOf(candidate)})
 				continue
 			}
 		}
@@ -84,13 +87,6 @@ func (s *tiledSearch) quickOffers(to int) []search.Offer {
 		}
 	}
 	return offers
-}
-
-func (s *tiledSearch) quickPrice(candidate tile.Candidate) search.Price {
-	if s.countOnly {
-		return search.Price{}
-	}
-	return s.priceOf(candidate)
 }
 
 // quickPrices prices a few good candidates on each grid, and leaves out one that an earlier one outdoes.
