@@ -120,9 +120,6 @@ func (d *direction) after(count, growth int64) int64 {
 	}
 }
 
-// fed lists the constants that vary along the direction, which the span must take as inputs.
-func (d *direction) fed() []ir.ValueID { return d.proof.fedFrom(d.from) }
-
 // crosses reports whether two directions through one span can be dimensions of one grid: they share no axis of any value.
 func (d *direction) crosses(other *direction) bool {
 	for _, v := range d.sliced {

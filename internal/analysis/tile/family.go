@@ -29,14 +29,11 @@ type Family interface {
 // Families lists the ways to tile the span from the last BackTo on. An axis along which a constant varies is used only
 // if canFeed is true of that constant.
 func (p *Prover) Families(canFeed func(ir.ValueID) bool) []Family {
-	var families []Family
-	if p.tiler.windows {
-		for _, grid := range p.Grids(canFeed) {
-			families = append(families, grid)
-		}
-		return families
-	}
 	cannotFeed := func(v ir.ValueID) bool { return !canFeed(v) }
+	if p.tiler.windows {
+		return p.grids(cannotFeed)
+	}
+	var families []Family
 	for _, proof := range p.open {
 		if !slices.ContainsFunc(proof.fedFrom(p.position), cannotFeed) {
 			families = append(families, &sliceFamily{proof: proof, from: p.position})

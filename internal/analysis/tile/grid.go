@@ -21,19 +21,17 @@ type Grid struct {
 	parts      [1 << mostDirections]*model.Part // by the set of directions that are divided
 }
 
-// Grids lists the grids of the span from the last BackTo on. The prover must come from Tiler.ForWindows.
-// A direction along which a constant varies is used only if canFeed is true of that constant.
-func (p *Prover) Grids(canFeed func(ir.ValueID) bool) []*Grid {
-	cannotFeed := func(v ir.ValueID) bool { return !canFeed(v) }
+// grids is Families for windows.
+func (p *Prover) grids(cannotFeed func(ir.ValueID) bool) []Family {
 	var directions []*direction
 	for _, proof := range p.open {
-		if d := proof.direction(p.position); d != nil && !slices.ContainsFunc(d.fed(), cannotFeed) {
+		if d := proof.direction(p.position); d != nil && !slices.ContainsFunc(proof.fedFrom(d.from), cannotFeed) {
 			directions = append(directions, d)
 		}
 	}
 	slices.SortStableFunc(directions, func(a, b *direction) int { return cmp.Compare(b.slicedBytes, a.slicedBytes) })
 
-	var grids []*Grid
+	var grids []Family
 	used := map[*direction]bool{}
 	for _, first := range directions {
 		if used[first] || len(grids) == mostGrids {
@@ -87,8 +85,8 @@ func (g *Grid) candidateWith(c counts) Candidate {
 		if c[i] > 1 {
 			divided |= 1 << i
 			divisions = append(divisions, d.divide(c[i]))
-			candidate.Span.Fed = append(candidate.Span.Fed, d.fed()...)
-			candidate.Repeated += d.proof.Repeated(d.from)
+			candidate.Span.Fed = append(candidate.Span.Fed, d.proof.fedFrom(d.from)...)
+			candidate.Repeated += d.proof.at(d.from).repeated
 		}
 	}
 	if divided != 0 {

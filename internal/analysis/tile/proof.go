@@ -49,16 +49,13 @@ type link struct {
 type progress struct {
 	sliced, links, fed int   // the lengths of the proof's lists
 	commonLength       int64 // divides every sliced length
-	repeated           int64 // the bytes of the results that are computed whole
+	repeated           int64 // the bytes of the results that are computed whole, and so again in every run
 }
 
 func (p *Proof) at(from int) progress { return p.history[p.to-from-1] }
 
 // fedFrom lists the constants that vary along the axis, which the span starting at from must take as inputs.
 func (p *Proof) fedFrom(from int) []ir.ValueID { return slices.Clip(p.fed[:p.at(from).fed]) }
-
-// Repeated is the size of the results that every run of the span starting at from computes again.
-func (p *Proof) Repeated(from int) int64 { return p.at(from).repeated }
 
 func (p *Proof) clone() *Proof {
 	clone := *p

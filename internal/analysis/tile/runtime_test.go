@@ -12,6 +12,7 @@ import (
 
 	"github.com/stretchr/testify/require"
 
+	"github.com/onnxcut/onnxcut/internal/analysis/tile"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
 	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
@@ -164,7 +165,7 @@ func (t trial) compare(line *timeline.Timeline, from int) int {
 func (t trial) compareGrids(line *timeline.Timeline, from int) (tried []*model.Tiling) {
 	values, want := t.reference(line, from)
 	for _, grid := range grids(line, from) {
-		span := grid.RandomCandidate(t.dice).Span
+		span := grid.(*tile.Grid).RandomCandidate(t.dice).Span
 		t.requireSame(line, span, values, want)
 		tried = append(tried, span.Tiling)
 	}

@@ -34,7 +34,7 @@ func (f *sliceFamily) candidateWith(runs int64) Candidate {
 	}
 	part := *f.part
 	part.Tiling = span.Tiling
-	return Candidate{Span: span, Part: &part, Repeated: f.proof.Repeated(f.from)}
+	return Candidate{Span: span, Part: &part, Repeated: f.proof.at(f.from).repeated}
 }
 
 // PossibleRuns lists the numbers of runs on equal slices that the span starting at from can have, from the fewest up.

@@ -26,8 +26,6 @@ type Tiler struct {
 	windows  bool
 	passages map[ir.NodeID][]*passage
 	uniform  map[valueAxis]bool
-
-	forWindows *Tiler // made when first needed
 }
 
 type valueAxis struct {
@@ -35,18 +33,9 @@ type valueAxis struct {
 	axis  int
 }
 
-// New returns a Tiler whose proofs give equal slices.
-func New(t *timeline.Timeline) *Tiler {
-	return &Tiler{timeline: t, model: t.Model, passages: map[ir.NodeID][]*passage{}, uniform: map[valueAxis]bool{}}
-}
-
-// ForWindows returns the Tiler of the same timeline whose proofs give overlapping windows.
-func (t *Tiler) ForWindows() *Tiler {
-	if t.forWindows == nil {
-		t.forWindows = New(t.timeline)
-		t.forWindows.windows = true
-	}
-	return t.forWindows
+// New returns a Tiler whose proofs give overlapping windows, or else equal slices.
+func New(t *timeline.Timeline, windows bool) *Tiler {
+	return &Tiler{timeline: t, model: t.Model, windows: windows, passages: map[ir.NodeID][]*passage{}, uniform: map[valueAxis]bool{}}
 }
 
 // passage is one way for slices to pass through a node: a slice of each result depends only on a slice of the sliced

@@ -136,15 +136,15 @@ func open(t *testing.T, b builder) *timeline.Timeline {
 }
 
 func proofs(line *timeline.Timeline, from int, feedConstants bool) []*tile.Proof {
-	prover := tile.New(line).Prove(line.Len(), feedConstants)
+	prover := tile.New(line, false).Prove(line.Len(), feedConstants)
 	prover.BackTo(from)
 	return prover.Open()
 }
 
-func grids(line *timeline.Timeline, from int) []*tile.Grid {
-	prover := tile.New(line).ForWindows().Prove(line.Len(), true)
+func grids(line *timeline.Timeline, from int) []tile.Family {
+	prover := tile.New(line, true).Prove(line.Len(), true)
 	prover.BackTo(from)
-	return prover.Grids(func(ir.ValueID) bool { return true })
+	return prover.Families(func(ir.ValueID) bool { return true })
 }
 
 func TestRulesNameOnlyKnownOperators(t *testing.T) {

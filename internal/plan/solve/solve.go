@@ -50,12 +50,12 @@ type Solver struct {
 
 	ctx       context.Context // once it is done, every search finds nothing
 	stepsLeft int             // see Briefly
-	tilers    map[*row.Row]*tile.Tiler
+	tilers    map[tilerKey]*tile.Tiler
 }
 
 // New returns a Solver for some rows.
 func New(ctx context.Context, rows []*row.Row, meters Meters) *Solver {
-	return &Solver{Rows: rows, Meters: meters, ctx: ctx, stepsLeft: math.MaxInt, tilers: map[*row.Row]*tile.Tiler{}}
+	return &Solver{Rows: rows, Meters: meters, ctx: ctx, stepsLeft: math.MaxInt, tilers: map[tilerKey]*tile.Tiler{}}
 }
 
 // Briefly runs a search whose answer is only a hint, and reports whether it finished. If not, its results mean nothing.

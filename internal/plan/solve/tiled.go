@@ -50,13 +50,16 @@ func (g Goal) withOneCap() []Goal {
 
 // Tiler gives a row's tiler for slices or for windows.
 func (s *Solver) Tiler(r *row.Row, tiles Tiles) *tile.Tiler {
-	if s.tilers[r] == nil {
-		s.tilers[r] = tile.New(r.Timeline)
+	key := tilerKey{r, tiles}
+	if s.tilers[key] == nil {
+		s.tilers[key] = tile.New(r.Timeline, tiles == Windows)
 	}
-	if tiles == Windows {
-		return s.tilers[r].ForWindows()
-	}
-	return s.tilers[r]
+	return s.tilers[key]
+}
+
+type tilerKey struct {
+	row   *row.Row
+	tiles Tiles
 }
 
 // Prove finds the ways to tile a span.
