@@ -93,32 +93,29 @@ func batchNorm(q *question) bool {
 // matMul is the rule for a product of the operands a and b.
 func matMul(a, b int) rule {
 	return func(q *question) bool {
-		rankA, rankB := len(q.dims(a)), len(q.dims(b))
-		switch {
-		case rankB == 1:
+		if len(q.dims(b)) == 1 {
 			return q.keep(a, q.axis)
-		case rankA < 2 || rankB < 2:
-			return false
-		case q.axis == q.rank()-1:
-			return !q.isStatic(b) && q.keep(b, rankB-1)
-		case q.axis == q.rank()-2:
-			return !q.isStatic(a) && q.keep(a, rankA-2)
 		}
-		return q.broadcast(a) && q.broadcast(b)
+		return q.passMatrices(a, b, 0, 0)
 	}
 }
 
-func fusedMatMul(q *question) bool {
-	rankA, rankB := len(q.dims(0)), len(q.dims(1))
+// passMatrices slices a product of the matrices in the operands a and b. transA and transB are 1 for a transposed one.
+func (q *question) passMatrices(a, b, transA, transB int) bool {
+	rankA, rankB := len(q.dims(a)), len(q.dims(b))
 	switch {
-	case q.node.Int("transBatchA", 0) != 0 || q.node.Int("transBatchB", 0) != 0 || rankA < 2 || rankB < 2:
+	case rankA < 2 || rankB < 2:
 		return false
 	case q.axis == q.rank()-1:
-		return !q.isStatic(1) && q.keep(1, rankB-1-q.flag("transB"))
+		return !q.isStatic(b) && q.keep(b, rankB-1-transB)
 	case q.axis == q.rank()-2:
-		return !q.isStatic(0) && q.keep(0, rankA-2+q.flag("transA"))
+		return !q.isStatic(a) && q.keep(a, rankA-2+transA)
 	}
-	return q.broadcast(0) && q.broadcast(1)
+	return q.broadcast(a) && q.broadcast(b)
+}
+
+func fusedMatMul(q *question) bool {
+	return q.flag("transBatchA") == 0 && q.flag("transBatchB") == 0 && q.passMatrices(0, 1, q.flag("transA"), q.flag("transB"))
 }
 
 func gemm(q *question) bool { return fusedMatMul(q) && q.broadcast(2) }
