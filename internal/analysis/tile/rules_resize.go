@@ -1,8 +1,6 @@
 package tile
 
 import (
-	"encoding/binary"
-	"math"
 	"math/big"
 	"slices"
 
@@ -10,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 )
 
 // exactInFloat32 bounds the products of a place and a scale that runtimes, which work in float32, get exactly.
@@ -37,7 +36,7 @@ func resize(q *question) bool {
 	if index >= len(scales) {
 		return false
 	}
-	return unscaled && scales[index] == 1 || q.resizeBy(new(big.Rat).SetFloat64(float64(scales[index])))
+	return unscaled && scales[index] == 1 || q.resizeBy(new(big.Rat).SetFloat64(scales[index]))
 }
 
 // coordinates names the way in which a place in the result is turned into one in the operand.
@@ -146,23 +145,26 @@ func (q *question) interpolation(r reach, halves int64) reach {
 }
 
 // scales reads the scales of a Resize or Upsample, or as many of them as are known.
-func (q *question) scales() []float32 {
+func (q *question) scales() (scales []float64) {
 	if operand := min(len(q.in)-1, 2); operand > 0 && q.has(operand) {
 		return leadingFloats(q.model, q.node.Inputs[operand])
 	}
-	return q.node.Attribute("scales").GetFloats()
+	for _, scale := range q.node.Attribute("scales").GetFloats() {
+		scales = append(scales, float64(scale))
+	}
+	return scales
 }
 
 // leadingFloats reads a short stored float32 list, or as much of one that Concat puts together as is stored.
-func leadingFloats(m *model.Model, v ir.ValueID) []float32 {
+func leadingFloats(m *model.Model, v ir.ValueID) []float64 {
 	maker := m.Graph.Producer(v)
 	if maker == nil || !maker.IsOp("Concat") {
 		return storedFloats(m, v)
 	}
-	var values []float32
+	var values []float64
 	for _, piece := range maker.Inputs {
 		stored := storedFloats(m, piece)
-		if stored == nil {
+		if len(stored) == 0 {
 			break
 		}
 		values = append(values, stored...)
@@ -170,24 +172,10 @@ func leadingFloats(m *model.Model, v ir.ValueID) []float32 {
 	return values
 }
 
-func storedFloats(m *model.Model, v ir.ValueID) []float32 {
-	if v == ir.None {
+func storedFloats(m *model.Model, v ir.ValueID) []float64 {
+	if v == ir.None || m.Info(v).DType != dtype.Float32 || m.Info(v).Bytes > 4*ir.MaxRank {
 		return nil
 	}
-	stored := m.Value(v).Dense
-	if maker := m.Graph.Producer(v); maker != nil && maker.IsConstant() {
-		if listed := maker.Attribute("value_floats"); listed != nil {
-			return listed.GetFloats()
-		}
-		stored = maker.Attribute("value").GetT()
-	}
-	if stored == nil || m.Info(v).DType != dtype.Float32 || m.Info(v).Bytes > 4*ir.MaxRank {
-		return nil
-	}
-	raw, _ := m.File.Read(stored) // what cannot be read is not proved
-	var values []float32
-	for piece := range slices.Chunk(raw[:len(raw)/4*4], 4) {
-		values = append(values, math.Float32frombits(binary.LittleEndian.Uint32(piece)))
-	}
+	values, _ := rewrite.Reader(m).Floats(v) // what cannot be read is not proved
 	return values
 }
