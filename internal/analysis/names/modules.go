@@ -2,6 +2,7 @@ package names
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 	"strings"
 
@@ -67,14 +68,7 @@ func liesIn(path, module string) bool {
 
 // modulesEndingIn finds "model.layers.3" for "layers.3", since exporters wrap a model in modules of their own.
 func (f *Finder) modulesEndingIn(end string) []string {
-	var found []string
-	for module := range f.allModules() {
-		if strings.HasSuffix(module, "."+end) {
-			found = append(found, module)
-		}
-	}
-	slices.Sort(found)
-	return found
+	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.allModules())), func(module string) bool { return !strings.HasSuffix(module, "."+end) })
 }
 
 // block is a repeated block, with its label and then its number in words.

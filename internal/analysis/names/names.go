@@ -141,13 +141,11 @@ func (f *Finder) Example(id ir.NodeID) string {
 }
 
 func (f *Finder) notFound(name string) error {
-	var tensors, nodes, labels []string
+	var tensors, labels []string
 	for i := range f.model.Graph.Values {
 		tensors = append(tensors, f.model.Graph.Values[i].Name)
 	}
-	for i := range f.model.Graph.Nodes {
-		nodes = append(nodes, f.model.Graph.Nodes[i].Name)
-	}
+	nodes := f.model.NodeNames(f.model.Graph.AllNodes())
 	items := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune(`, '"[]`, r) })
 	isUnknown := func(item string) bool { return !slices.Contains(nodes, item) && !slices.Contains(tensors, item) }
 	if len(items) > 1 && !slices.ContainsFunc(items, isUnknown) {

@@ -21,13 +21,8 @@ func (f *Finder) pick(choose func(*Finder) []ir.NodeID) (nodes []ir.NodeID, foun
 
 // heirs lists the nodes that do the work of some of the original's. Both lists are ascending.
 func (f *Finder) heirs(original []ir.NodeID) []ir.NodeID {
-	var heirs []ir.NodeID
-	for id := range f.model.Graph.Nodes {
-		if slices.ContainsFunc(f.model.Origins(ir.NodeID(id)), Named{Nodes: original}.has) {
-			heirs = append(heirs, ir.NodeID(id))
-		}
-	}
-	return heirs
+	isOriginal := Named{Nodes: original}.has
+	return slices.DeleteFunc(f.model.Graph.AllNodes(), func(id ir.NodeID) bool { return !slices.ContainsFunc(f.model.Origins(id), isOriginal) })
 }
 
 // now is what stands for something of the original. Nodes whose work is gone stand for the tensor that they passed on.

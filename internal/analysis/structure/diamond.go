@@ -108,12 +108,9 @@ func (f *finder) branchesSoon(id ir.NodeID) bool {
 	return false
 }
 
-// border gives the activations that enter the sorted nodes, how many of the nodes are read outside, and by whom.
+// border gives the activations that enter some nodes, how many of the nodes are read outside, and by whom.
 func (f *finder) border(nodes []ir.NodeID) (entering []ir.ValueID, leaving int, outside []ir.NodeID) {
-	inside := func(id ir.NodeID) bool {
-		_, found := slices.BinarySearch(nodes, id)
-		return found
-	}
+	inside := func(id ir.NodeID) bool { return slices.Contains(nodes, id) }
 	for _, id := range nodes {
 		for _, v := range f.Node(id).Reads {
 			if !f.Static[v] && !inside(f.Value(v).Producer) && !slices.Contains(entering, v) {

@@ -56,17 +56,12 @@ func (n *Numbering) Steps(index int) []ir.NodeID {
 // blocksIn gives the blocks as ranges of another order. Each ends with the same step, and begins with its first step
 // that has not moved to before the end of the block before it.
 func (n *Numbering) blocksIn(t *timeline.Timeline) []Block {
-	end := func(index int) int { return int(t.Position[n.Timeline.Steps[n.Blocks[index].To-1]]) + 1 }
-	byEnd := make([]int, len(n.Blocks))
-	for i := range byEnd {
-		byEnd[i] = i
-	}
-	slices.SortFunc(byEnd, func(a, b int) int { return end(a) - end(b) })
-	blocks := make([]Block, len(byEnd))
+	end := func(b Block) int { return int(t.Position[n.Timeline.Steps[b.To-1]]) + 1 }
+	blocks := slices.SortedFunc(slices.Values(n.Blocks), func(a, b Block) int { return end(a) - end(b) })
 	earliest := 0
-	for i, index := range byEnd {
-		b := Block{From: end(index) - 1, To: end(index)}
-		for _, id := range n.Steps(index) {
+	for i, numbered := range blocks {
+		b := Block{From: end(numbered) - 1, To: end(numbered)}
+		for _, id := range n.Timeline.Steps[numbered.From:numbered.To] {
 			if position := int(t.Position[id]); position >= earliest {
 				b.From = min(b.From, position)
 			}
