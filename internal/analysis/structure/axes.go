@@ -54,16 +54,7 @@ func AxesOf(m *model.Model, v ir.ValueID) Axes {
 			}
 		}
 	}
-	return f.axesMadeFor(v)
-}
-
-// AxesAsMade works out the axes of v from the layer that made it, whatever reads it.
-func AxesAsMade(m *model.Model, v ir.ValueID) Axes {
-	if len(m.Info(v).Dims) < 2 || m.Info(v).Container {
-		return noAxes
-	}
-	f := finder{Model: m}
-	return f.axesMadeFor(v)
+	return AxesAsMade(m, v)
 }
 
 // Flattens reports whether n joins several axes of each sample into one vector, in which they can no longer be told apart.
@@ -183,9 +174,14 @@ func (f *finder) leadsToSoftmax(id ir.NodeID) bool {
 	return false
 }
 
-// axesMadeFor goes back through elementwise steps and Transposes to the layer that made v.
-func (f *finder) axesMadeFor(v ir.ValueID) Axes {
-	rank := len(f.Info(v).Dims)
+// AxesAsMade works out the axes of v whatever reads it: it goes back through elementwise steps and Transposes to the
+// layer that made v.
+func AxesAsMade(m *model.Model, v ir.ValueID) Axes {
+	f := finder{Model: m}
+	rank := len(m.Info(v).Dims)
+	if rank < 2 || m.Info(v).Container {
+		return noAxes
+	}
 	from := derived{v, dims.AxesFrom(0, rank)}
 	for range mostFollowed {
 		n := f.Graph.Producer(from.value)

@@ -62,19 +62,12 @@ func (f *blockFinder) regionEndingAt(join int, hopeless []bool) (region, bool) {
 		f.noteReads(p, entering)
 		if len(entering) == 1 {
 			entry := slices.Collect(maps.Keys(entering))[0]
-			return region{Block: f.withWholeUnits(Block{p, join + 1}), entry: entry, nesting: 1}, true
+			last, _ := f.layerStartingAt(join) // with what is fused with the join, such as its QuantizeLinear
+			return region{Block: Block{p, last.To}, entry: entry, nesting: 1}, true
 		}
 	}
 	hopeless[join] = true
 	return region{}, false
-}
-
-// withWholeUnits takes in what is fused with a join, such as its QuantizeLinear.
-func (f *blockFinder) withWholeUnits(b Block) Block {
-	for f.inUnit[b.To] {
-		b.To++
-	}
-	return b
 }
 
 func (f *blockFinder) noteReads(position int, entering map[ir.ValueID]bool) {

@@ -19,12 +19,7 @@ func FindTail(m *model.Model) *Tail {
 	f := tailFinder{finder: finder{Model: m}, inTail: make([]bool, len(m.Roles))}
 	f.markStepsAfterLearning()
 	f.leaveLayersWhole()
-	tail := &Tail{EndNodes: f.endNodes()}
-	for id, inTail := range f.inTail {
-		if inTail {
-			tail.Steps = append(tail.Steps, ir.NodeID(id))
-		}
-	}
+	tail := &Tail{Steps: f.steps(), EndNodes: f.endNodes()}
 	if len(tail.Steps) == 0 || len(tail.EndNodes) == 0 || !decodesBoxes(m, tail) {
 		return nil
 	}
@@ -34,6 +29,10 @@ func FindTail(m *model.Model) *Tail {
 type tailFinder struct {
 	finder
 	inTail []bool // by node
+}
+
+func (f *tailFinder) steps() []ir.NodeID {
+	return slices.DeleteFunc(f.Steps(), func(id ir.NodeID) bool { return !f.inTail[id] })
 }
 
 // markStepsAfterLearning marks the steps from which no path leads to a learned layer.
@@ -65,12 +64,10 @@ func (f *tailFinder) isLearned(id ir.NodeID) bool {
 	if weight < 0 {
 		return false
 	}
-	dims := f.Info(n.Reads[weight]).Dims
-	if n.IsOp("MatMul") && slices.Equal(dims, []int64{4, 4}) {
+	if n.IsOp("MatMul") && slices.Equal(f.Info(n.Reads[weight]).Dims, []int64{4, 4}) {
 		return false
 	}
-	isVector := slices.Max(dims) == op.Times(dims...)
-	return !isVector || !f.followsSoftmax(id)
+	return !f.isConstantVector(n.Reads[weight]) || !f.followsSoftmax(id)
 }
 
 // followsSoftmax reports whether a step reads a Softmax's result, perhaps rearranged or quantised.
@@ -99,11 +96,12 @@ func (f *tailFinder) leaveLayersWhole() {
 
 // isBias tells a layer's bias from a grid of offsets, which varies along more than one axis.
 func (f *tailFinder) isBias(id ir.NodeID) bool {
-	isVector := func(v ir.ValueID) bool {
-		dims := f.Info(v).Dims
-		return f.Static[v] && len(dims) > 0 && slices.Max(dims) == op.Times(dims...)
-	}
-	return f.withConstant("Add")(id) && slices.ContainsFunc(f.Node(id).Reads, isVector)
+	return f.withConstant("Add")(id) && slices.ContainsFunc(f.Node(id).Reads, f.isConstantVector)
+}
+
+func (f *tailFinder) isConstantVector(v ir.ValueID) bool {
+	dims := f.Info(v).Dims
+	return f.Static[v] && len(dims) > 0 && slices.Max(dims) == op.Times(dims...)
 }
 
 func (f *tailFinder) isActivationButSigmoid(id ir.NodeID) bool {
@@ -123,10 +121,8 @@ func (f *tailFinder) siluAfter(id ir.NodeID) []ir.NodeID {
 // endNodes are the steps outside the tail whose results the tail reads or the model returns.
 func (f *tailFinder) endNodes() []ir.NodeID {
 	needed := slices.Clone(f.Graph.Outputs)
-	for id, inTail := range f.inTail {
-		if inTail {
-			needed = append(needed, f.Node(ir.NodeID(id)).Reads...)
-		}
+	for _, id := range f.steps() {
+		needed = append(needed, f.Node(id).Reads...)
 	}
 	var ends []ir.NodeID
 	for _, v := range needed {
