@@ -3,7 +3,6 @@ package meter
 import (
 	"slices"
 
-	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
@@ -44,7 +43,7 @@ func NewDetailed(m *model.Model) *Meter {
 			return slices.ContainsFunc(m.Value(v).Readers, func(reader ir.NodeID) bool { return m.Node(reader).Is(trait) })
 		}
 		d.traits[v] = traits{
-			half: m.Info(v).DType == dtype.Float16 || m.Info(v).DType == dtype.BFloat16,
+			half: m.Info(v).DType.IsHalf(),
 			conv: readBy(op.Convolution), recurrent: readBy(op.Recurrent),
 			depthwise: len(m.Info(v).Dims) > 2 && m.Info(v).Dims[1] == 1,
 			constant:  m.Static[v], overwrites: overwrites(m, v),
@@ -94,6 +93,22 @@ func (d *detail) meetActivation(v ir.ValueID, size int64, epoch uint32, usage *U
 		size *= 2
 	}
 	d.poolOf[v] = d.pool(size, epoch)
+}
+
+// plainBatch is the longest first axis that Usage.BatchEntries leaves out. The other terms were fitted to batches, and
+// to numbers of attention heads, up to this.
+const plainBatch = 64
+
+// batchEntries is what an activation adds to Usage.BatchEntries. A compiler folds constants, so they add nothing.
+func (m *Meter) batchEntries(v ir.ValueID) int64 {
+	dims := m.model.Info(v).Dims
+	if len(dims) < 3 || dims[0] <= plainBatch || m.model.Static[v] {
+		return 0
+	}
+	if m.tiling != nil {
+		dims = m.model.DimsIn(v, m.tiling)
+	}
+	return max(dims[0]-plainBatch, 0)
 }
 
 // pool finds the pool of a size, and empties it if it is left from an earlier measurement.
