@@ -2,6 +2,7 @@
 package chain
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -135,10 +136,8 @@ func (c *Chain) check(s *partition.Segment) error {
 	if err := m.File.CheckData(); err != nil {
 		return text.Messagef("%w (for a segment: %s)", err, SplitAgain)
 	}
-	if err := checkSide("input", s.Inputs, m.IR.Graph, m.IR.Graph.Inputs); err != nil {
-		return err
-	}
-	if err := checkSide("output", s.Outputs, m.IR.Graph, m.IR.Graph.Outputs); err != nil {
+	g := m.IR.Graph
+	if err := cmp.Or(checkSide("input", s.Inputs, g, g.Inputs), checkSide("output", s.Outputs, g, g.Outputs)); err != nil {
 		return err
 	}
 	for _, t := range s.Inputs {

@@ -1,6 +1,7 @@
 package original
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -50,16 +51,9 @@ func (c *comparer) changedOpsets() []string {
 	changed := map[string]bool{}
 	for i := range c.segment.IR.Graph.Nodes {
 		domain := c.segment.IR.Graph.Nodes[i].Domain
-		if c.segment.IR.Opsets[domain] == c.original.IR.Opsets[domain] {
-			continue
+		if c.segment.IR.Opsets[domain] != c.original.IR.Opsets[domain] && !c.excuse(c.excuses.explainsAny()) {
+			changed[cmp.Or(domain, "ai.onnx")] = true
 		}
-		if c.excuse(c.excuses.explainsAny()) {
-			continue
-		}
-		if domain == "" {
-			domain = "ai.onnx"
-		}
-		changed[domain] = true
 	}
 	return slices.Sorted(maps.Keys(changed))
 }
@@ -101,22 +95,22 @@ func (c *comparer) counterpart(n *ir.Node) (source *ir.Node, copied *onnxpb.Node
 	copied = onnxpb.ShallowCopy(n.Proto)
 	copied.Output = source.Proto.GetOutput()
 	if c.tiled {
-		c.undoTiling(source.Proto, copied)
+		c.undoTiling(source, copied)
 	}
 	return source, copied
 }
 
 // undoTiling gives copied the original's value for the one operand or attribute that spells out a length that tiling
 // shortens. Only running can tell whether the shortened one is right.
-func (c *comparer) undoTiling(source, copied *onnxpb.Node) {
-	operand, attribute := model.TilingMayChange(source)
-	if operand >= 0 && operand < min(len(source.GetInput()), len(copied.GetInput())) {
+func (c *comparer) undoTiling(source *ir.Node, copied *onnxpb.Node) {
+	operand, attribute := model.TilingMayChange(source.Proto)
+	if operand >= 0 && operand < min(len(source.Proto.GetInput()), len(copied.GetInput())) {
 		if _, known := c.original.Graph.Lookup(copied.GetInput()[operand]); !known {
 			copied.Input = slices.Clone(copied.GetInput())
-			copied.Input[operand] = source.GetInput()[operand]
+			copied.Input[operand] = source.Proto.GetInput()[operand]
 		}
 	}
-	if whole := findAttribute(source, attribute); whole != nil {
+	if whole := source.Attribute(attribute); whole != nil {
 		copied.Attribute = slices.Clone(copied.GetAttribute())
 		for i, a := range copied.GetAttribute() {
 			if a.GetName() == attribute {
@@ -208,8 +202,4 @@ func (c *comparer) changedFunctions() []string {
 	return slices.Sorted(maps.Keys(changed))
 }
 
-func (c *comparer) fail(err error) {
-	if c.err == nil {
-		c.err = err
-	}
-}
+func (c *comparer) fail(err error) { c.err = cmp.Or(c.err, err) }

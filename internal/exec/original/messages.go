@@ -36,15 +36,6 @@ func (c *comparer) sameAttributes(source, copied []*onnxpb.Attribute) bool {
 	return len(source) == len(copied) && maps.EqualFunc(byName(source), byName(copied), c.sameAttribute)
 }
 
-func findAttribute(n *onnxpb.Node, name string) *onnxpb.Attribute {
-	for _, a := range n.GetAttribute() {
-		if a.GetName() == name {
-			return a
-		}
-	}
-	return nil
-}
-
 func (c *comparer) sameAttribute(source, copied *onnxpb.Attribute) bool {
 	return proto.Equal(plainValues(source), plainValues(copied)) &&
 		c.sameTensor(source.GetT(), copied.GetT()) &&

@@ -2,6 +2,7 @@
 package original
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -102,13 +103,7 @@ func (o *Original) replay(ctx context.Context, custom []onnxio.Pass) error {
 		o.Model = o.Plain
 	}
 	g := model.Of(o.Plain).Graph
-	if err := o.checkEnds("inputs", plan.Inputs, g.Inputs); err != nil {
-		return err
-	}
-	if err := o.checkEnds("outputs", plan.Outputs, g.Outputs); err != nil {
-		return err
-	}
-	return ctx.Err()
+	return cmp.Or(o.checkEnds("inputs", plan.Inputs, g.Inputs), o.checkEnds("outputs", plan.Outputs, g.Outputs), ctx.Err())
 }
 
 func (o *Original) checkEnds(side string, listed []partition.Tensor, found []ir.ValueID) error {

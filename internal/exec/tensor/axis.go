@@ -1,6 +1,9 @@
 package tensor
 
-import "github.com/onnxcut/onnxcut/internal/format/strided"
+import (
+	"github.com/onnxcut/onnxcut/internal/format/strided"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
+)
 
 // Box is a block of elements in a tensor.
 type Box struct {
@@ -10,7 +13,7 @@ type Box struct {
 
 // CopyBox copies a block of the given size between tensors of one type and rank.
 func CopyBox(to, from Box, size []int64) {
-	if product(size) == 0 {
+	if dims.Count(size) == 0 {
 		return
 	}
 	// The axes after the last one that is cut short in either tensor lie together, and are copied as one row.
@@ -18,7 +21,7 @@ func CopyBox(to, from Box, size []int64) {
 	for rowAxis > 0 && size[rowAxis] == to.Tensor.Shape[rowAxis] && size[rowAxis] == from.Tensor.Shape[rowAxis] {
 		rowAxis--
 	}
-	rowLength := product(size[rowAxis:])
+	rowLength := int(dims.Count(size[rowAxis:]))
 	target, source := to.view(), from.view()
 	for _, row := range strided.Positions(size[:rowAxis]) {
 		copyElements(to.Tensor, int(target.At(row)), from.Tensor, int(source.At(row)), rowLength)

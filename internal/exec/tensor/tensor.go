@@ -10,6 +10,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -63,15 +64,10 @@ func Stored(file *onnxfile.File, stored *onnxpb.Tensor) (*Tensor, error) {
 }
 
 // Len is the number of elements.
-func (t *Tensor) Len() int { return product(t.Shape) }
+func (t *Tensor) Len() int { return int(dims.Count(t.Shape)) }
 
 // String words the type and shape: "float32[1,3,224,224]".
 func (t *Tensor) String() string { return Describe(t.Type, t.Shape) }
 
 // Describe words a type and a shape as Tensor.String does.
 func Describe(t dtype.Type, shape []int64) string { return t.String() + text.Shape(shape) }
-
-func product(dims []int64) int {
-	count, _ := dtype.Elements(dims)
-	return int(count)
-}
