@@ -89,6 +89,7 @@ Exit codes: 0 done; 1 bad input or a failed write, check or conversion; 2 wrong 
 		a.runCommand(),
 		a.calibSetCommand(),
 		a.convertCommand(),
+		a.joinCommand(),
 		a.targetsCommand(),
 		a.passesCommand(),
 	} {

@@ -29,6 +29,7 @@ from .models import BERT_DIMS, parsed, stored, with_skip
         ("verify", flags.VerifyFlags, ["--input", "--model"]),
         ("calib-set", flags.CalibSetFlags, ["--input"]),
         ("convert", flags.ConvertFlags, ["--model"]),
+        ("join", flags.JoinFlags, ["--output"]),
     ],
 )
 def test_the_keywords_are_the_flags(command, keywords, parameters):
@@ -145,3 +146,11 @@ def test_ctrl_c_stops_the_command_and_its_tool(send):
     for process in map(int, ids.read_text().split()):
         with pytest.raises(ProcessLookupError):
             os.kill(process, 0)
+
+
+def test_join_undoes_split(tmp_path):
+    plan = onnxcut.split(with_skip(), tmp_path / "out", segments=2, cuts="any")
+    joined = onnxcut.join(tmp_path / "out", tmp_path / "whole.onnx")
+    assert joined["sources"] == [segment["file"] for segment in plan["segments"]]
+    onnx.checker.check_model(joined["file"], full_check=True)
+    assert onnxcut.verify(tmp_path / "out", model=joined["file"])["ran_original"]

@@ -171,9 +171,9 @@ func (e *encoder) tensor(t *onnxpb.Tensor) Content {
 		c.addField(rawData, *contentOf(literal(t.GetRawData())))
 	case piece:
 		c.addField(rawData, *contentOf(s))
-	case inFile:
-		for _, run := range s {
-			c.add(ownRange{e.file.source, run.start, run.end - run.start})
+	case ownFields:
+		for _, run := range s.runs {
+			c.add(ownRange{s.source, run.start, run.end - run.start})
 		}
 	}
 	return c

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"fmt"
 	"io"
+	"os"
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
@@ -11,7 +12,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
-// storage holds the elements of a tensor that are not in its message: an inFile, an externalRange, a view or a recipe.
+// storage holds the elements of a tensor that are not in its message: an ownFields, an externalRange, a view or a recipe.
 //
 // The tensor's DataLocation says which: -1 is the first of File.storages, -2 the second, and so on. A copy of the
 // message, renamed or reshaped, therefore keeps its elements. No such number is ever written.
@@ -24,7 +25,13 @@ type storage interface {
 // into a run, whose body is that of the first.
 type inFile []field
 
-func (inFile) check() error { return nil }
+// ownFields is an inFile with its file.
+type ownFields struct {
+	source *os.File
+	runs   inFile
+}
+
+func (ownFields) check() error { return nil }
 
 // raw finds the raw_data. As for any field that does not repeat, the last one counts.
 func (runs inFile) raw() (field, bool) {
@@ -40,6 +47,16 @@ func (f *File) attach(t *onnxpb.Tensor, s storage) *onnxpb.Tensor {
 	f.storages = append(f.storages, s)
 	t.DataLocation = new(-int32(len(f.storages)))
 	return t
+}
+
+// Adopt takes over the tensors of another file's model. From then on only f reads them, while other stays open.
+func (f *File) Adopt(other *File) {
+	anyTensor(other.Model, func(t *onnxpb.Tensor) bool {
+		if s := other.storageOf(t); s != nil {
+			f.attach(t, s)
+		}
+		return false
+	})
 }
 
 // storageOf is nil for a tensor whose elements are in its message.
@@ -73,7 +90,7 @@ func (f *File) HasStorage(t *onnxpb.Tensor) bool {
 // IsAtHand reports whether the elements of t are in its message or in the model's own file.
 func (f *File) IsAtHand(t *onnxpb.Tensor) bool {
 	s := f.storageOf(t)
-	_, own := s.(inFile)
+	_, own := s.(ownFields)
 	return own || s == nil && f.HasStorage(t)
 }
 
@@ -83,17 +100,18 @@ func (f *File) elements(t *onnxpb.Tensor, size int64) piece {
 	if packed, ok := s.(piece); ok {
 		return packed
 	}
-	runs, _ := s.(inFile)
+	own, _ := s.(ownFields)
+	runs := own.runs
 	if raw, ok := runs.raw(); ok {
-		return ownRange{f.source, raw.body, raw.end - raw.body}
+		return ownRange{own.source, raw.body, raw.end - raw.body}
 	}
 	if len(runs) == 1 && runs[0].number == floatData && runs[0].end-runs[0].body == size {
-		return ownRange{f.source, runs[0].body, size} // one packed field, which is laid out as raw_data is
+		return ownRange{own.source, runs[0].body, size} // one packed field, which is laid out as raw_data is
 	}
 	if len(t.GetRawData()) > 0 {
 		return literal(t.GetRawData())
 	}
-	return typedFields{f.source, t, runs, size}
+	return typedFields{own.source, t, runs, size}
 }
 
 // randomAccess reads a piece at any offset. One that can only be streamed is loaded first.

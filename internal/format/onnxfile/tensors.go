@@ -88,7 +88,7 @@ func (f *File) attachStorage(t *onnxpb.Tensor, skipped inFile, folder *dataFolde
 		return sizeMismatch(stored, size)
 	}
 	if skipped != nil {
-		f.attach(t, skipped)
+		f.attach(t, ownFields{f.source, skipped})
 	}
 	return nil
 }

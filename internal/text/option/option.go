@@ -51,6 +51,8 @@ var (
 	Passes          = Option{"Options.Passes", "--pass"}
 	SetInputs       = Option{"Options.SetInputs", "--set-input"}
 	Target          = Option{"Options.Target", "--target"}
+	JoinConverted   = Option{"JoinOptions.Converted", "--converted"}
+	JoinQuantized   = Option{"JoinOptions.Quantized", "--quantized"}
 )
 
 // Of chain.

@@ -7,7 +7,7 @@ logits = onnxcut.Chain("out").run({"pixel_values": image})["logits"]
 from . import backends
 from ._command import find_binary
 from .chain import Chain
-from .commands import adapt, calib_set, convert, extract, inspect, plan, split, verify
+from .commands import adapt, calib_set, convert, extract, inspect, join, plan, split, verify
 from .decoder import present_to_past
 from .drift import Comparison, CutError, DriftError, compare
 from .errors import Error, InfeasibleError, InputError, ModelError, NotFoundError, SegmentError, UsageError
@@ -37,6 +37,7 @@ __all__ = [
     "extract",
     "find_binary",
     "inspect",
+    "join",
     "plan",
     "present_to_past",
     "split",

@@ -105,6 +105,14 @@ def convert(
     return cast(results.Conversion, _run_on_folder("convert", folder, model, arguments, progress))
 
 
+def join(
+    folder: PathLike, out: PathLike, *, progress: Progress = True, **options: Unpack[flags.JoinFlags]
+) -> results.Joined:
+    """Write the segments as one model: as they are, or with `quantized` or `converted` what `convert` made of them."""
+    arguments = [f"--output={os.fspath(out)}", *to_arguments(options, flags.JoinFlags)]
+    return cast(results.Joined, _run_on_folder("join", folder, None, arguments, progress))
+
+
 def _run_on_folder(
     name: str, folder: PathLike, model: Model | None, arguments: Sequence[str], progress: Progress
 ) -> object:

@@ -115,6 +115,12 @@ class ConvertFlags(TypedDict, total=False):
     model_script: ModelScripts
 
 
+class JoinFlags(TypedDict, total=False):
+    converted: bool
+    quantized: bool
+    force: bool
+
+
 _COMMA_LISTS = {"segment_caps", "device_tops"}
 
 

@@ -120,6 +120,12 @@ class Adaptation(Extraction):
     passes: list[AppliedPass]
 
 
+class Joined(TypedDict):
+    file: str
+    binaries: list[str]
+    sources: list[str]
+
+
 class CutRounding(TypedDict):
     tensor: str
     min: float

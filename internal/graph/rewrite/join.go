@@ -1,0 +1,182 @@
+package rewrite
+
+import (
+	"cmp"
+	"context"
+	"fmt"
+	"slices"
+	"strings"
+
+	"google.golang.org/protobuf/proto"
+
+	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
+	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/text"
+)
+
+// joiner is one run of Join.
+type joiner struct {
+	file    *onnxfile.File
+	graph   *onnxpb.Graph
+	taken   nameSet
+	names   map[string]string           // in the joined model, of the tensors of the part at hand
+	weights map[string][]*onnxpb.Tensor // by the name that they came with
+	results map[string][]string         // of each node, by its encoding
+}
+
+// Join uses up parts, as model.Read returns them, to make one model with the given inputs and outputs. They are wired by
+// the names of their own inputs and outputs. What they repeat is kept once, and any other name that clashes changes.
+func Join(ctx context.Context, parts []*model.Model, inputs []*onnxpb.ValueInfo, outputs []string) (*model.Model, error) {
+	header := onnxpb.ShallowCopy(parts[0].File.Model)
+	header.Graph = &onnxpb.Graph{Name: header.Graph.Name, DocString: header.Graph.DocString, MetadataProps: header.Graph.MetadataProps}
+	j := &joiner{
+		file: &onnxfile.File{Path: parts[0].File.Path, Model: header}, graph: header.Graph,
+		taken: newNameSet(), weights: map[string][]*onnxpb.Tensor{}, results: map[string][]string{},
+	}
+	for _, input := range inputs {
+		j.taken.reserve(input.GetName())
+		j.graph.Input = append(j.graph.Input, &onnxpb.ValueInfo{Name: input.Name})
+	}
+	for _, part := range parts {
+		if part.Opset() != parts[0].Opset() {
+			return nil, fmt.Errorf("%s has opset %d, but %s has %d; give them the same, with the pass lower-opset",
+				text.Safe(part.File.Path), part.Opset(), text.Safe(parts[0].File.Path), parts[0].Opset())
+		}
+		for _, output := range part.File.Model.GetGraph().GetOutput() {
+			j.taken.reserve(output.GetName())
+		}
+	}
+	for _, part := range parts {
+		if err := j.add(ctx, part); err != nil {
+			return nil, err
+		}
+	}
+	for _, name := range outputs {
+		j.graph.Output = append(j.graph.Output, &onnxpb.ValueInfo{Name: &name})
+	}
+	j.graph.ValueInfo = append(j.graph.ValueInfo, inputs...) // for those that no part declares
+	built, err := ir.Build(header)
+	if err != nil {
+		return nil, fmt.Errorf("the files do not fit together; split or convert again: %w", err)
+	}
+	return (&model.Model{File: j.file, IR: built}).BindAs(nil, nil, true)
+}
+
+func (j *joiner) add(ctx context.Context, part *model.Model) error {
+	j.file.Adopt(part.File)
+	g, from := part.IR.Graph, part.File.Model
+	j.names = map[string]string{}
+	for _, v := range slices.Concat(g.Inputs, g.Outputs) {
+		j.names[g.Values[v].Name] = g.Values[v].Name
+	}
+	for v := range g.Values {
+		if err := j.addWeight(ctx, g, ir.ValueID(v)); err != nil {
+			return err
+		}
+	}
+	for id := range g.Nodes {
+		if g.Stored(g.Nodes[id].Output(0)) == nil {
+			j.addNode(&g.Nodes[id])
+		}
+	}
+	for _, value := range g.Values {
+		if value.Declared != nil {
+			value.Declared.Name = new(j.rename(value.Name))
+			j.graph.ValueInfo = append(j.graph.ValueInfo, value.Declared)
+		}
+	}
+	header := j.file.Model
+	header.IrVersion = new(max(header.GetIrVersion(), from.GetIrVersion()))
+	addMissing(&header.OpsetImport, from.GetOpsetImport(), func(o *onnxpb.Opset) string { return ir.Domain(o.GetDomain()) })
+	addMissing(&header.MetadataProps, from.GetMetadataProps(), (*onnxpb.Entry).GetKey)
+	addMissing(&header.Functions, from.GetFunctions(), func(f *onnxpb.Function) string {
+		return f.GetDomain() + ":" + f.GetName() + ":" + f.GetOverload()
+	})
+	addMissing(&j.graph.QuantizationAnnotation, from.GetGraph().GetQuantizationAnnotation(), (*onnxpb.Annotation).GetTensorName)
+	return nil
+}
+
+func addMissing[T any](list *[]T, more []T, key func(T) string) {
+	for _, item := range more {
+		if !slices.ContainsFunc(*list, func(has T) bool { return key(has) == key(item) }) {
+			*list = append(*list, item)
+		}
+	}
+}
+
+func (j *joiner) rename(name string) string {
+	if j.names[name] == "" {
+		j.names[name] = j.taken.claim(name)
+	}
+	return j.names[name]
+}
+
+// addWeight adds v if it is an initializer or the tensor of a Constant node, unless an earlier part had the same.
+func (j *joiner) addWeight(ctx context.Context, g *ir.Graph, v ir.ValueID) error {
+	value, stored := &g.Values[v], g.Stored(v)
+	if value.Sparse != nil {
+		value.Sparse.Values.Name = new(j.rename(value.Name))
+		j.graph.SparseInitializer = append(j.graph.SparseInitializer, value.Sparse)
+	}
+	if stored == nil {
+		return nil
+	}
+	for _, earlier := range j.weights[value.Name] {
+		same, err := onnxfile.SameTensor(ctx, j.file, earlier, j.file, stored)
+		if err != nil || same && !value.IsOutput {
+			j.names[value.Name] = earlier.GetName()
+			return err
+		}
+	}
+	stored.Name = new(j.rename(value.Name))
+	j.weights[value.Name] = append(j.weights[value.Name], stored)
+	if maker := g.Producer(v); maker != nil {
+		j.graph.Node = append(j.graph.Node, Renaming{Result: j.rename}.Node(maker.Proto))
+		return nil
+	}
+	j.graph.Initializer = append(j.graph.Initializer, stored)
+	if value.Listed {
+		j.graph.Input = append(j.graph.Input, &onnxpb.ValueInfo{Name: stored.Name})
+	}
+	return nil
+}
+
+// addNode adds n, unless an earlier part had the same node on the same operands.
+func (j *joiner) addNode(n *ir.Node) {
+	node := Renaming{Read: j.rename, Result: func(name string) string { return name }, Inner: j.taken.claim}.Node(n.Proto)
+	encoded, _ := proto.MarshalOptions{Deterministic: true}.Marshal(node) // our schema has no field that could be invalid
+	isEnd := func(name string) bool { return j.names[name] != "" }
+	if earlier := j.results[string(encoded)]; earlier != nil && !slices.ContainsFunc(node.Output, isEnd) {
+		for i, name := range node.Output {
+			j.names[name] = earlier[i]
+		}
+		return
+	}
+	renameAll(node.Output, j.rename)
+	j.results[string(encoded)] = node.Output
+	j.graph.Node = append(j.graph.Node, node)
+	if n.Op == "EPContext" {
+		j.keepBinding(n, node)
+	}
+}
+
+// keepBinding tells a compiled context, which finds its tensors by name, of their new names.
+func (j *joiner) keepBinding(old *ir.Node, node *onnxpb.Node) {
+	const attribute = "io_name_overrides" // "NAME=NAME IN THE BINARY;" for each that differs
+	inBinary := map[string]string{}
+	for pair := range strings.SplitSeq(old.Text(attribute, ""), ";") {
+		name, compiled, _ := strings.Cut(pair, "=")
+		inBinary[name] = compiled
+	}
+	var pairs []byte
+	for _, name := range slices.Concat(old.Proto.GetInput(), old.Proto.GetOutput()) {
+		if compiled := cmp.Or(inBinary[name], name); compiled != j.names[name] {
+			pairs = fmt.Appendf(pairs, "%s=%s;", j.names[name], compiled)
+		}
+	}
+	if pairs != nil {
+		setAttribute(node, &onnxpb.Attribute{Name: new(attribute), Type: new(onnxpb.AttributeString), S: pairs})
+	}
+}
