@@ -97,7 +97,9 @@ def _stop(child: subprocess.Popen[bytes], interrupted: bool) -> None:
             return
         if sys.platform != "win32":
             child.send_signal(signal.SIGINT)
-        _ends_within(child, 10 if sys.platform != "win32" else 0)
+        elif not interrupted:
+            return  # Windows has no signal to send. The next command clears the folder up.
+        _ends_within(child, 10)
     finally:
         child.kill()
         child.wait()
@@ -114,9 +116,10 @@ def _ends_within(child: subprocess.Popen[bytes], seconds: float) -> bool:
 def environment() -> dict[str, str]:
     """Give the command this interpreter's tools and ONNX Runtime, even if its environment was never activated."""
     variables = dict(os.environ)
-    scripts, path = sysconfig.get_path("scripts"), os.get_exec_path()
-    if scripts not in path:
-        variables["PATH"] = os.pathsep.join([scripts, *path])
+    own, path = [sysconfig.get_path("scripts")], os.get_exec_path()
+    if sys.platform == "win32":  # where only a venv keeps python.exe among its scripts
+        own.append(os.path.dirname(sys.executable))
+    variables["PATH"] = os.pathsep.join([folder for folder in own if folder not in path] + path)
     library = _onnx_runtime_library()
     if library is not None:
         variables.setdefault("ONNXRUNTIME_LIB", str(library))
