@@ -15,6 +15,10 @@ linters:
     - unparam
     - usetesting
     - wastedassign
+  settings:
+    errcheck:
+      exclude-functions:
+        - github.com/onnxcut/onnxcut/internal/host/stage.RemoveAll # as the preset does for os.RemoveAll
   exclusions:
     presets:
       - std-error-handling # closing what was only read, and printing

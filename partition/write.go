@@ -248,9 +248,9 @@ func relativePath(dir, file string) string {
 	parent, name := filepath.Split(file)
 	target := filepath.Join(resolve(parent), name)
 	if relative, err := filepath.Rel(resolve(dir), target); err == nil {
-		return filepath.ToSlash(relative)
+		target = relative // only another drive has none
 	}
-	return target
+	return filepath.ToSlash(target)
 }
 
 func resolve(dir string) string {

@@ -12,6 +12,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -96,6 +97,8 @@ func (r *Runtime) Close() {
 type Session struct {
 	// Simplified says that the model would not load as written, and runs with the runtime's basic optimisations.
 	Simplified bool
+	// Temporary is a folder for Close to remove, since Windows keeps a file while the runtime has it mapped.
+	Temporary string
 
 	worker *worker
 	id     int
@@ -116,6 +119,7 @@ func (r *Runtime) Load(ctx context.Context, path string, options Options) (*Sess
 // Close releases the model, and hands its memory back to the system.
 func (s *Session) Close() {
 	_, _ = s.worker.ask(context.Background(), request{Kind: closeModel, Session: s.id}, nil, nil) // if it has ended, all is released
+	_ = stage.RemoveAll(s.Temporary)
 }
 
 // Run computes outputs from inputs. An output that has a Tensor is written into it, and must have its type and shape;

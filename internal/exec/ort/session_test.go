@@ -202,10 +202,12 @@ func TestTheLibraryIsFoundWhereTheEnvironmentSays(t *testing.T) {
 		{"ONNXRUNTIME_LIB", ""}, {"VIRTUAL_ENV", "lib/python3.12/site-packages/onnxruntime/capi"}, {"CONDA_PREFIX", "lib"},
 	} {
 		t.Run(c.variable, func(t *testing.T) {
-			prefix := filepath.Join(t.TempDir(), "[odd] *")
+			prefix := filepath.Join(t.TempDir(), "[odd] name")
 			link := filepath.Join(prefix, c.folder, filepath.Base(installed))
 			require.NoError(t, os.MkdirAll(filepath.Dir(link), 0o755))
-			require.NoError(t, os.Symlink(installed, link))
+			if os.Link(installed, link) != nil { // Wine has no symbolic links, and a hard one cannot leave its disk
+				require.NoError(t, os.Symlink(installed, link))
+			}
 			t.Setenv("ONNXRUNTIME_LIB", "")
 			t.Setenv("VIRTUAL_ENV", "")
 			t.Setenv(c.variable, prefix)

@@ -148,6 +148,9 @@ func TestAnOriginalThatIsLinkedIntoAFolderOfBlobs(t *testing.T) {
 	w.ExternalData = []*onnxpb.Entry{{Key: new("location"), Value: new("model.data")}}
 	require.NoError(t, os.Symlink(onnxtest.Save(t, m, filepath.Join(blobs, "1")), filepath.Join(snapshot, "model.onnx")))
 	options := Options{Model: filepath.Join(snapshot, "model.onnx")}
+	if _, err := os.Readlink(options.Model); err != nil { // Wine reports success, and makes none
+		t.Skip("no symbolic links here:", err)
+	}
 	_, err := verify(t, loaded, options)
 	require.ErrorContains(t, err, `model.data" is missing`)
 

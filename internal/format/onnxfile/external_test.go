@@ -36,7 +36,8 @@ func readWeight(t *testing.T, path string) (string, error) {
 func link(t *testing.T, target, path string) string {
 	t.Helper()
 	require.NoError(t, os.MkdirAll(filepath.Dir(path), 0o755))
-	if err := os.Symlink(target, path); err != nil {
+	_ = os.Symlink(target, path)
+	if _, err := os.Readlink(path); err != nil { // Wine reports success, and makes none
 		t.Skip("no symbolic links here:", err)
 	}
 	return path

@@ -83,15 +83,9 @@ func (s *Stage) Unchanged(name string) bool {
 	if size < 0 || size != regularSize(s.final(name)) {
 		return false
 	}
-	staged, err := os.Open(s.Path(name))
-	if err != nil {
-		return false
-	}
+	staged, _ := os.Open(s.Path(name)) // if either does not open, reading it fails
 	defer staged.Close()
-	present, err := os.Open(s.final(name))
-	if err != nil {
-		return false
-	}
+	present, _ := os.Open(s.final(name))
 	defer present.Close()
 	const chunk = 256 << 10
 	a, b := make([]byte, chunk), make([]byte, chunk)

@@ -8,6 +8,7 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"time"
 
 	"github.com/gofrs/flock"
 
@@ -159,11 +160,13 @@ func (l *Lock) Begin() (*Stage, error) {
 
 // Release ends the lock. Folders that were made for it go too, if nothing was put in them.
 func (l *Lock) Release() {
-	// Removing the file first keeps a newcomer from locking one that is about to go. Windows allows it only after.
+	// Removing the file first keeps a newcomer from locking one that is about to go. Windows allows it only after,
+	// and not while another writer looks at it.
 	err := os.Remove(l.path())
 	_ = l.file.Close()
-	if err != nil {
-		_ = os.Remove(l.path())
+	for i := 0; i < lockAttempts && err != nil && !errors.Is(err, fs.ErrNotExist); i++ {
+		time.Sleep(time.Millisecond)
+		err = os.Remove(l.path())
 	}
 	l.removeCreated()
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
+	"github.com/onnxcut/onnxcut/internal/text"
 )
 
 // library is looked for once, since that may start Python.
@@ -57,7 +58,8 @@ func Values(t *tensor.Tensor) []float64 {
 // Python runs a script that needs the given modules, separated by commas, and fails the test if the script fails.
 func Python(t testing.TB, modules, script string, args ...string) {
 	t.Helper()
-	onnxtest.Need(t, "Python with "+modules, exec.CommandContext(t.Context(), "python3", "-c", "import "+modules).Run())
-	output, err := exec.CommandContext(t.Context(), "python3", append([]string{script}, args...)...).CombinedOutput()
+	python := text.UsersShell.Program("python3")
+	onnxtest.Need(t, "Python with "+modules, exec.CommandContext(t.Context(), python, "-c", "import "+modules).Run())
+	output, err := exec.CommandContext(t.Context(), python, append([]string{script}, args...)...).CombinedOutput()
 	require.NoError(t, err, "%s", output)
 }
