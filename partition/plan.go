@@ -99,6 +99,8 @@ type Segment struct {
 
 	// ModelScript is the path, in the folder, of the model script that the vendor's optimizer gets.
 	ModelScript string `json:"model_script,omitempty"`
+	// Precision is what the vendor's tool builds the segment in, such as "w8a8". It is empty until one is chosen.
+	Precision string `json:"precision,omitempty"`
 	// Calibration is the path, in the folder, of the segment's calibration set, if it has one.
 	Calibration string `json:"calibration,omitempty"`
 	// CalibratedFor is a digest of the bytes that the calibration set was made for.
@@ -109,6 +111,9 @@ type Segment struct {
 	// Results names the files and subfolders that the commands leave in the folder. They go when the segment changes.
 	Results []string `json:"results,omitempty"`
 }
+
+// InIntegers reports whether the segment's Precision needs a calibration set.
+func (s *Segment) InIntegers() bool { return s.Precision != "" && s.Precision != "float16" }
 
 // work is the multiply-adds of all the segment's runs.
 func (s *Segment) work() float64 { return float64(s.MACs) * float64(max(s.Runs, 1)) }

@@ -63,6 +63,7 @@ func (r *replacement) decide(ctx context.Context) {
 			r.remove(old.resultFiles(), "segment %s is now for another target", old.Name)
 		default:
 			now.Calibration = old.Calibration
+			now.Precision = old.Precision // its results stay
 		}
 		sameSoFar = sameSoFar && (same || sameModel)
 	}

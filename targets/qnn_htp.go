@@ -58,23 +58,39 @@ func qnnHTP(name string, chip htpChip) Target {
 	return Target{
 		Name: name, Description: fmt.Sprintf("onnxruntime-qnn, for HTP v%d (%s)", chip.arch, chip.name),
 		Measure: cost.Total, Estimate: qnnHTPMemory, MaxMemory: npuCompilerCap, DeviceBits: 16, NPU: true,
-		Passes:  passesFor(known, qnnRewrites()...),
-		Refuses: qnnHTPTool.refuses,
-		Steps: func(segment *partition.Segment) []Step {
-			script, context := pythonScript("convert_qnn_htp.py"), segment.Name+"_ctx.onnx"
-			return []Step{{
-				Command: []string{"python3", script.Name, segment.File, context, strconv.Itoa(chip.socModel), strconv.Itoa(chip.arch)},
-				Script:  script, Results: []string{context, segment.Name + "_ctx_qnn.bin"},
-				LeftOnCPU: firstGroup(qnnCPULine), Read: readQNNLog,
-			}}
-		},
-		Warnings: known.warnings,
+		Passes:     passesFor(known, qnnRewrites()...),
+		Refuses:    qnnHTPTool.refuses,
+		Precisions: []string{"w8a8", "w8a16", "float16"},
+		Steps:      chip.steps,
+		Warnings:   known.warnings,
 		Evidence: []Evidence{
-			{Run, "onnxruntime-qnn 2.7.0 compiles the segments in float16, each to one NPU context. Nothing was run on a chip"},
+			{Run, "onnxruntime-qnn 2.7.0 compiles the segments in float16, w8a16 and w8a8, each to one NPU context. Nothing was run on a chip"},
 			{Run, "the passes, and the operators that it leaves on the CPU; the estimate is fitted to its measured memory"},
 			{Source, "the soc_model and htp_arch of each chip; 1 to 2 GB for a compiled part"},
 		},
 	}
+}
+
+// steps quantises in a process of its own, whose memory is free again when the compiler starts.
+func (chip htpChip) steps(segment *partition.Segment) (steps []Step) {
+	source := segment.File
+	if segment.InIntegers() {
+		if segment.Calibration == "" {
+			return nil
+		}
+		script := pythonScript("quantize_qnn_htp.py")
+		source = segment.Name + "_qdq.onnx"
+		steps = append(steps, Step{
+			Command: []string{"python3", script.Name, segment.File, source, segment.Precision, segment.Calibration},
+			Script:  script, Results: []string{source, source + ".data"},
+		})
+	}
+	script, context := pythonScript("convert_qnn_htp.py"), segment.Name+"_ctx.onnx"
+	return append(steps, Step{
+		Command: []string{"python3", script.Name, source, context, strconv.Itoa(chip.socModel), strconv.Itoa(chip.arch)},
+		Script:  script, Results: []string{context, segment.Name + "_ctx_qnn.bin"},
+		LeftOnCPU: firstGroup(qnnCPULine), Read: readQNNLog,
+	})
 }
 
 // npuCompilerCap is the default cap for a compiler that has an estimate. It leaves room on a host with 8 GB.

@@ -12,9 +12,12 @@ import (
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/onnxcut/onnxcut/internal/exec/chain/chaintest"
+	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/partition"
+	running "github.com/onnxcut/onnxcut/partition/chain"
 	"github.com/onnxcut/onnxcut/targets/convert"
 )
 
@@ -75,6 +78,38 @@ func TestWhatQualcommLeavesOnTheCPUIsReportedAndAdaptMovesIt(t *testing.T) {
 	adapted := split(t, path, "qnn-htp", partition.Options{Adapt: true})
 	require.Len(t, adapted.Segments, 2)
 	assert.True(t, adapted.Segments[1].Host)
+}
+
+// detector decodes as a YOLO does: boxes in pixels and scores from 0 to 1 leave in one tensor.
+func detector(t *testing.T) string {
+	b := onnxtest.New(17)
+	features := b.Op("Relu", b.Op("Conv", b.Input("x", dtype.Float32, 1, 3, 8, 8), b.Weight(16, 3, 1, 1)))
+	head := func(channels int64) string {
+		return b.Op("Sigmoid", b.Op("Reshape", b.Op("Conv", features, b.Weight(channels, 16, 1, 1)), b.Ints(1, channels, 64)))
+	}
+	b.Output(b.Op("Concat", b.Op("Mul", head(4), b.Float(640)), head(6), onnxtest.Attr("axis", 1)))
+	return b.Save(t)
+}
+
+func TestQualcommLosesADetectorsScoresInEightBitsAndAutoDoesNot(t *testing.T) {
+	needQualcomm(t)
+	t.Setenv("ONNXRUNTIME_LIB", orttest.Open(t).Path)
+	folder, err := split(t, detector(t), "qnn-htp", partition.Options{}).WriteFolder(t.Context(), t.TempDir(), nil)
+	require.NoError(t, err)
+	defer folder.Close()
+	samples := running.Inputs{Files: []string{chaintest.Npy(t, chaintest.Wave(4, 3, 8, 8))}}
+	_, err = running.Calibrate(t.Context(), folder, samples, nil)
+	require.NoError(t, err)
+
+	_, err = convert.Run(t.Context(), folder, &convert.Options{Precision: map[string]string{"": "w8a8"}})
+	require.NoError(t, err)
+	_, err = running.Verify(t.Context(), folder, samples, &running.VerifyOptions{Converted: true})
+	require.ErrorContains(t, err, "Options.HostTail")
+
+	summary, err := convert.Run(t.Context(), folder, &convert.Options{Precision: map[string]string{"": "auto"}})
+	require.NoError(t, err)
+	assert.Equal(t, "w8a16", summary.Segments[0].Precision)
+	assert.Less(t, summary.Segments[0].Trials["w8a8"], 0.99)
 }
 
 func TestAContextThatDoesNotLoadIsAFailure(t *testing.T) {

@@ -19,26 +19,37 @@ func rknnTargets() []Target {
 
 func rknn(name, chip string) Target {
 	known := limits{tool: "RKNN-Toolkit2 2.5", opset: 19}
+	precisions := []string{"w8a8", "float16"}
+	if chip == "rk3562" { // the toolkit refuses w8a16 for the others
+		precisions = []string{"w8a8", "w8a16", "float16"}
+	}
 	return Target{
 		Name: name, Description: "Rockchip RKNN-Toolkit2, for the " + chip,
 		Measure: cost.Total, Estimate: rknnMemory, MaxMemory: npuCompilerCap, DeviceBits: 16, NPU: true,
-		Passes:  passesFor(known, rknnRewrites()...),
-		Refuses: rknnTool.refuses,
-		Steps: func(segment *partition.Segment) []Step {
-			script, result := pythonScript("convert_rknn.py"), segment.Name+".rknn"
-			return []Step{{
-				Command: []string{"python3", script.Name, segment.File, result, chip},
-				Script:  script, Results: []string{result}, LeftOnCPU: rknnLeftOnCPU, Read: readRKNNLog,
-			}}
-		},
-		Warnings: known.warnings,
+		Passes:     passesFor(known, rknnRewrites()...),
+		Refuses:    rknnTool.refuses,
+		Precisions: precisions,
+		Steps:      func(segment *partition.Segment) []Step { return rknnSteps(chip, segment) },
+		Warnings:   known.warnings,
 		Evidence: []Evidence{
-			{Run, "rknn-toolkit2 2.5.0 loads, builds and exports the segments in float16. Nothing was run on a chip"},
+			{Run, "rknn-toolkit2 2.5.0 loads, builds and exports the segments in float16 and in integers. Nothing was run on a chip"},
 			{Run, "it refuses an opset above 19; the passes; the operators at which its build stops"},
 			{Run, "the estimate is fitted to its measured memory"},
 			{Source, "the operators that are not supported, by Rockchip's list for 2.3"},
 		},
 	}
+}
+
+func rknnSteps(chip string, segment *partition.Segment) []Step {
+	script, result := pythonScript("convert_rknn.py"), segment.Name+".rknn"
+	command := []string{"python3", script.Name, segment.File, result, chip}
+	if segment.InIntegers() {
+		if segment.Calibration == "" {
+			return nil
+		}
+		command = append(command, "--quantize", segment.Precision, segment.Calibration)
+	}
+	return []Step{{Command: command, Script: script, Results: []string{result}, LeftOnCPU: rknnLeftOnCPU, Read: readRKNNLog}}
 }
 
 // rknnMemory is the peak of convert_rknn.py. bench/estimates_npu.py holds it against measurements.

@@ -26,6 +26,8 @@ type Target struct {
 	ChannelsLast bool
 	// NPU means that the tool compiles for a chip with narrow numbers, which is a poor place for a detector's decoding.
 	NPU bool
+	// Precisions lists, narrowest first, the values of Segment.Precision that Steps follows. It may be nil.
+	Precisions []string
 
 	// Passes are the rewrites that Options.Adapt runs for the tool, in order. Nil means the general ones.
 	Passes []onnxio.Pass

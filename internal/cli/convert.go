@@ -20,8 +20,9 @@ import (
 
 func (a *app) convertCommand() *cobra.Command {
 	options := convert.Options{
-		Notice:   a.notice,
-		Progress: func(message string) { _, _ = fmt.Fprintln(a.stderr, message) },
+		Precision: map[string]string{},
+		Notice:    a.notice,
+		Progress:  func(message string) { _, _ = fmt.Fprintln(a.stderr, message) },
 	}
 	var scripts targets.ModelScripts
 	cmd := &cobra.Command{
@@ -32,9 +33,14 @@ of each in DIR/logs. If the tool crosses --tool-memory or --tool-time it is stop
 segments are cut again, and the work goes on. Finished segments are never redone.
 
 Your own command runs in the current directory, without a shell. In it, {file} stands for the
-path of the segment, {name} for its name and {dir} for the folder.`,
+path of the segment, {name} for its name, {calibration} for its set and {dir} for the folder.
+
+After calib-set, --precision builds in integers for qnn-htp and rknn. With auto, each segment gets
+the fewest bits with which the outputs keep --min-cosine in the vendor's emulator.`,
 		Example: `  onnxcut convert out
   onnxcut convert out --tool-memory 24GiB --tool-time 10m --jobs 4
+  onnxcut convert out --precision w8a8 --precision 0=float16
+  onnxcut convert out --precision auto --min-cosine 0.995
   onnxcut convert out -- trtexec --onnx={file} --saveEngine={dir}/{name}.plan`,
 		Args: func(cmd *cobra.Command, args []string) error {
 			dash := cmd.ArgsLenAtDash()
@@ -48,6 +54,9 @@ path of the segment, {name} for its name and {dir} for the folder.`,
 		},
 		ValidArgsFunction: cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs),
 		RunE: func(cmd *cobra.Command, args []string) error {
+			if cmd.Flags().Changed("min-cosine") && options.MinCosine == 0 {
+				return usagef("--min-cosine must be above 0 and at most 1")
+			}
 			options.Command = args[1:]
 			return a.convert(cmd.Context(), args[0], options, scripts)
 		},
@@ -58,9 +67,22 @@ path of the segment, {name} for its name and {dir} for the folder.`,
 	flags.Var(parsed("N", &options.Jobs, parseCount), "jobs", "convert up to this many segments at once, while together they fit the limit")
 	flags.BoolVar(&options.Bisect, "bisect", false, "if the tool fails, run it on pieces of that segment to find the nodes at fault")
 	flags.StringVar(&options.Model, "model", "", "the original `MODEL`, if it has moved; it is read only to cut again")
+	flags.Var(flagValue{"[SEGMENT=]NAME", func(raw string) error { return addPrecision(options.Precision, raw) }}, "precision",
+		"float16, w8a16, w8a8 or auto, for all segments or for one, by name or number (repeatable)")
+	flags.Float64Var(&options.MinCosine, "min-cosine", 0, "the cosine `X` that each output must keep, with --precision auto (default 0.99)")
 	scripts = addModelScriptFlag(cmd)
 	a.addJSONFlag(cmd)
 	return cmd
+}
+
+func addPrecision(precisions map[string]string, raw string) error {
+	at := strings.LastIndex(raw, "=")
+	segment, name := raw[:max(at, 0)], raw[at+1:]
+	if earlier, repeated := precisions[segment]; repeated && earlier != name {
+		return errors.New("give one precision for all segments, and any other as SEGMENT=NAME, once for each")
+	}
+	precisions[segment] = name
+	return nil
 }
 
 func (a *app) convert(ctx context.Context, dir string, options convert.Options, scripts targets.ModelScripts) error {
@@ -69,6 +91,9 @@ func (a *app) convert(ctx context.Context, dir string, options convert.Options, 
 		a.warn("the command has neither {file} nor {name}, so it is the same for every segment")
 	}
 	options.Files = func(m *onnxio.Model, plan *partition.Plan) ([]partition.File, error) {
+		if m == nil {
+			return refreshPages(dir, plan)
+		}
 		return folderPages(m, plan, dir)
 	}
 	folder, err := partition.OpenFolder(dir)

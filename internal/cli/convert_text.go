@@ -27,12 +27,21 @@ func conversionText(dir string, summary *convert.Summary) string {
 			device = text.Bytes(s.ReportedDeviceBytes)
 		}
 		status := string(s.Status)
+		if s.Precision != "" {
+			status += ", in " + text.Safe(s.Precision)
+		}
+		for _, precision := range slices.Backward(slices.Sorted(maps.Keys(s.Trials))) {
+			status += fmt.Sprintf("; %s %.5f", precision, s.Trials[precision])
+		}
 		if len(s.LeftOnCPU) > 0 {
 			status += "; on the CPU: " + operatorCounts(s.LeftOnCPU)
 		}
 		table.Add(s.Name, text.Bytes(s.Estimate), peak, seconds, device, status)
 	}
 	closing := fmt.Sprintf("Converted %s under a limit of %s.", text.Count(counts[convert.Converted], "segment"), text.Bytes(summary.ToolMemory))
+	if summary.Cosine != nil {
+		closing = fmt.Sprintf("Each figure is the outputs' cosine with only that segment converted. Together they keep %.5f.\n", *summary.Cosine) + closing
+	}
 	logs := text.Safe(filepath.Join(dir, "logs"))
 	if counts[convert.Earlier] > 0 {
 		closing += fmt.Sprintf(" Finished earlier: %d; to redo one, remove its .json file from %s.", counts[convert.Earlier], logs)

@@ -44,7 +44,7 @@ func TestSetsStayOnlyForTheSameBytesAndLayout(t *testing.T) {
 				sets = append(sets, s.Name)
 			}
 		}
-		files, _ := filepath.Glob(filepath.Join(dir, "calibration", "*"))
+		files, _ := filepath.Glob(filepath.Join(dir, "calibration", "model_*"))
 		assert.Len(t, files, len(sets))
 		return folder, sets
 	}

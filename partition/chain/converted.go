@@ -28,10 +28,7 @@ func verifyConverted(ctx context.Context, c *running.Chain, inputs *running.Inpu
 	if err != nil {
 		return nil, err
 	}
-	samples := running.Samples{Count: 1, Read: inputs.Sample}
-	if len(inputs.Arrays) > 0 {
-		samples.Count, err = inputs.CountSamples()
-	}
+	samples, err := verify.SamplesOf(c, inputs, options.Seed)
 	if err != nil {
 		return nil, err
 	}
@@ -41,7 +38,7 @@ func verifyConverted(ctx context.Context, c *running.Chain, inputs *running.Inpu
 	}
 	defer runtime.Close()
 	judge := verify.Converted{
-		Chain: c, Runtime: runtime, Load: tool.Load, Samples: verify.WithGenerated(c, samples, options.Seed),
+		Chain: c, Runtime: runtime, Load: tool.Load, Samples: samples,
 		MinCosine: cmp.Or(options.MinCosine, verify.DefaultMinCosine), Progress: options.Progress,
 	}
 	drifts, err := judge.Judge(ctx)

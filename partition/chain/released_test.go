@@ -1,4 +1,4 @@
-package chain
+package chain_test
 
 import (
 	"os"
@@ -15,6 +15,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
+	"github.com/onnxcut/onnxcut/partition/chain"
 	"github.com/onnxcut/onnxcut/targets"
 	"github.com/onnxcut/onnxcut/targets/convert"
 )
@@ -50,10 +51,10 @@ func requireUntouched(t *testing.T, name string, folder *partition.Folder) {
 }
 
 func TestReleasedFoldersVerify(t *testing.T) {
-	useONNXRuntime(t)
+	chain.UseONNXRuntime(t)
 	for _, name := range released {
 		folder := openReleased(t, name)
-		result, err := Verify(t.Context(), folder, Inputs{}, nil)
+		result, err := chain.Verify(t.Context(), folder, chain.Inputs{}, nil)
 		require.NoError(t, err, name)
 		assert.True(t, result.RanOriginal && !result.Unchecked, name)
 		if name != "adapted" { // its passes have changed since
@@ -88,16 +89,16 @@ func TestReleasedFoldersConvert(t *testing.T) {
 }
 
 func TestReleasedSetsAreThoseThatAreMadeNowAndOutliveAChangeOfChip(t *testing.T) {
-	useONNXRuntime(t)
+	chain.UseONNXRuntime(t)
 	folder := openReleased(t, "calibrated")
 	require.NoError(t, folder.Close())
 	hailo8l, err := targets.Lookup("hailo8l")
 	require.NoError(t, err)
-	folder = write(t, filepath.Join(folder.Dir(), "../model.onnx"), folder.Dir(), hailo8l.Options(partition.Options{Segments: 2}))
+	folder = chain.Write(t, filepath.Join(folder.Dir(), "../model.onnx"), folder.Dir(), hailo8l.Options(partition.Options{Segments: 2}))
 	assert.Equal(t, "calibration/model_01.npy", folder.Plan().Segments[1].Calibration)
 
 	first := pt.Arrays(t, "testdata/released/calibrated/calibration/model_00.npy")[""]
-	result, err := Calibrate(t.Context(), folder, Inputs{Files: []string{pt.Npy(t, first)}}, nil)
+	result, err := chain.Calibrate(t.Context(), folder, chain.Inputs{Files: []string{pt.Npy(t, first)}}, nil)
 	require.NoError(t, err)
 	want := pt.Arrays(t, "testdata/released/calibrated/calibration/model_01.npy")[""]
 	got := pt.Arrays(t, filepath.Join(folder.Dir(), result.Sets[1].File))[""]
@@ -109,9 +110,9 @@ func TestReleasedSetsAreThoseThatAreMadeNowAndOutliveAChangeOfChip(t *testing.T)
 var rotaryThatDeclines = []onnxio.Pass{{Name: "rotary", Run: func(*onnxio.Editor) error { return nil }}}
 
 func TestAReleasedFolderIsVerifiedByItsOutputsAfterAPassHasChanged(t *testing.T) {
-	useONNXRuntime(t)
-	options := &VerifyOptions{Passes: rotaryThatDeclines}
-	result, err := Verify(t.Context(), openReleased(t, "adapted"), Inputs{}, options)
+	chain.UseONNXRuntime(t)
+	options := &chain.VerifyOptions{Passes: rotaryThatDeclines}
+	result, err := chain.Verify(t.Context(), openReleased(t, "adapted"), chain.Inputs{}, options)
 	require.NoError(t, err)
 	assert.Equal(t, []string{"flips_00", "flips_01"}, result.OutdatedSegments)
 	assert.False(t, result.ComparedWeights)
@@ -126,22 +127,22 @@ func TestAReleasedFolderIsVerifiedByItsOutputsAfterAPassHasChanged(t *testing.T)
 			}
 			folder := openReleased(t, "adapted")
 			pt.Edit(t, filepath.Join(folder.Dir(), file), func(g *onnxpb.Graph) { slices.Reverse(g.Initializer[i].RawData) })
-			_, err := Verify(t.Context(), folder, Inputs{}, options)
-			require.ErrorAs(t, err, new(*SegmentError), "%s of %s", weight.GetName(), file)
+			_, err := chain.Verify(t.Context(), folder, chain.Inputs{}, options)
+			require.ErrorAs(t, err, new(*chain.SegmentError), "%s of %s", weight.GetName(), file)
 		}
 	}
 }
 
 func TestAReleasedFolderIsCutAgainAfterAPassHasChanged(t *testing.T) {
 	onnxtest.NeedShell(t)
-	useONNXRuntime(t)
+	chain.UseONNXRuntime(t)
 	for _, changed := range [][]onnxio.Pass{nil, rotaryThatDeclines} {
 		folder := openReleased(t, "adapted")
 		tooLarge := []string{"sh", "-c", `[ "$(grep -ao MatMul_[0-9]*_out "$0" | sort -u | wc -l)" -le 2 ] || kill -9 $$`, "{file}"}
 		summary, err := convert.Run(t.Context(), folder, &convert.Options{ToolMemory: 1 << 30, Command: tooLarge, Passes: changed})
 		require.NoError(t, err)
 		assert.Positive(t, summary.Recuts)
-		result, err := Verify(t.Context(), folder, Inputs{}, &VerifyOptions{Passes: changed})
+		result, err := chain.Verify(t.Context(), folder, chain.Inputs{}, &chain.VerifyOptions{Passes: changed})
 		require.NoError(t, err)
 		assert.True(t, result.ComparedWeights)
 	}

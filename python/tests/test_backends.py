@@ -100,6 +100,20 @@ def test_rknns_script_is_installed_and_guards_a_quantised_output_that_is_read(mo
     assert rules == ["swap_reshape_transpose_v2"]
 
 
+def test_rknns_simulator_gets_the_precision_of_the_build(monkeypatch):
+    script = mock.Mock()
+    monkeypatch.setitem(sys.modules, "rknn.api", mock.Mock())
+    monkeypatch.setitem(sys.modules, "_onnxcut_convert_rknn", script)
+    onnxcut.split(parsed("g (float[1,4] x) => (float[1,4] y) { y = Relu(x) }"), "out", target="rknn")
+    onnxcut.calib_set("out", {"x": np.ones((2, 4), np.float32)})
+    with pytest.raises(onnxcut.Error):  # there is no toolkit, but the choice is kept
+        onnxcut.convert("out", precision={0: "w8a8"})
+    onnxcut.Chain("out", "rknn", simulate=True)
+    precision, calibration = script.Simulator.call_args.args[3]
+    assert precision == "w8a8"
+    assert np.load(calibration).shape == (2, 4)
+
+
 @pytest.mark.parametrize("options", [{"backend": "qnn"}, {"providers": ["QNNExecutionProvider"]}])
 def test_qualcomm_runs_only_compiled_contexts(options):
     onnxcut.split(parsed("g (float[1,4] x) => (float[1,4] y) { y = Relu(x) }"), "out", target="qnn-htp")

@@ -1,6 +1,7 @@
 package convert
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -27,12 +28,17 @@ type command struct {
 
 func (c *conversion) commandsOf(ctx context.Context, segment *partition.Segment) ([]command, error) {
 	if len(c.Command) > 0 {
-		fill := strings.NewReplacer("{file}", c.path(segment.File), "{name}", segment.Name, "{dir}", c.dir)
+		fill := strings.NewReplacer("{file}", c.path(segment.File), "{name}", segment.Name, "{dir}", c.dir, "{calibration}", c.path(segment.Calibration))
 		users := command{Step: targets.Step{Command: c.Command}}
 		for _, word := range c.Command {
 			users.argv = append(users.argv, fill.Replace(word))
 		}
-		return []command{users}, nil
+		if !c.commandReadsSets() {
+			return []command{users}, nil
+		}
+		var err error
+		users.inputDigest, err = c.digest(ctx, segment.Calibration)
+		return []command{users}, cmp.Or(c.requireSamples(segment.Calibration, segment.Name+" has no set for {calibration}"), err)
 	}
 	var commands []command
 	for _, step := range c.Target.Steps(segment) {
@@ -43,6 +49,10 @@ func (c *conversion) commandsOf(ctx context.Context, segment *partition.Segment)
 		commands = append(commands, cmd)
 	}
 	return commands, nil
+}
+
+func (c *conversion) commandReadsSets() bool {
+	return strings.Contains(strings.Join(c.Command, " "), "{calibration}")
 }
 
 func (c *conversion) targetsCommand(ctx context.Context, segment *partition.Segment, step targets.Step) (command, error) {

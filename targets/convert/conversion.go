@@ -8,7 +8,9 @@ import (
 	"path/filepath"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/exec/calib"
 	"github.com/onnxcut/onnxcut/internal/exec/original"
+	"github.com/onnxcut/onnxcut/internal/exec/verify"
 	"github.com/onnxcut/onnxcut/internal/host/machine"
 	"github.com/onnxcut/onnxcut/internal/host/supervise"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -35,10 +37,21 @@ type conversion struct {
 	triedCap      int64              // the last cap with which joinAgain looked for a plan
 	recuts        int
 	wasCalibrated bool // the folder had calibration sets at the start
+	keepsSamples  bool // and the samples that they were made from
+
+	// These are for choosing precisions. Tests put a stand-in for measure too.
+	measure func(ctx context.Context, c *conversion, only string) (verify.Distance, error)
+	isAuto  map[string]bool           // by segment name
+	trials  map[build]verify.Distance // of the model's outputs, with all other segments in float
+	tried   map[build]bool            // and found wanting, by the tool or the emulator
+	cosine  *float64                  // of the mixture that holds
 }
 
 func newConversion(folder *partition.Folder, opts *Options) *conversion {
-	c := &conversion{folder: folder, plan: folder.Plan(), converted: map[string]bool{}, launch: launchTool}
+	c := &conversion{
+		folder: folder, plan: folder.Plan(), converted: map[string]bool{}, launch: launchTool,
+		measure: measureInEmulator, isAuto: map[string]bool{}, trials: map[build]verify.Distance{}, tried: map[build]bool{},
+	}
 	if opts != nil {
 		c.Options = *opts
 	}
@@ -53,19 +66,30 @@ func (c *conversion) run(ctx context.Context) (*Summary, error) {
 	if err := c.open(ctx); err != nil {
 		return nil, err
 	}
+	convert := c.convertPending
+	if c.choosesAny() {
+		convert = c.choosePrecisions
+	}
+	if err := convert(ctx); err != nil {
+		return nil, c.explain(ctx, err)
+	}
+	return c.summary(ctx), nil
+}
+
+func (c *conversion) convertPending(ctx context.Context) error {
 	for len(c.pending()) > 0 {
 		if err := c.joinAgain(ctx); err != nil {
-			return nil, err
+			return err
 		}
 		stopped, err := c.runPending(ctx)
 		if err == nil && len(stopped) > 0 {
 			err = c.cutSmaller(ctx, stopped)
 		}
 		if err != nil {
-			return nil, c.explain(ctx, err)
+			return err
 		}
 	}
-	return c.summary(ctx), nil
+	return nil
 }
 
 func (c *conversion) open(ctx context.Context) error {
@@ -89,11 +113,16 @@ func (c *conversion) open(ctx context.Context) error {
 		return err
 	}
 	c.wasCalibrated = slices.ContainsFunc(c.plan.Segments, func(s partition.Segment) bool { return s.Calibration != "" })
-	if err := c.checkCalibration(ctx); err != nil {
+	c.keepsSamples = c.wasCalibrated && !c.plan.ChannelsLast && c.requireSamples(calib.InputsFile, "") == nil
+	precisions, err := c.askedPrecisions()
+	if err != nil {
+		return err
+	}
+	if err := cmp.Or(c.checkCalibration(ctx), c.checkAuto()); err != nil {
 		return err
 	}
 	c.readHistory()
-	return c.loadTasks(ctx)
+	return c.setPrecisions(ctx, precisions)
 }
 
 func (c *conversion) close() {

@@ -15,8 +15,14 @@ type Options struct {
 	// Target is the tool that the folder was split for. Nil means the built-in one that the plan names.
 	Target *targets.Target
 	// Command replaces the target's commands, and runs in the current directory. In it, {file} stands for the path of
-	// the segment, {name} for its name and {dir} for the folder.
+	// the segment, {name} for its name, {calibration} for the path of its set and {dir} for the folder.
 	Command []string
+
+	// Precision gives segments one of the target's Precisions, which the plan then keeps, or "auto". Each key is the
+	// name or the number of a segment, or "" for all the others. Integers need the sets that chain.Calibrate makes.
+	Precision map[string]string
+	// MinCosine is what "auto" must keep at the model's outputs, on the calibration samples. 0 means 0.99.
+	MinCosine float64
 
 	// ToolMemory is what the tools may hold together. 0 means the plan's cap, or else what is available.
 	ToolMemory int64
@@ -32,6 +38,7 @@ type Options struct {
 	// Passes holds the program's own passes that the plan records, other than the Target's, so that they can be replayed.
 	Passes []onnxio.Pass
 	// Files, if set, returns more files for the folder when it is cut again, given the model that was cut and the new plan.
+	// When only precisions or calibration sets change, it is given no model.
 	Files func(*onnxio.Model, *partition.Plan) ([]partition.File, error)
 
 	// Progress is told when a segment starts and ends, and when the folder is cut again.
@@ -47,7 +54,8 @@ var ErrNoCommand = errors.New("there is no command to run")
 // or Plan.WriteFolder does. If it is cut again, its Plan is the new one afterwards. opts may be nil.
 //
 // It fails with a *LimitError if the tool needs too much for a segment that cannot be divided, and with a *ToolError if
-// the tool fails otherwise. After any failure, and after ctx ends, the finished segments are kept.
+// the tool fails otherwise. If "auto" finds no mixture that is good enough, a *chain.SegmentError names the segment in
+// the way. After any failure, and after ctx ends, the finished segments are kept.
 func Run(ctx context.Context, folder *partition.Folder, opts *Options) (*Summary, error) {
 	if err := folder.CheckLocked(); err != nil {
 		return nil, err

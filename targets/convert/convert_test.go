@@ -15,6 +15,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/exec/verify"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/host/supervise"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
@@ -31,6 +32,7 @@ type fixture struct {
 
 	need     func(*task, *command) int64
 	before   func(*task) error // may fail a run
+	measure  func(context.Context, *conversion, string) (verify.Distance, error)
 	mutex    sync.Mutex
 	finished []string // the segments on which a step succeeded, in order
 	wasted   int
@@ -110,6 +112,7 @@ func (f *fixture) convert(opts Options) (*Summary, error) {
 	folder := f.open()
 	defer folder.Close()
 	c := newConversion(folder, &opts)
+	c.measure = f.measure
 	c.launch = func(_ context.Context, _ *conversion, t *task, s *command, allow func(int64) bool) (supervise.Result, error) {
 		if f.before != nil {
 			if err := f.before(t); err != nil { // context.DeadlineExceeded stands for a stall

@@ -69,7 +69,7 @@ func (c *conversion) forgetIdlePasses(plan *partition.Plan) {
 
 // checkCalibration refuses sets that were made from other segments than the folder has now.
 func (c *conversion) checkCalibration(ctx context.Context) error {
-	if len(c.Command) > 0 { // the user's command may have no use for them
+	if len(c.Command) > 0 && !c.commandReadsSets() {
 		return nil
 	}
 	stale, err := original.StaleSets(ctx, c.folder)

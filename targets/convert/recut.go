@@ -65,7 +65,7 @@ func segmentNames(plan *partition.Plan) (names []string) {
 // smallerPlan returns a plan in which the stopped task, and if possible every unfinished one, is in smaller pieces.
 func (c *conversion) smallerPlan(ctx context.Context, stopped *task, isFirst bool) (*partition.Plan, error) {
 	tooMuch := stopped.segment.MemoryBytes
-	plan, err := c.planBelow(ctx, c.pending(), tooMuch, isFirst)
+	plan, err := c.planBelow(ctx, c.builtLike(stopped, c.pending()), tooMuch, isFirst)
 	if isInfeasible(err) { // another segment, which cannot be divided, may yet fit
 		return c.planBelow(ctx, []*task{stopped}, tooMuch, isFirst)
 	}
@@ -133,7 +133,7 @@ func (c *conversion) joinAgain(ctx context.Context) error {
 	}
 	c.triedCap = hope
 	pending := c.pending()
-	hasWork := func(t *task) bool { return t.segment.Calibration != "" || t.record.hasResults() }
+	hasWork := func(t *task) bool { return t.segment.Calibration != "" && !c.keepsSamples || t.record.hasResults() }
 	if hope <= 0 || len(pending) == 0 || slices.ContainsFunc(pending, hasWork) {
 		return nil
 	}
@@ -141,7 +141,7 @@ func (c *conversion) joinAgain(ctx context.Context) error {
 	if err := c.openOriginal(ctx); err != nil || len(c.original.Outdated) > 0 {
 		return ctx.Err()
 	}
-	plan, err := c.replan(ctx, pending, hope)
+	plan, err := c.replan(ctx, c.builtLike(pending[0], pending), hope)
 	if err != nil || !isCoarser(plan, c.plan) {
 		return ctx.Err()
 	}
@@ -172,6 +172,7 @@ func (c *conversion) adopt(ctx context.Context, plan *partition.Plan) error {
 	if err := c.folder.Replace(ctx, plan, &partition.WriteOptions{Notice: c.Notice, Files: c.filesFor}); err != nil {
 		return err
 	}
+	c.calibrateAgain(ctx)
 	c.plan = c.folder.Plan()
 	c.recuts++
 	if len(c.plan.Passes) > 0 || len(c.original.Outdated) > 0 { // the new plan may have divided more weights, and has no outdated segment
@@ -179,7 +180,7 @@ func (c *conversion) adopt(ctx context.Context, plan *partition.Plan) error {
 		c.original = nil
 	}
 	c.noteLostModelScripts(before)
-	if err := c.loadTasks(ctx); err != nil {
+	if err := cmp.Or(ctx.Err(), c.loadTasks(ctx)); err != nil {
 		return err
 	}
 	var largest int64

@@ -36,6 +36,11 @@ func (c *conversion) replan(ctx context.Context, tasks []*task, tighter int64) (
 	plan.Options = asked
 	plan.MaxMemory = c.plan.MaxMemory
 	plan.ModelScript = c.plan.ModelScript
+	for i := range plan.Segments {
+		if s, like := &plan.Segments[i], tasks[0].segment; plan.Part(i) != nil && !s.Host && len(s.Inputs) > 0 {
+			s.Precision, c.isAuto[s.Name] = like.Precision, c.isAuto[like.Name]
+		}
+	}
 	for i := range min(len(plan.Segments), len(asked.SegmentCaps)) {
 		s := &plan.Segments[i]
 		if s.Host && c.plan.Target != "" { // a vendor's caps spare the host

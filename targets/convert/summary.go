@@ -18,6 +18,8 @@ type Summary struct {
 	// NPUShare is the share, from 0 to 1, of the multiply-adds of all segments that the tool put on the NPU. It is nil
 	// if the tool does not say, and for a model that has none.
 	NPUShare *float64 `json:"npu_share,omitempty"`
+	// Cosine is the least at the model's outputs, on the calibration samples, with the precisions that "auto" chose.
+	Cosine *float64 `json:"cosine,omitempty"`
 	// Warnings says what may keep the converted chain from running on a device.
 	Warnings []string `json:"warnings,omitempty"`
 }
@@ -26,6 +28,10 @@ type Summary struct {
 type Segment struct {
 	Name   string `json:"name"`
 	Status Status `json:"status"`
+	// Precision is the plan's. Trials has, for each precision that "auto" measured, the least cosine at the model's
+	// outputs with all other segments in float.
+	Precision string             `json:"precision,omitempty"`
+	Trials    map[string]float64 `json:"trials,omitempty"`
 	// Estimate is the segment's MemoryBytes in the plan, and Peak the most that the tool held.
 	Estimate int64   `json:"memory_bytes"`
 	Peak     int64   `json:"peak_bytes,omitempty"`
@@ -52,7 +58,7 @@ const (
 )
 
 func (c *conversion) summary(ctx context.Context) *Summary {
-	summary := &Summary{ToolMemory: c.ToolMemory, Recuts: c.recuts, NPUShare: c.npuShare()}
+	summary := &Summary{ToolMemory: c.ToolMemory, Recuts: c.recuts, NPUShare: c.npuShare(), Cosine: c.cosine}
 	summary.Warnings = text.Worded(ctx, c.warnings()...)
 	tasks := c.tasks
 	for _, s := range c.plan.Segments {
@@ -74,6 +80,12 @@ func (c *conversion) summaryOf(t *task) Segment {
 	s := Segment{
 		Name: t.segment.Name, Status: Earlier, Estimate: t.segment.MemoryBytes, Log: t.log(), Peak: total.Peak, Seconds: total.Seconds,
 		LeftOnCPU: total.LeftOnCPU, ReportedDeviceBytes: total.Findings.ModelBytes + total.Findings.ScratchBytes,
+		Precision: t.segment.Precision, Trials: map[string]float64{},
+	}
+	for b, trial := range c.trials {
+		if b.digest == t.record.Segment {
+			s.Trials[b.precision] = trial.Cosine
+		}
 	}
 	if c.converted[s.Name] {
 		s.Status = Converted

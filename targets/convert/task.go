@@ -61,6 +61,9 @@ func (c *conversion) loadTasks(ctx context.Context) error {
 }
 
 func (c *conversion) loadTask(ctx context.Context, segment *partition.Segment) (*task, error) {
+	if err := c.checkPrecision(segment); err != nil {
+		return nil, err
+	}
 	commands, err := c.commandsOf(ctx, segment)
 	if err != nil {
 		return nil, err

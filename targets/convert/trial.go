@@ -33,11 +33,12 @@ func (c *conversion) try(ctx context.Context, t *task, m *model.Model, part *mod
 	if err != nil {
 		return fail(err)
 	}
+	segment.Precision = t.segment.Precision
 	commands, err := trial.commandsOf(ctx, segment)
-	if err != nil {
+	if err != nil && !c.commandReadsSets() {
 		return fail(err)
 	}
-	if len(commands) <= t.done {
+	if err != nil || len(commands) <= t.done {
 		return fail(errors.New("that command needs a calibration set, which a piece of a segment does not have"))
 	}
 	trial.imitate(c.dir)

@@ -1,17 +1,23 @@
-"""Build a float16 RKNN model: convert_rknn.py IN.onnx OUT.rknn PLATFORM [RULE...]. Written by onnxcut.
+"""Build an RKNN model: convert_rknn.py IN.onnx OUT.rknn PLATFORM [--quantize PRECISION SET] [RULE...].
 
+Written by onnxcut. The model is in float16, or in a PRECISION such as w8a8, calibrated on a SET from calib-set.
 Each RULE is one of RKNN's graph rewrites to leave out. If one of them crashes, the script starts again without it.
 The simulator cannot load a .rknn file, so whatever uses it imports `Simulator`, and gets the same model.
 """
 
 from __future__ import annotations
 
+import argparse
+import contextlib
+import math
 import os
 import re
 import sys
 import tempfile
+import zipfile
+from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 # Both are read when the toolkit is loaded. From level 3 on, its log says where each operator runs.
 os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
@@ -96,20 +102,52 @@ def prepare(segment: str, scratch: str) -> tuple[str, list[str]]:
     return mended, rules
 
 
-def build(segment: str, platform: str, disabled_rules: list[str]) -> Any:
+def rows(file: IO[bytes], shape: list[int]) -> Iterator[Any]:
+    """Read an .npy file one sample at a time. A mapped file would stay in memory."""
+    is_first_version = np.lib.format.read_magic(file) == (1, 0)
+    read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
+    stacked, _, dtype = read_header(file)
+    for _ in range(stacked[0]):
+        yield np.frombuffer(file.read(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
+
+
+def write_dataset(segment: str, calibration: str, scratch: str) -> str:
+    """The toolkit takes a file for each input of each sample, and a list with a line of their names for each sample."""
+    graph = onnx.load(segment, load_external_data=False).graph
+    weights = {tensor.name for tensor in graph.initializer}
+    inputs = [value for value in graph.input if value.name not in weights]
+    shapes = [[dim.dim_value for dim in value.type.tensor_type.shape.dim] or [1] for value in inputs]
+    dataset = os.path.join(scratch, "dataset.txt")
+    with open(dataset, "w") as lines, contextlib.ExitStack() as stack:
+        if calibration.endswith(".npz"):
+            archive = stack.enter_context(zipfile.ZipFile(calibration))
+            files = [stack.enter_context(archive.open(f"{value.name}.npy")) for value in inputs]
+        else:
+            files = [stack.enter_context(open(calibration, "rb"))]
+        for sample, arrays in enumerate(zip(*map(rows, files, shapes), strict=True)):
+            names = [f"{sample}_{number}.npy" for number in range(len(arrays))]
+            for name, array in zip(names, arrays, strict=True):
+                np.save(os.path.join(scratch, name), array)
+            print(*names, file=lines)
+    return dataset
+
+
+def build(segment: str, platform: str, disabled_rules: list[str], quantize: tuple[str, str] | None) -> Any:
     """The toolkit with the segment built in it, ready for export_rknn or init_runtime."""
     with tempfile.TemporaryDirectory() as scratch:
         path, rules = prepare(segment, scratch)
+        dataset = write_dataset(segment, quantize[1], scratch) if quantize else None
+        precision = {"quantized_dtype": quantize[0]} if quantize else {}
         toolkit = RKNN()
-        check("config", toolkit.config(target_platform=platform, disable_rules=rules + disabled_rules))
+        check("config", toolkit.config(target_platform=platform, disable_rules=rules + disabled_rules, **precision))
         check("load_onnx", toolkit.load_onnx(path))
-    try:
-        check("build", toolkit.build(do_quantization=False))
-    except ValueError as error:  # its text is the toolkit's own traceback, in which a rule's function is _p_RULE
-        rule = re.search(r"rknn\.api\.rules\.\w+\._p_(\w+)", str(error))
-        if not rule or rule[1] in disabled_rules:
-            raise
-        raise RuleCrashed(rule[1]) from error
+        try:
+            check("build", toolkit.build(do_quantization=bool(quantize), dataset=dataset))
+        except ValueError as error:  # its text is the toolkit's own traceback, in which a rule's function is _p_RULE
+            rule = re.search(r"rknn\.api\.rules\.\w+\._p_(\w+)", str(error))
+            if not rule or rule[1] in disabled_rules:
+                raise
+            raise RuleCrashed(rule[1]) from error
     return toolkit
 
 
@@ -121,11 +159,13 @@ def as_rknn_takes(array: Any) -> Any:
 class Simulator:
     """Runs a segment as `main` builds it. Tensors go by name, since the toolkit drops some."""
 
-    def __init__(self, segment: str, platform: str, disabled_rules: list[str]) -> None:
+    def __init__(
+        self, segment: str, platform: str, disabled_rules: list[str], quantize: tuple[str, str] | None = None
+    ) -> None:
         rules = list(disabled_rules)
         while True:
             try:
-                self.toolkit = build(segment, platform, rules)
+                self.toolkit = build(segment, platform, rules, quantize)
                 break
             except RuleCrashed as crash:
                 rules.append(crash.rule)
@@ -158,11 +198,22 @@ def is_whole(result: Path) -> bool:
         return json_size > 0 and file.tell() + json_size <= result.stat().st_size
 
 
+def parse(arguments: list[str]) -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("segment")
+    parser.add_argument("result")
+    parser.add_argument("platform")
+    parser.add_argument("rules", nargs="*")
+    parser.add_argument("--quantize", nargs=2, metavar=("PRECISION", "SET"))
+    return parser.parse_intermixed_args(arguments)
+
+
 def main() -> None:
-    segment, result, platform, *disabled_rules = sys.argv[1:]
+    asked = parse(sys.argv[1:])
+    result = asked.result
     Path(result).unlink(missing_ok=True)  # lest it outlast a build that fails
     try:
-        toolkit = build(segment, platform, disabled_rules)
+        toolkit = build(asked.segment, asked.platform, asked.rules, asked.quantize)
     except RuleCrashed as crash:
         print(f"{crash}; building again without it", flush=True)
         # A new process has its memory back.

@@ -11,11 +11,16 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
 // Folder holds the sets, inside the folder of the segments.
 const Folder = "calibration"
+
+// InputsFile keeps the samples themselves, on which convert measures, and calibrates the segments of a new cut.
+// It is an .npz file, under a name that no search for sets finds.
+const InputsFile = Folder + "/model-inputs.zip"
 
 // Options say how the sets are made.
 type Options struct {
@@ -81,6 +86,9 @@ func New(c *chain.Chain, inputs *chain.Inputs, options Options) (*Job, error) {
 		if runs[i] {
 			j.addTask(task{segment: i}, read)
 		}
+	}
+	if !options.ChannelsLast && !stage.IsAmong(c.Path(InputsFile), inputs.Paths) { // Hailo's steps wait for their sets instead
+		j.tasks = append(j.tasks, task{set: j.inputsSet()})
 	}
 	return j, j.protect(inputs.Paths)
 }

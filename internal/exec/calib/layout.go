@@ -17,6 +17,8 @@ type Set struct {
 	Segment int
 	File    string // its path in the folder, with slashes
 	Arrays  []Array
+
+	segment *partition.Segment
 }
 
 // Array is the part of a set that is for one input of the segment.
@@ -38,9 +40,20 @@ func (s *Set) Bytes() (total int64) {
 	return total
 }
 
+// inputsSet is InputsFile, as the set of a host segment that takes all the given inputs.
+func (j *Job) inputsSet() *Set {
+	set := &Set{File: InputsFile, segment: &partition.Segment{Host: true}}
+	for _, t := range j.chain.Inputs {
+		if j.inputs.Arrays[t.Name] != nil {
+			set.Arrays = append(set.Arrays, Array{Key: t.Name, Type: npy.Stored(chain.Type(t)), Shape: chain.Stacked(j.Samples, t.Shape), input: t})
+		}
+	}
+	return set
+}
+
 func (j *Job) newSet(i int) (*Set, error) {
 	s := &j.chain.Segments[i]
-	set := &Set{Segment: i, File: Folder + "/" + s.Name + ".npy"}
+	set := &Set{Segment: i, File: Folder + "/" + s.Name + ".npy", segment: s}
 	if len(s.Inputs) > 1 {
 		set.File = Folder + "/" + s.Name + ".npz"
 	}

@@ -50,10 +50,15 @@ func (j *Job) finish() (*partition.Plan, error) {
 	for i := range plan.Segments {
 		plan.Segments[i].CalibratedFor = j.digests[i]
 	}
-	for _, set := range j.Sets {
-		if err := os.Rename(j.work.path(path.Base(set.File)), j.chain.Path(set.File)); err != nil {
-			return nil, stage.WriteError(j.chain.Path(set.File), err)
+	for _, t := range j.tasks {
+		if t.set == nil {
+			continue
 		}
+		if err := os.Rename(j.work.path(path.Base(t.set.File)), j.chain.Path(t.set.File)); err != nil {
+			return nil, stage.WriteError(j.chain.Path(t.set.File), err)
+		}
+	}
+	for _, set := range j.Sets {
 		plan.Segments[set.Segment].Calibration = set.File
 	}
 	j.Warnings = j.work.Warnings

@@ -31,7 +31,7 @@ func (j *Job) writeSet(ctx context.Context, s task, files *spillFiles) error {
 
 // writeArrays writes one array as an .npy file, and several as an .npz file.
 func (j *Job) writeArrays(ctx context.Context, to io.Writer, s task, files *spillFiles) error {
-	if len(s.set.Arrays) == 1 {
+	if path.Ext(s.set.File) == ".npy" {
 		return j.writeArray(ctx, to, s, s.set.Arrays[0], files)
 	}
 	archive := npy.NewArchive(to)
@@ -48,7 +48,7 @@ func (j *Job) writeArrays(ctx context.Context, to io.Writer, s task, files *spil
 }
 
 func (j *Job) writeArray(ctx context.Context, to io.Writer, s task, a Array, files *spillFiles) error {
-	segment := &j.chain.Segments[s.segment]
+	segment := s.set.segment
 	whole, err := chain.Allocate(chain.Whole(segment, a.input))
 	if err != nil {
 		return err
@@ -69,11 +69,11 @@ func (j *Job) writeArray(ctx context.Context, to io.Writer, s task, a Array, fil
 				return err
 			}
 		}
-		if a.input.Name == segment.Inputs[len(segment.Inputs)-1].Name { // the last array counts for all
+		if a.input.Name == s.set.Arrays[len(s.set.Arrays)-1].input.Name { // the last array counts for all
 			j.progress.Add(j.workOf(s))
 		}
 	}
-	if warning := values.warning(segment.Name, a.input.Name); warning != "" {
+	if warning := values.warning(segment.Name, a.input.Name); warning != "" && !segment.Host {
 		j.work.warnOnce(a.input.Name, warning)
 	}
 	return nil

@@ -18,6 +18,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/host/machine"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/targets"
 )
@@ -46,6 +47,8 @@ func Exists(target string) bool { return vendorOf(target) != "" }
 
 // Emulator loads the converted segments of one folder.
 type Emulator struct {
+	MemoryOption option.Option // what the user raises to give the tools more memory
+
 	chain     *chain.Chain
 	target    targets.Target
 	python    string
@@ -68,7 +71,11 @@ func New(c *chain.Chain, maxMemory int64) (*Emulator, error) {
 		if s.Host {
 			continue
 		}
-		result := target.Steps(&s)[0].Results[0]
+		steps := target.Steps(&s)
+		if len(steps) == 0 {
+			return nil, &chain.SegmentError{Segment: s.Name, Err: errors.New("it has no calibration set; run `onnxcut calib-set`, then `convert`")}
+		}
+		result := steps[len(steps)-1].Results[0]
 		if _, err := os.Stat(c.Path(result)); err != nil {
 			return nil, &chain.SegmentError{Segment: s.Name, Err: fmt.Errorf("%s is missing; run `onnxcut convert` first", text.Quote(result))}
 		}
@@ -76,7 +83,7 @@ func New(c *chain.Chain, maxMemory int64) (*Emulator, error) {
 	if maxMemory == 0 {
 		maxMemory, _ = machine.AvailableMemory()
 	}
-	return &Emulator{chain: c, target: target, python: python, maxMemory: maxMemory, timeLimit: timeLimit}, nil
+	return &Emulator{MemoryOption: option.VerifyMaxMemory, chain: c, target: target, python: python, maxMemory: maxMemory, timeLimit: timeLimit}, nil
 }
 
 // timeLimit only ends a tool that hangs. The slowest emulator is many times faster.
@@ -98,7 +105,7 @@ type job struct {
 // Load starts a process that holds segment number i, until the result is closed or ctx ends.
 func (e *Emulator) Load(ctx context.Context, i int) (*chain.Loaded, error) {
 	s := &e.chain.Segments[i]
-	p := &process{maxMemory: e.maxMemory, timeLimit: e.timeLimit(s)}
+	p := &process{maxMemory: e.maxMemory, memoryOption: e.MemoryOption, timeLimit: e.timeLimit(s)}
 	if err := e.load(ctx, p, s); err != nil {
 		p.Close()
 		return nil, chain.Blame(ctx, s, err)
@@ -106,7 +113,7 @@ func (e *Emulator) Load(ctx context.Context, i int) (*chain.Loaded, error) {
 	return chain.NewLoaded(s, p), nil
 }
 
-// checkCurrent fails if convert's record is of other bytes than a segment has now.
+// checkCurrent fails if convert's record is of other bytes than a segment, or the set that it is built with, has now.
 func (e *Emulator) checkCurrent(ctx context.Context, s *partition.Segment) error {
 	var record struct{ Segment string }
 	content, _ := os.ReadFile(e.chain.Path(stage.Record(s.Name))) // convert.sh leaves none
@@ -118,6 +125,13 @@ func (e *Emulator) checkCurrent(ctx context.Context, s *partition.Segment) error
 	digest, err := stage.Digest(ctx, e.chain.Folder.Dir(), s.File, s.DataFile)
 	if err == nil && digest != recorded {
 		return errors.New("it has changed since it was converted; run `onnxcut convert` again")
+	}
+	if err != nil || !s.InIntegers() {
+		return err
+	}
+	digest, err = stage.Digest(ctx, e.chain.Folder.Dir(), s.Calibration)
+	if err == nil && !strings.Contains(string(content), digest) {
+		return errors.New("its calibration set has changed since it was converted; run `onnxcut convert` again")
 	}
 	return err
 }
@@ -137,7 +151,8 @@ func (e *Emulator) load(ctx context.Context, p *process, s *partition.Segment) e
 	if err != nil {
 		return err
 	}
-	step := e.target.Steps(s)[0]
+	steps := e.target.Steps(s)
+	step := steps[len(steps)-1]
 	for _, script := range []*partition.File{{Name: "run_segment.py", Content: runner}, step.Script} {
 		if script != nil {
 			err = errors.Join(err, os.WriteFile(filepath.Join(p.dir, script.Name), script.Content, 0o600))

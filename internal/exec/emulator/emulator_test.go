@@ -120,6 +120,16 @@ func TestRKNNsSimulatorBuildsAsTheScriptDoesAndPairsByName(t *testing.T) {
 	want := orttest.Tensor(dtype.Float32, []int64{1, 2, 3, 4}, 1, 2, 3, 4, 5)
 	assert.Equal(t, want.Data, values["twin"].Data)
 	assert.Equal(t, values["x"].Data, values["dropped"].Data, "it comes from the float segment")
+
+	set, err := os.ReadFile(pt.Npy(t, orttest.Tensor(dtype.Float32, []int64{2, 2, 3, 4}, 0.25)))
+	require.NoError(t, err)
+	require.NoError(t, os.WriteFile(c.Path("set.npy"), set, 0o600))
+	c.Segments[0].Precision, c.Segments[0].Calibration = "w8a8", "set.npy"
+	inIntegers, err := e.Load(t.Context(), 0)
+	require.NoError(t, err)
+	defer inIntegers.Close()
+	require.NoError(t, inIntegers.Run(t.Context(), values, values, func() {}))
+	assert.InDelta(t, 12, values["twin"].At(0), 0, "it gets the build's precision and both samples")
 }
 
 func TestAStaleResultIsRefusedWhereItWouldNotBeRun(t *testing.T) {

@@ -27,9 +27,10 @@ const exitNotInstalled = 69
 
 // process is a running run_segment.py, which describes what crosses the two pipes.
 type process struct {
-	maxMemory int64 // 0 if unknown
-	timeLimit time.Duration
-	dir       string // its working directory, with its scripts and its log
+	maxMemory    int64 // 0 if unknown
+	memoryOption option.Option
+	timeLimit    time.Duration
+	dir          string // its working directory, with its scripts and its log
 
 	requests io.Writer
 	answers  *bufio.Reader
@@ -66,7 +67,7 @@ func (p *process) start(ctx context.Context, command *exec.Cmd) error {
 func (p *process) explain(result supervise.Result) error {
 	if result.Stopped {
 		return text.Messagef("the vendor's tool needs more than %s to run it; free some memory, raise %s, or split into more segments",
-			text.Bytes(p.maxMemory), option.VerifyMaxMemory)
+			text.Bytes(p.maxMemory), p.memoryOption)
 	}
 	log, _ := os.ReadFile(filepath.Join(p.dir, "log")) // without it, the exit code must do
 	printed := strings.TrimSpace(string(log))

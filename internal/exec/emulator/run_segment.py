@@ -57,8 +57,12 @@ def openvino(job: Job) -> Runner:
 
 def rknn(job: Job) -> Runner:
     """The simulator cannot load a .rknn file, so the script that made that builds the segment again."""
-    _python, _script, segment, _result, platform, *disabled_rules = job["command"]
-    simulator: Runner = need("convert_rknn").Simulator(os.path.join(job["folder"], segment), platform, disabled_rules)
+    script = need("convert_rknn")
+    asked = script.parse(job["command"][2:])
+    precision, calibration = asked.quantize or (None, None)
+    quantize = (precision, os.path.join(job["folder"], calibration)) if calibration else None
+    segment = os.path.join(job["folder"], asked.segment)
+    simulator: Runner = script.Simulator(segment, asked.platform, asked.rules, quantize)
     return simulator
 
 

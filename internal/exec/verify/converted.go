@@ -23,9 +23,13 @@ type Converted struct {
 	Runtime *ort.Runtime
 	// Load gives the variant of segment number i. It is not asked for the host's, and only one is loaded at a time.
 	Load      func(ctx context.Context, i int) (*chain.Loaded, error)
+	Only      string // if set, the name of the one segment whose variant is run
 	Samples   chain.Samples
 	MinCosine float64
 	Progress  func(done, total int64) // may be nil
+
+	// Worst is, after Judge, the distance of the worst output.
+	Worst Distance
 
 	drifts   []*Drift
 	progress chain.Progress
@@ -56,12 +60,24 @@ func (c *Converted) Judge(ctx context.Context) ([]*Drift, error) {
 	if err != nil && !metWrongValues {
 		return c.drifts, err
 	}
-	for _, d := range c.drifts {
-		if (metWrongValues || c.Chain.IsOutput(d.Tensor)) && !d.Chained.Keeps(c.MinCosine) {
-			return c.drifts, c.blame(d)
+	c.Worst = same
+	for _, d := range slices.Backward(c.drifts) { // so that the first to fail is told of
+		if !metWrongValues && !c.Chain.IsOutput(d.Tensor) {
+			continue
+		}
+		c.Worst = c.Worst.worse(d.Chained)
+		if !d.Chained.Keeps(c.MinCosine) {
+			err = c.blame(d)
 		}
 	}
 	return c.drifts, err
+}
+
+// ErrDrift is matched by the error for a chain that runs, but does not keep the cosine.
+var ErrDrift = errors.New("the cosine is not kept")
+
+func (c *Converted) staysFloat(s *partition.Segment) bool {
+	return s.Host || c.Only != "" && c.Only != s.Name
 }
 
 var errOnlyInChain = errors.New("it does run on the float chain's inputs")
@@ -74,7 +90,7 @@ func (c *Converted) advance(ctx context.Context, i int, batch []chain.Trial) err
 		return c.Chain.Load(ctx, c.Runtime, i, ort.Options{Arena: true})
 	}
 	load := c.Load
-	if s.Host {
+	if c.staysFloat(s) {
 		load = loadFloat
 	}
 	segment, err := loadFloat(ctx, i)
@@ -105,7 +121,7 @@ func runBatch(segment *chain.Loaded, batch []chain.Trial, run func(chain.Trial) 
 
 func (c *Converted) runVariant(ctx context.Context, s *partition.Segment, segment *chain.Loaded, t chain.Trial) (err error) {
 	alone := t.Plain
-	if s.Host {
+	if c.staysFloat(s) {
 		c.progress.Add(chain.Work(s) * int64(chain.Runs(s)))
 	} else {
 		alone = chain.Values{}
@@ -164,7 +180,7 @@ func (c *Converted) blame(failed *Drift) error {
 	}
 	cause := text.Messagef("it is most to blame that %s %s. On the float chain's inputs, its own %s has a cosine of %.4g; %s",
 		text.Quote(failed.Tensor), fault, text.Quote(culprit.Tensor), culprit.Own.Cosine, c.remedy(failed, culprit))
-	return &chain.SegmentError{Segment: culprit.Segment.Name, Err: cause}
+	return &chain.SegmentError{Segment: culprit.Segment.Name, Err: cause.Matching(ErrDrift)}
 }
 
 func (c *Converted) remedy(failed, culprit *Drift) *text.Message {
@@ -172,6 +188,8 @@ func (c *Converted) remedy(failed, culprit *Drift) *text.Message {
 	case failed.Chained.WholeCosine >= c.MinCosine && failed.Chained.Cosine < c.MinCosine && !c.Chain.Options.HostTail:
 		return text.Messagef("channels of a small range are lost beside large ones, as a detector's scores are beside its boxes, "+
 			"so split again with %s", option.HostTail)
+	case culprit.Segment.InIntegers():
+		return text.Messagef("it is built in %s, so give it more bits, or convert with %s auto", text.Safe(culprit.Segment.Precision), option.Precision)
 	case culprit.Own.Keeps(c.MinCosine):
 		return text.Messagef("small errors add up, so give it more bits, or keep some of its nodes on the host with %s", option.HostNodes)
 	case computesInFloat16(c.Chain.Target):
@@ -181,13 +199,17 @@ func (c *Converted) remedy(failed, culprit *Drift) *text.Message {
 		option.HostNodes)
 }
 
-// WithGenerated fills in the inputs that samples lack, as Run does.
-func WithGenerated(c *chain.Chain, samples chain.Samples, seed uint64) chain.Samples {
-	return chain.Samples{Count: samples.Count, Read: func(sample int64) (chain.Values, error) {
-		given, err := samples.Read(sample)
+// SamplesOf reads inputs as one sample or a stack of them, and fills in the inputs that they lack, as Run does.
+func SamplesOf(c *chain.Chain, inputs *chain.Inputs, seed uint64) (samples chain.Samples, err error) {
+	samples = chain.Samples{Count: 1, Read: func(sample int64) (chain.Values, error) {
+		given, err := inputs.Sample(sample)
 		if err != nil {
 			return nil, err
 		}
 		return completeInputs(c, given, seed, false)
 	}}
+	if len(inputs.Arrays) > 0 {
+		samples.Count, err = inputs.CountSamples()
+	}
+	return samples, err
 }

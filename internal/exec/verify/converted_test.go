@@ -45,10 +45,12 @@ func judgeFlawed(t *testing.T, runtime *ort.Runtime, c *chain.Chain, f flaws, sa
 	if len(samples) == 0 {
 		samples = []chain.Values{nil}
 	}
-	given := chain.Samples{Count: int64(len(samples)), Read: func(i int64) (chain.Values, error) { return samples[i], nil }}
+	given := chain.Samples{Count: int64(len(samples)), Read: func(i int64) (chain.Values, error) {
+		return completeInputs(c, samples[i], 0, false)
+	}}
 	var done, total int64
 	judge := Converted{
-		Chain: c, Runtime: runtime, Samples: WithGenerated(c, given, 0), MinCosine: DefaultMinCosine,
+		Chain: c, Runtime: runtime, Samples: given, MinCosine: DefaultMinCosine,
 		Progress: func(d, t int64) { done, total = d, t },
 		Load: func(ctx context.Context, i int) (*chain.Loaded, error) {
 			require.False(t, c.Segments[i].Host)
@@ -87,6 +89,21 @@ func TestTheSegmentWithTheLargestErrorOfItsOwnIsBlamed(t *testing.T) {
 
 	_, err = judgeFlawed(t, runtime, c, flaws{"a": times(2), "b": times(0.5)})
 	require.NoError(t, err, "only outputs count")
+}
+
+func TestOnlyOneSegmentCanBeConverted(t *testing.T) {
+	c, runtime := threeSteps(t), orttest.Fake(t)
+	samples := chain.Samples{Count: 1, Read: func(int64) (chain.Values, error) { return chain.Values{"x": pt.Wave(1, 64)}, nil }}
+	judge := Converted{
+		Chain: c, Runtime: runtime, Samples: samples, MinCosine: DefaultMinCosine, Only: c.Segments[1].Name,
+		Load: func(ctx context.Context, i int) (*chain.Loaded, error) {
+			session, err := runtime.Load(ctx, c.Path(c.Segments[i].File), ort.Options{})
+			return chain.NewLoaded(&c.Segments[i], flawedSession{session, flaws{"a": math.Abs, "b": times(1.2), "y": math.Abs}}), err
+		},
+	}
+	_, err := judge.Judge(t.Context())
+	require.ErrorIs(t, err, ErrDrift)
+	assert.InDelta(t, 0.2*0.2/2, judge.Worst.Loss(), 1e-6)
 }
 
 func TestASegmentThatDoesNotLeadToTheOutputIsNotBlamed(t *testing.T) {

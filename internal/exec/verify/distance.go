@@ -33,6 +33,9 @@ func (d Distance) Keeps(minCosine float64) bool {
 	return d.Cosine >= minCosine && d.Stretch <= math.Sqrt(2*(1-minCosine))
 }
 
+// Loss is 1 less the highest cosine that d Keeps. The losses of independent errors about add up.
+func (d Distance) Loss() float64 { return min(max(1-d.Cosine, d.Stretch*d.Stretch/2), 2) }
+
 // counts leaves out NaN, infinity and a mask's filler.
 func counts(x float64) bool { return x > -1e8 && !math.IsInf(x, 1) }
 

@@ -70,11 +70,13 @@ var (
 
 // Of convert.
 var (
-	ConvertModel    = Option{"Options.Model", "--model"}
-	Bisect          = Option{"Options.Bisect", "--bisect"}
-	Jobs            = Option{"Options.Jobs", "--jobs"}
-	ToolMemory      = Option{"Options.ToolMemory", "--tool-memory"}
-	ToolTime        = Option{"Options.ToolTime", "--tool-time"}
-	Command         = Option{"Options.Command", "the command after --, as in `-- mytool {file}`"}
-	TargetOrCommand = Option{"Options.Target or Options.Command", Command.Flag}
+	ConvertModel     = Option{"Options.Model", "--model"}
+	Precision        = Option{"Options.Precision", "--precision"}
+	ConvertMinCosine = Option{"Options.MinCosine", "--min-cosine"}
+	Bisect           = Option{"Options.Bisect", "--bisect"}
+	Jobs             = Option{"Options.Jobs", "--jobs"}
+	ToolMemory       = Option{"Options.ToolMemory", "--tool-memory"}
+	ToolTime         = Option{"Options.ToolTime", "--tool-time"}
+	Command          = Option{"Options.Command", "the command after --, as in `-- mytool {file}`"}
+	TargetOrCommand  = Option{"Options.Target or Options.Command", Command.Flag}
 )

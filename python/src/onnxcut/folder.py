@@ -71,6 +71,8 @@ class Segment:
     inputs: tuple[Tensor, ...]
     outputs: tuple[Tensor, ...]
     end_node_names: tuple[str, ...]
+    precision: str = ""  # that `convert` was asked for, such as "w8a8"
+    calibration: Path | None = None  # its calibration set
 
     def converted(self, relative_path: str) -> Path:
         """Find a file that a vendor's tool has made of the segment."""
@@ -128,6 +130,8 @@ def _segment(folder: Path, target: str, index: int, entry: Mapping[str, Any]) ->
         inputs=tuple(_tensor(tensor, runs) for tensor in entry["inputs"]),
         outputs=tuple(_tensor(tensor, runs) for tensor in entry["outputs"]),
         end_node_names=tuple(entry["end_node_names"]),
+        precision=entry.get("precision", ""),
+        calibration=folder / "calibration" / Path(entry["calibration"]).name if "calibration" in entry else None,
     )
 
 

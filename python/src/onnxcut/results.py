@@ -187,6 +187,8 @@ class ConvertedSegment(_ConvertedSegment, total=False):
     seconds: float
     left_on_cpu: dict[str, int]
     reported_device_bytes: int
+    precision: str
+    trials: dict[str, float]  # by precision, the outputs' cosine with only this segment converted
     log: str
 
 
@@ -198,5 +200,6 @@ class _Conversion(TypedDict):
 
 class Conversion(_Conversion, total=False):
     npu_share: float
+    cosine: float  # of the outputs, with the precisions that "auto" chose
     uncalibrated: list[str]
     warnings: list[str]

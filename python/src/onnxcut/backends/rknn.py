@@ -34,7 +34,8 @@ class RKNN:
         import_runtime("rknn.api", "run `pip install rknn-toolkit2`")
         script = import_runtime("_onnxcut_convert_rknn", "install onnxcut with pip, which adds that script")
         chip = segment.target.removeprefix("rknn-") if segment.target.startswith("rknn-") else "rk3588"
-        simulator = script.Simulator(str(segment.path), chip, [])
+        quantize = None if segment.precision in ("", "float16") else (segment.precision, str(segment.calibration))
+        simulator = script.Simulator(str(segment.path), chip, [], quantize)
         return _Runner(segment, simulator, simulator.close)
 
 
