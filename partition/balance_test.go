@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"encoding/json"
 	"math"
 	"slices"
 	"testing"
@@ -76,4 +77,21 @@ func TestTheHostTakesNoChip(t *testing.T) {
 	_, err := Split(t.Context(), m, opts)
 	assert.ErrorIs(t, err, ErrOptions)
 	assert.ErrorContains(t, err, "3 speeds, but the plan has 2 segments for chips")
+}
+
+func TestAnySpeedGivesAPlanOrIsRefused(t *testing.T) {
+	m := openStored(t, "vit_small")
+	for _, tops := range [][]float64{{26e12}, {1e100}, {1e-100}, {1e100, 1e-100, 1}} {
+		for _, link := range []int64{0, 1, 1 << 20} {
+			plan := mustSplit(t, m, Options{Segments: 3, Balance: BalanceCompute, DeviceTOPS: tops, LinkSpeed: link})
+			assert.Len(t, plan.Segments, 3)
+			_, err := json.Marshal(plan)
+			assert.NoError(t, err, "%v TOPS, link %d", tops, link)
+		}
+	}
+	for _, tops := range []float64{1e300, 1e-320} {
+		err := Options{Segments: 3, Balance: BalanceCompute, DeviceTOPS: []float64{tops}}.Check()
+		assert.ErrorIs(t, err, ErrOptions)
+		assert.ErrorContains(t, err, "out of range")
+	}
 }

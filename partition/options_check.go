@@ -77,6 +77,8 @@ func (o Options) checkBalance() error {
 		return invalid("there is no balance %s; use memory or compute", text.Quote(string(o.Balance)))
 	case o.LinkSpeed < 0 || slices.ContainsFunc(o.DeviceTOPS, isNoSpeed):
 		return invalid("%s and %s must be positive", option.DeviceTOPS, option.LinkSpeed)
+	case slices.ContainsFunc(o.DeviceTOPS, func(tops float64) bool { return tops < 1e-100 || tops > 1e100 }): // times would overflow
+		return invalid("%s is out of range; give each chip's speed in 10^12 operations a second, such as 26", option.DeviceTOPS)
 	case o.Balance != BalanceCompute && (len(o.DeviceTOPS) > 0 || o.LinkSpeed > 0):
 		return invalid("%s and %s count only with %s compute; add that", option.DeviceTOPS, option.LinkSpeed, option.Balance)
 	case o.LinkSpeed > 0 && len(o.DeviceTOPS) == 0:

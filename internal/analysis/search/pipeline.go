@@ -99,6 +99,9 @@ func (s *pipelineSearch) bestWithin(limit int64, compare func(a, b *pipeline) in
 	room := make([]int64, len(s.caps)+1) // the most work that the segments from each one on can do
 	for segment := range slices.Backward(s.caps) {
 		room[segment] = saturatingSum(room[segment+1], max(limit-s.floor(segment), 0))
+		if limit == math.MaxInt64 { // it can rise no further, and times too long to count are within it
+			room[segment] = limit
+		}
 	}
 	for segment := range s.caps {
 		longer := map[int]*pipeline{}
