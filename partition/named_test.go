@@ -1,6 +1,8 @@
 package partition
 
 import (
+	"os"
+	"path/filepath"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -121,10 +123,13 @@ func TestAVocoderIsToldWhatToExtract(t *testing.T) {
 		x = b.Op("MatMul", b.Op("MatMul", x, b.Weight(1, 64)), b.Weight(64, 1))
 	}
 	b.Output(x)
-	m := open(t, b.Save(t), &onnxio.Options{Shapes: map[string][]int64{"frames": {50}}})
+	saved := b.Save(t)
+	t.Chdir(filepath.Dir(saved))
+	require.NoError(t, os.Rename(saved, "-vocoder.onnx"))
+	m := open(t, "-vocoder.onnx", &onnxio.Options{Shapes: map[string][]int64{"frames": {50}}})
 	for _, opts := range []Options{{MaxMemory: 1024, Measure: cost.Weights}, {Segments: 4}, {CutAt: []string{"frames"}}} {
 		refusal := mustRefuse(t, m, opts)
-		assert.ErrorContains(t, refusal, "--inputs latent")
+		assert.ErrorContains(t, refusal, "onnxcut extract ./-vocoder.onnx -o rest.onnx --shape frames=50 --inputs latent")
 		assert.ErrorContains(t, refusal, "onnxcut split rest.onnx -o rest --shape latent=50x1")
 	}
 }

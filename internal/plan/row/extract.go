@@ -1,10 +1,7 @@
 package row
 
 import (
-	"fmt"
-	"maps"
 	"slices"
-	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
@@ -40,18 +37,13 @@ func (r *Row) extractAround(cut int) []*text.Message {
 	}
 	m := r.Model
 	part := r.Timeline.Part(timeline.Span{From: from, To: r.Len()})
-	extract := []string{"onnxcut", "extract", m.File.Path, "-o", "rest.onnx"}
+	extract := []string{"onnxcut", "extract", text.PathArgument(m.File.Path), "-o", "rest.onnx"}
 	split := []string{"onnxcut", "split", "rest.onnx", "-o", "rest"}
-	for _, name := range slices.Sorted(maps.Keys(m.Dims)) {
-		extract = append(extract, "--dim", fmt.Sprint(name, "=", m.Dims[name]))
-	}
-	for _, name := range slices.Sorted(maps.Keys(m.GivenShapes)) {
-		extract = append(extract, "--shape", name+"="+shapeFlag(m.GivenShapes[name]))
-	}
+	extract = append(extract, text.SizeFlags(m.Dims, m.GivenShapes)...)
 	for _, v := range part.Inputs {
 		extract = append(extract, "--inputs", m.Value(v).Name)
 		if m.Info(v).Bounded {
-			split = append(split, "--shape", m.Value(v).Name+"="+shapeFlag(m.Info(v).Dims))
+			split = append(split, text.SizeFlags(nil, map[string][]int64{m.Value(v).Name: m.Info(v).Dims})...)
 		}
 	}
 	for _, v := range part.Outputs {
@@ -59,13 +51,6 @@ func (r *Row) extractAround(cut int) []*text.Message {
 	}
 	return []*text.Message{text.Messagef("take out the part after the size is decided, and split it at a fixed size, "+
 		"to which the host pads its inputs:\n      %s\n      %s ...", text.ShellLine(extract), text.ShellLine(split))}
-}
-
-func shapeFlag(dims []int64) string {
-	if len(dims) == 0 {
-		return "[]"
-	}
-	return strings.ReplaceAll(strings.Trim(fmt.Sprint(dims), "[]"), " ", "x")
 }
 
 // bestPlaceToExtract looks at the steps around a cut that no other cut parts from it. It picks the place that the fewest

@@ -3,7 +3,6 @@ package inspect
 import (
 	"context"
 	"fmt"
-	"maps"
 	"os"
 	"path/filepath"
 	"slices"
@@ -62,7 +61,7 @@ func (f *Findings) advise(ctx context.Context) *Advice {
 		return nil
 	}
 	advice := &Advice{Measure: judged.Measure, MaxMemory: limit, Segments: len(plan.Segments), NeedsData: f.core.File.CheckData() != nil}
-	advice.Command = slices.Concat([]string{"onnxcut", "split", asArgument(f.Model.Path())}, f.modelFlags(),
+	advice.Command = slices.Concat([]string{"onnxcut", "split", text.PathArgument(f.Model.Path())}, text.SizeFlags(f.Dims, f.core.GivenShapes),
 		[]string{"--measure", string(judged.Measure), "--max-memory", exactSize(limit), "-o", freeFolder(f.Model.Path())})
 	return advice
 }
@@ -114,32 +113,9 @@ func exactSize(bytes int64) string {
 	return strconv.FormatUint(halves/2, 10) + unit
 }
 
-// modelFlags are the flags that the model was opened with.
-func (f *Findings) modelFlags() (flags []string) {
-	for _, name := range slices.Sorted(maps.Keys(f.Dims)) {
-		flags = append(flags, "--dim", fmt.Sprintf("%s=%d", name, f.Dims[name]))
-	}
-	for _, name := range slices.Sorted(maps.Keys(f.core.GivenShapes)) {
-		shape := text.Shape(f.core.GivenShapes[name])
-		if shape != "[]" {
-			shape = strings.ReplaceAll(strings.Trim(shape, "[]"), ",", "x")
-		}
-		flags = append(flags, "--shape", name+"="+shape)
-	}
-	return flags
-}
-
-// asArgument keeps a path from being taken for a flag.
-func asArgument(path string) string {
-	if strings.HasPrefix(path, "-") {
-		return "./" + path
-	}
-	return path
-}
-
 // freeFolder names a folder, after the model, that is not yet in the working directory.
 func freeFolder(modelPath string) string {
-	stem := asArgument(strings.TrimSuffix(filepath.Base(modelPath), filepath.Ext(modelPath)))
+	stem := text.PathArgument(strings.TrimSuffix(filepath.Base(modelPath), filepath.Ext(modelPath)))
 	for name, n := stem+"_split", 2; ; name, n = fmt.Sprint(stem, "_split", n), n+1 {
 		if _, err := os.Lstat(name); err != nil {
 			return name
