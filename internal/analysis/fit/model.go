@@ -71,8 +71,7 @@ func Seed(path, dim string, dims map[string]int64, shapes map[string][]int64) (i
 
 // CheckTables fails if the model looks up more positions than a table has, which shapes alone do not show.
 func CheckTables(m *model.Model) error {
-	for id := range m.Graph.Nodes {
-		n := &m.Graph.Nodes[id]
+	for _, n := range m.Graph.All() {
 		if !n.IsOp("Gather") || n.Input(0) == ir.None || n.Int("axis", 0) != 0 || !m.IsWeight(n.Input(0)) {
 			continue
 		}

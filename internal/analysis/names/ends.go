@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Results lists what comes out of the thing named: the tensor itself, the outputs of one node, or what a module or
@@ -34,19 +35,17 @@ func (f *Finder) Operands(named Named) []ir.ValueID {
 	}
 	m := f.model
 	var operands []ir.ValueID
-	listed := map[ir.ValueID]bool{}
 	for _, id := range named.Nodes {
 		if len(named.Nodes) > 1 && !f.runs(id) {
 			continue
 		}
 		for _, v := range m.Node(id).Reads {
-			if !m.Static[v] && !listed[v] && !named.has(m.Value(v).Producer) {
-				listed[v] = true
+			if !m.Static[v] && !named.has(m.Value(v).Producer) {
 				operands = append(operands, v)
 			}
 		}
 	}
-	return operands
+	return lists.Distinct(operands)
 }
 
 func (n Named) has(id ir.NodeID) bool {

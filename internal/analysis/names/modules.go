@@ -8,14 +8,12 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 func (f *Finder) modulePaths() []string {
 	if f.paths == nil {
-		f.paths = make([]string, len(f.model.Graph.Nodes))
-		for id := range f.paths {
-			f.paths[id] = f.model.Graph.Nodes[id].ModulePath()
-		}
+		f.paths = lists.Map(f.model.Graph.Nodes, func(n ir.Node) string { return n.ModulePath() })
 	}
 	return f.paths
 }
@@ -52,13 +50,10 @@ func (f *Finder) inModule(module string) []ir.NodeID {
 	if module == "" {
 		return nil
 	}
-	var nodes []ir.NodeID
-	for id, path := range f.modulePaths() {
-		if path == module || liesIn(path, module) || liesIn(f.model.Graph.Nodes[id].Name, module) {
-			nodes = append(nodes, ir.NodeID(id))
-		}
-	}
-	return nodes
+	return lists.Filter(f.model.Graph.AllNodes(), func(id ir.NodeID) bool {
+		path := f.modulePaths()[id]
+		return path == module || liesIn(path, module) || liesIn(f.model.Node(id).Name, module)
+	})
 }
 
 func liesIn(path, module string) bool {
@@ -68,7 +63,7 @@ func liesIn(path, module string) bool {
 
 // modulesEndingIn finds "model.layers.3" for "layers.3", since exporters wrap a model in modules of their own.
 func (f *Finder) modulesEndingIn(end string) []string {
-	return slices.DeleteFunc(slices.Sorted(maps.Keys(f.allModules())), func(module string) bool { return !strings.HasSuffix(module, "."+end) })
+	return lists.Filter(slices.Sorted(maps.Keys(f.allModules())), func(module string) bool { return strings.HasSuffix(module, "."+end) })
 }
 
 // block is a repeated block, with its label and then its number in words.

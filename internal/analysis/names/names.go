@@ -10,6 +10,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -141,10 +142,7 @@ func (f *Finder) Example(id ir.NodeID) string {
 }
 
 func (f *Finder) notFound(name string) error {
-	var tensors, labels []string
-	for i := range f.model.Graph.Values {
-		tensors = append(tensors, f.model.Graph.Values[i].Name)
-	}
+	tensors := lists.Map(f.model.Graph.Values, func(v ir.Value) string { return v.Name })
 	nodes := f.model.NodeNames(f.model.Graph.AllNodes())
 	items := strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune(`, '"[]`, r) })
 	isUnknown := func(item string) bool { return !slices.Contains(nodes, item) && !slices.Contains(tensors, item) }
@@ -152,9 +150,7 @@ func (f *Finder) notFound(name string) error {
 		message := fmt.Sprintf("%s is a list of %d names; give each on its own, since a name may hold a comma", text.Quote(name), len(items))
 		return model.NewNameError(name, items, message)
 	}
-	for _, b := range f.allBlocks() {
-		labels = append(labels, b.labels[0])
-	}
+	labels := lists.Map(f.allBlocks(), func(b block) string { return b.labels[0] })
 	modules := f.allModules()
 	labels = slices.DeleteFunc(labels, func(label string) bool { return modules[label] })
 

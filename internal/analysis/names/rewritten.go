@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // This file carries what a name means in the user's own file over to the rewritten model.
@@ -22,7 +23,7 @@ func (f *Finder) pick(choose func(*Finder) []ir.NodeID) (nodes []ir.NodeID, foun
 // heirs lists the nodes that do the work of some of the original's. Both lists are ascending.
 func (f *Finder) heirs(original []ir.NodeID) []ir.NodeID {
 	isOriginal := Named{Nodes: original}.has
-	return slices.DeleteFunc(f.model.Graph.AllNodes(), func(id ir.NodeID) bool { return !slices.ContainsFunc(f.model.Origins(id), isOriginal) })
+	return lists.Filter(f.model.Graph.AllNodes(), func(id ir.NodeID) bool { return slices.ContainsFunc(f.model.Origins(id), isOriginal) })
 }
 
 // now is what stands for something of the original. Nodes whose work is gone stand for the tensor that they passed on.

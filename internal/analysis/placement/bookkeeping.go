@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Bookkeeping marks, by node, the integer, bool and mask arithmetic on the model's inputs. No learned layer comes before
@@ -61,7 +62,7 @@ func onlyComputeIndices(m *model.Model, steps []ir.NodeID) bool {
 func isLayer(m *model.Model, id ir.NodeID) bool {
 	n := m.Node(id)
 	isTable := func(v ir.ValueID) bool {
-		longAxes := slices.DeleteFunc(slices.Clone(m.Info(v).Dims), func(length int64) bool { return length == 1 })
+		longAxes := lists.Filter(m.Info(v).Dims, func(length int64) bool { return length != 1 })
 		return len(longAxes) >= 2
 	}
 	switch {

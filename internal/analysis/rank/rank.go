@@ -12,6 +12,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // highestPlain is the rank of an image, which every tool takes.
@@ -67,14 +68,9 @@ func regionOf(m *model.Model, first ir.NodeID, seen []bool) []ir.NodeID {
 // regroups holds for the nodes of a joint QKV, a window partition, a patch merging and a window's constant mask.
 // None of them slices or moves the last axis, which has the features.
 func regroups(m *model.Model, n *ir.Node) bool {
-	activations := 0
-	for _, v := range n.Inputs {
-		if v != ir.None && !m.Static[v] {
-			activations++
-		}
-	}
+	activations := lists.Filter(n.Inputs, func(v ir.ValueID) bool { return v != ir.None && !m.Static[v] })
 	atAnEnd := func(v ir.ValueID) bool { return m.Value(v).Origin == ir.Input || m.Value(v).IsOutput }
-	if activations != 1 || slices.ContainsFunc(High(m, n), atAnEnd) {
+	if len(activations) != 1 || slices.ContainsFunc(High(m, n), atAnEnd) {
 		return false
 	}
 	switch {

@@ -6,6 +6,8 @@ import (
 	"maps"
 	"math"
 	"slices"
+
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Price is what a segment that may run many times costs, beside its memory. Prices add up.
@@ -158,11 +160,6 @@ func (b Budgeted) enter(kept []*Itinerary, entry *Itinerary) []*Itinerary {
 	}
 	// Drop the one that is most like its neighbours. The two ends stay, so the least extra work is never lost.
 	gap := func(i int) float64 { return kept[i+1].Total.Extra - kept[i-1].Total.Extra }
-	drop := 1
-	for i := 2; i < mostKept; i++ {
-		if gap(i) < gap(drop) {
-			drop = i
-		}
-	}
+	drop := slices.MinFunc(lists.Range(1, mostKept), func(i, j int) int { return cmp.Compare(gap(i), gap(j)) })
 	return slices.Delete(kept, drop, drop+1)
 }

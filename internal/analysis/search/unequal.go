@@ -1,5 +1,7 @@
 package search
 
+import "github.com/onnxcut/onnxcut/internal/lists"
+
 // Each finds the best solution with one segment for each cap, or returns nil.
 func (p *Problem) Each(caps []int64) *Solution {
 	s := solver{Problem: p}
@@ -55,9 +57,5 @@ func (s *solver) fewestPossible(caps []int64) int {
 
 // Lowered is caps, with none above most.
 func Lowered(caps []int64, most int64) []int64 {
-	result := make([]int64, len(caps))
-	for i, limit := range caps {
-		result[i] = min(limit, most)
-	}
-	return result
+	return lists.Map(caps, func(limit int64) int64 { return min(limit, most) })
 }

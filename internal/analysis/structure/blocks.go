@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Blocks are found among the anchors: the steps that multiply by weights. Exporters share and fold the glue between
@@ -46,13 +47,8 @@ func findBlocks(t *timeline.Timeline, inUnit []bool) []Block {
 
 func findBlocksAmong(t *timeline.Timeline, inUnit []bool, shortestPeriod int, counts func(*ir.Node) bool) []Block {
 	f := &blockFinder{Timeline: t, inUnit: inUnit, taken: make([]bool, t.Len())}
-	convolves := false
-	for p := range t.Steps {
-		if counts(t.Step(p)) {
-			f.anchors = append(f.anchors, p)
-			convolves = convolves || t.Step(p).Is(op.Convolution)
-		}
-	}
+	f.anchors = lists.Filter(lists.Range(0, t.Len()), func(p int) bool { return counts(t.Step(p)) })
+	convolves := slices.ContainsFunc(f.anchors, func(p int) bool { return t.Step(p).Is(op.Convolution) })
 	repeats := tandemRepeats(f.tokens(f.token), shortestPeriod)
 	if len(repeats) == 0 && !convolves {
 		return nil
@@ -66,11 +62,7 @@ func findBlocksAmong(t *timeline.Timeline, inUnit []bool, shortestPeriod int, co
 }
 
 func (f *blockFinder) tokens(token func(*ir.Node) uint64) []uint64 {
-	tokens := make([]uint64, len(f.anchors))
-	for i, p := range f.anchors {
-		tokens[i] = token(f.Step(p))
-	}
-	return tokens
+	return lists.Map(f.anchors, func(p int) uint64 { return token(f.Step(p)) })
 }
 
 // takeRepeats makes blocks of what is still free of each repeat.

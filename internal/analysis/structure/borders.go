@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // gap gives the first and last cut between the anchor at an index and the one before it.
@@ -65,10 +66,7 @@ func (f *blockFinder) divide(r repeat) []int {
 			return nil
 		}
 	}
-	borders := make([]int, len(gaps))
-	for i, index := range gaps {
-		borders[i] = f.narrowest(index)
-	}
+	borders := lists.Map(gaps, f.narrowest)
 	// An outer border has no block beyond it, so it imitates the nearest border that lies inside the repeat.
 	last := len(gaps) - 1
 	first, final := gaps[1], gaps[last-1]
@@ -138,14 +136,8 @@ func (f *blockFinder) imitate(first, last, width, ideal int) int {
 	for last > first && f.taken[last-1] {
 		last--
 	}
-	best := first
 	rank := func(cut int) []int { return []int{max(f.crossings(cut), width), max(cut-ideal, ideal-cut)} }
-	for cut := first + 1; cut <= last; cut++ {
-		if slices.Compare(rank(cut), rank(best)) < 0 {
-			best = cut
-		}
-	}
-	return best
+	return slices.MinFunc(lists.Range(first, last+1), func(a, b int) int { return slices.Compare(rank(a), rank(b)) })
 }
 
 // withoutWideGaps joins what only looks like several blocks: the two equal convolutions of one residual block.

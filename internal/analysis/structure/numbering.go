@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Numbering is the repeated blocks of a model as every command numbers them. It depends on the model alone, whereas
@@ -41,11 +42,7 @@ func Number(m *model.Model, units []Unit) *Numbering {
 }
 
 func (n *Numbering) stepsInBlocks() int {
-	count := 0
-	for _, b := range n.Blocks {
-		count += b.To - b.From
-	}
-	return count
+	return lists.Sum(n.Blocks, func(b Block) int { return b.To - b.From })
 }
 
 // Steps lists the steps of the block at an index, in running order.
@@ -74,20 +71,14 @@ func (n *Numbering) blocksIn(t *timeline.Timeline) []Block {
 // Touched lists, in ascending order, the blocks that some of the steps belong to. Where the steps include anchors, it
 // goes by those alone: exporters scatter the glue of a block, such as its share of a mask, all over the graph.
 func (n *Numbering) Touched(steps []ir.NodeID) []int {
-	var byAnyStep, byAnchor []int
-	for _, id := range steps {
-		index := int(n.blockOf[id])
-		if index < 0 {
-			continue
-		}
-		byAnyStep = append(byAnyStep, index)
-		if isAnchor(n.Timeline, n.Timeline.Model.Node(id)) {
-			byAnchor = append(byAnchor, index)
-		}
+	steps = lists.Filter(steps, func(id ir.NodeID) bool { return n.blockOf[id] >= 0 })
+	anchors := lists.Filter(steps, func(id ir.NodeID) bool { return isAnchor(n.Timeline, n.Timeline.Model.Node(id)) })
+	if len(anchors) > 0 {
+		steps = anchors
 	}
-	touched := byAnchor
-	if touched == nil {
-		touched = byAnyStep
+	var touched []int
+	for _, id := range steps {
+		touched = append(touched, int(n.blockOf[id]))
 	}
 	slices.Sort(touched)
 	return slices.Compact(touched)

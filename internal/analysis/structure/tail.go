@@ -6,6 +6,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Tail is a detector's decoding: all that follows the last learned layer of each of its heads.
@@ -32,7 +33,7 @@ type tailFinder struct {
 }
 
 func (f *tailFinder) steps() []ir.NodeID {
-	return slices.DeleteFunc(f.Steps(), func(id ir.NodeID) bool { return !f.inTail[id] })
+	return lists.Filter(f.Steps(), func(id ir.NodeID) bool { return f.inTail[id] })
 }
 
 // markStepsAfterLearning marks the steps from which no path leads to a learned layer.

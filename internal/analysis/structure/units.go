@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Kind is a kind of fused unit. It reads well after "inside".
@@ -123,7 +124,7 @@ func (f *finder) appendReaders(readers []ir.NodeID, v ir.ValueID) []ir.NodeID {
 
 // activeReads are the values that id reads and that are not static.
 func (f *finder) activeReads(id ir.NodeID) []ir.ValueID {
-	return slices.DeleteFunc(slices.Clone(f.Node(id).Reads), func(v ir.ValueID) bool { return f.Static[v] })
+	return lists.Filter(f.Node(id).Reads, func(v ir.ValueID) bool { return !f.Static[v] })
 }
 
 type matcher func(ir.NodeID) bool

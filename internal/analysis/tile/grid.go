@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 const (
@@ -55,7 +56,7 @@ func crossing(first *direction, all []*direction) []*direction {
 			picked = append(picked, d)
 		}
 	}
-	return slices.DeleteFunc(slices.Clone(all), func(d *direction) bool { return !slices.Contains(picked, d) })
+	return lists.Filter(all, func(d *direction) bool { return slices.Contains(picked, d) })
 }
 
 // counts is the number of windows in each direction of a grid. It is 1 for a direction that is not divided.

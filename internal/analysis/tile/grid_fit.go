@@ -1,6 +1,9 @@
 package tile
 
-import "github.com/onnxcut/onnxcut/internal/analysis/search"
+import (
+	"github.com/onnxcut/onnxcut/internal/analysis/search"
+	"github.com/onnxcut/onnxcut/internal/lists"
+)
 
 // finerTried is how many finer candidates are offered after the coarsest that fits. Where a length does not divide, more
 // windows may overlap less.
@@ -12,11 +15,7 @@ const finerTried = 3
 // It looks along one sequence of ever finer candidates. Each divides further the direction whose windows overlap least
 // for their length, so that a batch is divided before an image, and the windows of an image stay about square.
 func (g *Grid) Quick(fits func(Candidate) bool) []Candidate {
-	var candidates []Candidate
-	for _, c := range g.quickCounts(fits) {
-		candidates = append(candidates, g.candidateWith(c))
-	}
-	return candidates
+	return lists.Map(g.quickCounts(fits), g.candidateWith)
 }
 
 func (g *Grid) quickCounts(fits func(Candidate) bool) []counts {
@@ -82,13 +81,7 @@ func (g *Grid) Thorough(fits func(Candidate) bool) []Candidate {
 	}
 	vary(undivided, 0)
 
-	var candidates []Candidate
-	for _, c := range found {
-		if candidate := g.candidateWith(c); fits(candidate) {
-			candidates = append(candidates, candidate)
-		}
-	}
-	return candidates
+	return lists.Filter(lists.Map(found, g.candidateWith), fits)
 }
 
 // fewestInLast completes c with the fewest windows in the last direction that fit, if at most so many do.

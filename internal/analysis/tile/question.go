@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // rule answers a question, and fills in its passage: it marks the operands that are sliced with the result.
@@ -106,11 +107,8 @@ func (q *question) spellShape(operand int) bool {
 
 // lengthsOf starts a model.Lengths whose values are those of some axes of the result.
 func (q *question) lengthsOf(axes []int) *model.Lengths {
-	lengths := &model.Lengths{Operand: model.NoOperand, Follows: q.node.Outputs[0], Axes: axes}
-	for _, axis := range axes {
-		lengths.Values = append(lengths.Values, q.result()[axis])
-	}
-	return lengths
+	values := lists.Map(axes, func(axis int) int64 { return q.result()[axis] })
+	return &model.Lengths{Operand: model.NoOperand, Follows: q.node.Outputs[0], Axes: axes, Values: values}
 }
 
 // isDivisible checks what every rule takes for granted: that each sliced tensor has the axis, and something along it.

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // exactInFloat32 bounds the products of a place and a scale that runtimes, which work in float32, get exactly.
@@ -145,14 +146,11 @@ func (q *question) interpolation(r reach, halves int64) reach {
 }
 
 // scales reads the scales of a Resize or Upsample, or as many of them as are known.
-func (q *question) scales() (scales []float64) {
+func (q *question) scales() []float64 {
 	if operand := min(len(q.in)-1, 2); operand > 0 && q.has(operand) {
 		return leadingFloats(q.model, q.node.Inputs[operand])
 	}
-	for _, scale := range q.node.Attribute("scales").GetFloats() {
-		scales = append(scales, float64(scale))
-	}
-	return scales
+	return lists.Map(q.node.Attribute("scales").GetFloats(), func(scale float32) float64 { return float64(scale) })
 }
 
 // leadingFloats reads a short stored float32 list, or as much of one that Concat puts together as is stored.

@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // windows is a number of windows along a direction, spread evenly.
@@ -15,11 +16,7 @@ type windows struct {
 }
 
 func (d *direction) divide(count int64) *windows {
-	w := &windows{direction: d, count: count}
-	for _, b := range d.branches {
-		w.lacking = append(w.lacking, b.lacking(count))
-	}
-	return w
+	return &windows{direction: d, count: count, lacking: lists.Map(d.branches, func(b branch) int64 { return b.lacking(count) })}
 }
 
 func (w *windows) Count() int64                        { return w.count }
