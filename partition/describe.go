@@ -16,6 +16,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/plan/demand"
 	"github.com/onnxcut/onnxcut/internal/plan/row"
 	"github.com/onnxcut/onnxcut/internal/plan/solve"
@@ -30,7 +31,7 @@ func describe(c *solve.Choice, demands *demand.Demands, meters solve.Meters, opt
 		MACs:   m.PartMACs(r.Timeline.Part(timeline.Span{To: r.Len()})),
 		Inputs: describeTensors(m, m.Graph.Inputs, nil), Outputs: describeTensors(m, m.Graph.Outputs, nil),
 		// Kept segments that only make constants have no inputs, so they can run first.
-		Segments: slices.DeleteFunc(slices.Clone(opts.Keep), func(s Segment) bool { return s.Span != nil }),
+		Segments: lists.Filter(opts.Keep, func(s Segment) bool { return s.Span == nil }),
 		source:   &source{model: m, parts: map[string]*model.Part{}},
 	}
 	name := namer(m.File.Path, len(plan.Segments)+len(c.Spans), opts.Keep)
@@ -130,11 +131,7 @@ func bytesOf(m *model.Model, values []ir.ValueID, tiling *model.Tiling) int64 {
 }
 
 func describeTensors(m *model.Model, values []ir.ValueID, tiling *model.Tiling) []Tensor {
-	tensors := make([]Tensor, len(values))
-	for i, v := range values {
-		tensors[i] = describeTensor(m, v, tiling)
-	}
-	return tensors
+	return lists.Map(values, func(v ir.ValueID) Tensor { return describeTensor(m, v, tiling) })
 }
 
 func describeTensor(m *model.Model, v ir.ValueID, tiling *model.Tiling) Tensor {
@@ -183,9 +180,7 @@ func describeTiling(m *model.Model, part *model.Part, s *Segment) {
 		addAxes(s.Outputs, part.Outputs, part.Tiling)
 		return
 	}
-	for _, division := range part.Tiling.Divisions {
-		s.Grid = append(s.Grid, int(division.Count()))
-	}
+	s.Grid = lists.Map(part.Tiling.Divisions, func(d model.Division) int { return int(d.Count()) })
 	for i, v := range part.Inputs {
 		addWindows(&s.Inputs[i], m, v, part.Tiling)
 		for j := range s.Inputs[i].Windows {

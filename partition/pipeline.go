@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/plan/solve"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -28,7 +29,7 @@ func (p *Plan) addPipeline() error {
 	if opts.Balance != BalanceCompute {
 		return nil
 	}
-	count := len(slices.DeleteFunc(slices.Clone(p.Segments), func(s Segment) bool { return s.Host }))
+	count := len(lists.Filter(p.Segments, func(s Segment) bool { return !s.Host }))
 	given := len(opts.DeviceTOPS)
 	// With SegmentCaps, trailing chips may go unused.
 	if given <= 1 || given == count || given > count && given == len(opts.SegmentCaps) {

@@ -3,6 +3,7 @@ package partition
 import (
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
@@ -217,9 +218,5 @@ func (p *Plan) Outlines() []Outline {
 }
 
 func tensorNames(tensors []Tensor) []string {
-	names := make([]string, len(tensors))
-	for i, t := range tensors {
-		names[i] = t.Name
-	}
-	return names
+	return lists.Map(tensors, func(t Tensor) string { return t.Name })
 }

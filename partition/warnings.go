@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/plan/demand"
 	"github.com/onnxcut/onnxcut/internal/plan/solve"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -81,11 +82,7 @@ func workRatio(plan *Plan) float64 {
 	if plan.MACs == 0 {
 		return 1
 	}
-	work := 0.0
-	for _, s := range plan.Segments {
-		work += s.work()
-	}
-	return work / float64(plan.MACs)
+	return lists.Sum(plan.Segments, func(s Segment) float64 { return s.work() }) / float64(plan.MACs)
 }
 
 // overTiled names the segments on equal slices that would still fit with slices four times as thick.

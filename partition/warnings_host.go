@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/plan/demand"
 	"github.com/onnxcut/onnxcut/internal/plan/row"
 	"github.com/onnxcut/onnxcut/internal/plan/solve"
@@ -92,10 +93,7 @@ func hostCauses(reasons map[ir.NodeID]string, demands *demand.Demands, r *row.Ro
 		causes[i].work = op.Plus(causes[i].work, r.Model.MACs(id, nil))
 	}
 	slices.SortStableFunc(causes, func(a, b *cause) int { return cmp.Or(len(b.turns)-len(a.turns), cmp.Compare(b.work, a.work)) })
-	var clauses []string
-	for _, c := range causes[:min(len(causes), 3)] {
-		clauses = append(clauses, c.reason+", as at "+text.List(c.nodes, 1))
-	}
+	clauses := lists.Map(causes[:min(len(causes), 3)], func(c *cause) string { return c.reason + ", as at " + text.List(c.nodes, 1) })
 	return strings.Join(clauses, "; and ")
 }
 

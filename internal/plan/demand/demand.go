@@ -15,6 +15,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -120,7 +121,7 @@ func (d *Demands) matching(from option.Option, pattern string) (Named, error) {
 	if !matched {
 		return named, text.Messagef("%s matches no node of the model; %s", named.Option, d.names.Example(d.steps[len(d.steps)/2]))
 	}
-	named.Steps = slices.DeleteFunc(nodes, func(id ir.NodeID) bool { return !d.isStep(id) })
+	named.Steps = lists.Filter(nodes, d.isStep)
 	return named, nil
 }
 
@@ -177,19 +178,10 @@ func (d *Demands) NothingToCut(named *text.Message, why string) error {
 
 func (d *Demands) isStep(id ir.NodeID) bool { return id != ir.None && d.Model.Roles[id] == model.Step }
 
-func (d *Demands) stepsWhere(holds func(ir.NodeID) bool) []ir.NodeID {
-	return slices.DeleteFunc(slices.Clone(d.steps), func(id ir.NodeID) bool { return !holds(id) })
-}
-
 // makersOf lists the steps that make some values.
 func (d *Demands) makersOf(values []ir.ValueID) []ir.NodeID {
-	var makers []ir.NodeID
-	for _, v := range values {
-		if producer := d.Model.Value(d.Model.Carrier(v)).Producer; d.isStep(producer) {
-			makers = append(makers, producer)
-		}
-	}
-	return makers
+	makers := lists.Map(values, func(v ir.ValueID) ir.NodeID { return d.Model.Value(d.Model.Carrier(v)).Producer })
+	return lists.Filter(makers, d.isStep)
 }
 
 // neededBy is the set of some steps and all the steps that they need, leaving out those that are taken.
@@ -206,7 +198,7 @@ func (d *Demands) neededBy(steps []ir.NodeID, taken map[ir.NodeID]bool) map[ir.N
 
 // allBut lists the steps that are not in a set.
 func (d *Demands) allBut(set map[ir.NodeID]bool) []ir.NodeID {
-	return d.stepsWhere(func(id ir.NodeID) bool { return !set[id] })
+	return lists.Filter(d.steps, func(id ir.NodeID) bool { return !set[id] })
 }
 
 // addRanks puts values behind those that are ranked already.

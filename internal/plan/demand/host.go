@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -61,10 +62,7 @@ func (d *Demands) putOutside(steps []ir.NodeID) {
 }
 
 func (d *Demands) similarOps(name string) string {
-	used := map[string]bool{}
-	for _, id := range d.steps {
-		used[d.Model.Node(id).Op] = true
-	}
+	used := lists.Set(lists.Map(d.steps, func(id ir.NodeID) string { return d.Model.Node(id).Op }))
 	if nearest := text.Nearest(name, slices.Sorted(maps.Keys(used)), 3); len(nearest) > 0 {
 		return "; the model has " + text.List(nearest, 3)
 	}
@@ -72,10 +70,7 @@ func (d *Demands) similarOps(name string) string {
 }
 
 func (d *Demands) readDeviceOps(listed []string) {
-	onChip := map[string]bool{}
-	for _, name := range listed {
-		onChip[op.Fold(name)] = true
-	}
+	onChip := lists.Set(lists.Map(listed, op.Fold))
 	lacking, lackingInConstants := map[string]bool{}, map[string]bool{}
 	for id, role := range d.Model.Roles {
 		operators := operatorsLacking(d.Model, ir.NodeID(id), onChip)

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -199,7 +200,7 @@ func (d *Demands) stepsOfOutline(outline Outline, index int, isLast bool, taken 
 	d.warnf("%s: this model has no %s, so the cut after segment %d goes by the other tensors", option.CutsFrom, text.List(missing, 3), index)
 	if index == 0 && outline.Host { // they may make their masks differently, too
 		isBookkeeping := placement.Bookkeeping(d.Model, d.Units)
-		return d.neededBy(d.stepsWhere(func(id ir.NodeID) bool { return steps[id] || isBookkeeping[id] }), taken)
+		return d.neededBy(lists.Filter(d.steps, func(id ir.NodeID) bool { return steps[id] || isBookkeeping[id] }), taken)
 	}
 	return steps
 }

@@ -64,17 +64,16 @@ type evidence struct {
 }
 
 func (f Failure) examine(g solve.Goal, kind solve.Cap, smallest int64) evidence {
-	worst := f.Solver.Costliest(g, kind)
-	s := stretch{worst.Row, worst.Span}
+	s := stretch(f.Solver.Costliest(g, kind))
 	largest := s.largestTensors(f.Measure)
 	e := evidence{
-		refusal:    &demand.Refusal{Nodes: s.row.Steps(s.span), Tensors: largest, SmallestCap: smallest, Device: kind == solve.Device},
-		isOverCap:  worst.Need > g.Caps[kind],
-		cause:      s.describe(worst.Need, largest, f.Demands.Units),
-		tilingNote: tilingNote(f.Solver, worst, g.Tiles),
-		extract:    s.row.ExtractRemedy(s.span.From + 1),
+		refusal:    &demand.Refusal{Nodes: s.Row.Steps(s.Span), Tensors: largest, SmallestCap: smallest, Device: kind == solve.Device},
+		isOverCap:  s.Need > g.Caps[kind],
+		cause:      s.describe(largest, f.Demands.Units),
+		tilingNote: s.tilingNote(f.Solver, g.Tiles),
+		extract:    s.Row.ExtractRemedy(s.Span.From + 1),
 	}
-	if f.Demands.SectionOption == option.CutsFrom && s.span.To > s.span.From+1 {
+	if f.Demands.SectionOption == option.CutsFrom && s.Span.To > s.Span.From+1 {
 		e.remedies = append(e.remedies, text.Messagef("split this model first, without %s, and give its cuts to the other", option.CutsFrom))
 	}
 	e.remedies = slices.Concat(e.extract, e.remedies, s.remedies(g.Caps[kind], largest, f.Adapted))

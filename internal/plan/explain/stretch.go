@@ -17,18 +17,15 @@ import (
 )
 
 // stretch is the steps that need the most of a cap, and that no allowed cut divides.
-type stretch struct {
-	row  *row.Row
-	span timeline.Span
-}
+type stretch solve.Stretch
 
 // describe says what the stretch is, what it needs and why.
-func (s stretch) describe(need int64, largest []ir.ValueID, units []structure.Unit) *text.Message {
-	m, first := s.row.Model, s.row.Timeline.Step(s.span.From)
+func (s stretch) describe(largest []ir.ValueID, units []structure.Unit) *text.Message {
+	m, first := s.Row.Model, s.Row.Timeline.Step(s.Span.From)
 	what := text.Messagef("%s alone needs", first)
-	if count := s.span.To - s.span.From; count > 1 {
+	if count := s.Span.To - s.Span.From; count > 1 {
 		what = text.Messagef("The %s from %s to %s cannot be divided, since %s. They need",
-			text.Count(count, "node"), nameWithModule(first), nameWithModule(s.row.Timeline.Step(s.span.To-1)), s.whyWhole(units))
+			text.Count(count, "node"), nameWithModule(first), nameWithModule(s.Row.Timeline.Step(s.Span.To-1)), s.whyWhole(units))
 	} else if s.holdsGraph() {
 		what = text.Messagef("%s holds a whole graph, which cannot be cut, and needs", first)
 	}
@@ -39,7 +36,7 @@ func (s stretch) describe(need int64, largest []ir.ValueID, units []structure.Un
 		}
 		fmt.Fprintf(&tensors, "\n  %9s  %s  %s", text.Bytes(m.Info(v).Bytes), m.Describe(v), text.Shorten(m.Value(v).Name, 80))
 	}
-	return text.Messagef("\n%s %s.%s", what, text.Cap(need), tensors.String())
+	return text.Messagef("\n%s %s.%s", what, text.Cap(s.Need), tensors.String())
 }
 
 // nameWithModule quotes a node's name, with its module if the name does not show that.
@@ -51,23 +48,23 @@ func nameWithModule(n *ir.Node) string {
 }
 
 func (s stretch) holdsGraph() bool {
-	n := s.row.Timeline.Step(s.span.From)
-	return s.span.To == s.span.From+1 && (len(n.Bodies) > 0 || s.row.Model.IR.Callee(n) != nil)
+	n := s.Row.Timeline.Step(s.Span.From)
+	return s.Span.To == s.Span.From+1 && (len(n.Bodies) > 0 || s.Row.Model.IR.Callee(n) != nil)
 }
 
 // whyWhole says why there is no allowed cut inside the stretch.
 func (s stretch) whyWhole(units []structure.Unit) *text.Message {
-	finest := slices.MinFunc(s.row.Cuts[s.span.From+1:s.span.To], func(a, b row.Cut) int { return cmp.Compare(a.Level, b.Level) }).Level
+	finest := slices.MinFunc(s.Row.Cuts[s.Span.From+1:s.Span.To], func(a, b row.Cut) int { return cmp.Compare(a.Level, b.Level) }).Level
 	if finest == structure.Uncuttable {
-		return s.row.WhyForbidden(s.span.From + 1)
+		return s.Row.WhyForbidden(s.Span.From + 1)
 	}
 	if finest < structure.AnyLevel {
 		return text.Messagef("%s allows no cut among them", option.Cuts)
 	}
 	longest, kind := 0, structure.Kind("a fused unit")
 	for _, unit := range units {
-		span := s.row.Timeline.SpanOf(unit.Nodes)
-		if cuts := span.To - span.From - 1; span.From >= s.span.From && span.To <= s.span.To && cuts > longest {
+		span := s.Row.Timeline.SpanOf(unit.Nodes)
+		if cuts := span.To - span.From - 1; span.From >= s.Span.From && span.To <= s.Span.To && cuts > longest {
 			longest = cuts
 			kind = unit.Kind
 		}
@@ -77,13 +74,13 @@ func (s stretch) whyWhole(units []structure.Unit) *text.Message {
 
 func (s stretch) largestTensors(measure cost.Measure) []ir.ValueID {
 	var values []ir.ValueID
-	for _, id := range s.row.Timeline.Part(s.span).Nodes {
-		values = append(values, s.row.Model.Node(id).Reads...)
-		values = append(values, s.row.Model.Node(id).Results()...)
+	for _, id := range s.Row.Timeline.Part(s.Span).Nodes {
+		values = append(values, s.Row.Model.Node(id).Reads...)
+		values = append(values, s.Row.Model.Node(id).Results()...)
 	}
-	values = slices.DeleteFunc(values, func(v ir.ValueID) bool { return measure == cost.Weights && !s.row.Model.IsWeight(v) })
+	values = slices.DeleteFunc(values, func(v ir.ValueID) bool { return measure == cost.Weights && !s.Row.Model.IsWeight(v) })
 	slices.SortFunc(values, func(a, b ir.ValueID) int {
-		return cmp.Or(cmp.Compare(s.row.Model.Info(b).Bytes, s.row.Model.Info(a).Bytes), cmp.Compare(a, b))
+		return cmp.Or(cmp.Compare(s.Row.Model.Info(b).Bytes, s.Row.Model.Info(a).Bytes), cmp.Compare(a, b))
 	})
 	values = slices.Compact(values)
 	return values[:min(len(values), 4)]
@@ -91,7 +88,7 @@ func (s stretch) largestTensors(measure cost.Measure) []ir.ValueID {
 
 // remedies are those that change the model so that the stretch, with its largest tensors, fits limit.
 func (s stretch) remedies(limit int64, largest []ir.ValueID, adapted bool) []*text.Message {
-	m, first := s.row.Model, s.row.Timeline.Step(s.span.From)
+	m, first := s.Row.Model, s.Row.Timeline.Step(s.Span.From)
 	isWeight := len(largest) > 0 && m.Static[largest[0]]
 	remedy := text.Messagef("export the model for a smaller input or batch")
 	switch {
@@ -115,17 +112,17 @@ func (s stretch) remedies(limit int64, largest []ir.ValueID, adapted bool) []*te
 }
 
 // tilingNote says why tiling did not bring a stretch lower.
-func tilingNote(solver *solve.Solver, worst solve.Stretch, tiles solve.Tiles) string {
+func (s stretch) tilingNote(solver *solve.Solver, tiles solve.Tiles) string {
 	if tiles == solve.Untiled {
 		return ""
 	}
-	s, m := stretch{worst.Row, worst.Span}, worst.Row.Model
-	switch tilings := solver.FinestTilings(s.row, s.span, tiles); {
-	case worst.Constant != ir.None:
+	m := s.Row.Model
+	switch tilings := solver.FinestTilings(s.Row, s.Span, tiles); {
+	case s.Constant != ir.None:
 		return fmt.Sprintf("\nThe constant %s, %s, varies along the sliced axis, so an earlier segment must make it whole: that is what needs so much.",
-			text.Quote(m.Value(worst.Constant).Name), m.Describe(worst.Constant))
-	case worst.Tiled.Tiling != nil:
-		return "\nThat is with the thinnest slices; " + s.whatRemains(worst.Tiled) + "."
+			text.Quote(m.Value(s.Constant).Name), m.Describe(s.Constant))
+	case s.Tiled.Tiling != nil:
+		return "\nThat is with the thinnest slices; " + s.whatRemains(s.Tiled) + "."
 	case len(tilings) > 0:
 		return "\nSlicing it does not help: " + s.whySlicesDoNotHelp(tilings[0]) + "."
 	case tiles == solve.Windows:
@@ -136,10 +133,10 @@ func tilingNote(solver *solve.Solver, worst solve.Stretch, tiles solve.Tiles) st
 
 // whatRemains names the largest tensor of one run.
 func (s stretch) whatRemains(span timeline.Span) string {
-	m := s.row.Model
+	m := s.Row.Model
 	largest := ir.ValueID(ir.None)
 	var most int64
-	for _, id := range s.row.Timeline.Part(span).Nodes {
+	for _, id := range s.Row.Timeline.Part(span).Nodes {
 		for _, v := range slices.Concat(m.Reads(id, span.Tiling), m.Node(id).Results()) {
 			if bytes, _ := m.Info(v).DType.Bytes(m.DimsIn(v, span.Tiling)); largest == ir.None || bytes > most {
 				largest = v
@@ -156,28 +153,28 @@ func (s stretch) whatRemains(span timeline.Span) string {
 
 func (s stretch) whySlicesDoNotHelp(finest timeline.Span) string {
 	switch {
-	case !solve.HasSlicedInput(s.row.Timeline.Part(finest)):
+	case !solve.HasSlicedInput(s.Row.Timeline.Part(finest)):
 		return "none of its inputs has the axis that could be sliced"
 	case len(finest.Fed) > 0:
 		v := finest.Fed[0]
 		return fmt.Sprintf("the constant %s varies along the axis, so an earlier segment would have to make it whole",
-			text.Quote(s.row.Model.Value(v).Name))
+			text.Quote(s.Row.Model.Value(v).Name))
 	}
 	return s.whatRemains(finest)
 }
 
 // whyUnproved names the step at which the last proof ended.
 func (s stretch) whyUnproved(solver *solve.Solver, tiles solve.Tiles) string {
-	prover := solver.Prove(s.row, s.span, tiles, true)
+	prover := solver.Prove(s.Row, s.Span, tiles, true)
 	switch {
-	case prover.Position() == s.span.To:
+	case prover.Position() == s.Span.To:
 		return "it also returns a constant output of the model, which has no slices to join"
 	case len(prover.Open()) > 0:
 		return "a window would have to be as long as the whole"
 	}
-	id := s.row.Timeline.Steps[prover.Position()]
-	if !solver.Tiler(s.row, tiles).CanSlice(id) {
-		return "none longer than 1 passes through " + s.row.Model.Node(id).String()
+	id := s.Row.Timeline.Steps[prover.Position()]
+	if !solver.Tiler(s.Row, tiles).CanSlice(id) {
+		return "none longer than 1 passes through " + s.Row.Model.Node(id).String()
 	}
-	return "those that pass through " + s.row.Model.Node(id).String() + " clash with what the rest of it needs"
+	return "those that pass through " + s.Row.Model.Node(id).String() + " clash with what the rest of it needs"
 }

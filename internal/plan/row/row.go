@@ -13,6 +13,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/plan/demand"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
@@ -122,7 +123,7 @@ func (r *Row) Steps(span timeline.Span) []ir.NodeID { return r.Timeline.Steps[sp
 
 // ForcedSegments is the number of segments that the forced cuts alone make.
 func (r *Row) ForcedSegments() int {
-	return len(slices.DeleteFunc(slices.Clone(r.Cuts), func(c Cut) bool { return !c.Forced })) - 1
+	return len(lists.Filter(r.Cuts, func(c Cut) bool { return c.Forced })) - 1
 }
 
 // CutsAt lists the cuts that a level allows and the forced ones, with the start and the end.

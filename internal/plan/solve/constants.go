@@ -5,6 +5,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/plan/row"
 )
 
@@ -13,10 +14,7 @@ import (
 func (s *Solver) supplyConstants(r *row.Row, spans []timeline.Span, caps Limits) []timeline.Span {
 	var supplied []timeline.Span
 	var untiled []int // indexes into supplied
-	made := map[ir.ValueID]bool{}
-	for _, v := range r.Rules.Supplied {
-		made[v] = true
-	}
+	made := lists.Set(r.Rules.Supplied)
 	for _, span := range spans {
 		takes, makes := span.Fed, span.Exports
 		if kept := r.Kept(span); kept != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/search"
 	"github.com/onnxcut/onnxcut/internal/analysis/tile"
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 func (s *tiledSearch) candidateFits(candidate tile.Candidate) bool {
@@ -15,7 +16,7 @@ func (s *tiledSearch) candidateFits(candidate tile.Candidate) bool {
 
 // fittingGrids lists those grids of a proved span whose smallest windows fit.
 func (s *tiledSearch) fittingGrids(prover *tile.Prover) []tile.Family {
-	return slices.DeleteFunc(prover.Families(s.canFeed), func(grid tile.Family) bool { return !s.candidateFits(grid.Finest()) })
+	return lists.Filter(prover.Families(s.canFeed), func(grid tile.Family) bool { return s.candidateFits(grid.Finest()) })
 }
 
 // canFit reports whether a span fits, as it is or on some grid.
@@ -121,10 +122,7 @@ func (s *tiledSearch) planAlong(itinerary *search.Itinerary) *tiledChoice {
 	if itinerary == nil {
 		return nil
 	}
-	var cuts []int
-	for _, offer := range itinerary.Offers() {
-		cuts = append(cuts, offer.From)
-	}
+	cuts := lists.Map(itinerary.Offers(), func(offer search.Offer) int { return offer.From })
 	cuts = append(cuts, len(s.cuts)-1)
 
 	var candidates []tile.Candidate // an offer's tag is its index here
