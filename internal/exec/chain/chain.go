@@ -14,6 +14,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/partition"
@@ -83,10 +84,7 @@ func (c *Chain) Uses(path string) bool {
 	for _, s := range c.Segments {
 		names = append(names, s.File, s.DataFile, s.Calibration, s.ModelScript)
 	}
-	for i, name := range names {
-		names[i] = c.Path(name)
-	}
-	if stage.IsAmong(path, names) {
+	if stage.IsAmong(path, lists.Map(names, c.Path)) {
 		return true
 	}
 	original, err := model.Read(c.Path(c.Model))

@@ -1,6 +1,9 @@
 package chain
 
-import "github.com/onnxcut/onnxcut/partition"
+import (
+	"github.com/onnxcut/onnxcut/internal/lists"
+	"github.com/onnxcut/onnxcut/partition"
+)
 
 // Progress adds up work, and reports it.
 type Progress struct {
@@ -23,9 +26,6 @@ func (p *Progress) Counter(s *partition.Segment) func() { return func() { p.Add(
 func Work(s *partition.Segment) int64 { return 1 + s.TotalActivationBytes>>10 + s.WeightBytes>>10 }
 
 // TotalWork stands for the time that the segments take for one input of the model.
-func TotalWork(segments []partition.Segment) (work int64) {
-	for i := range segments {
-		work += Work(&segments[i]) * int64(Runs(&segments[i]))
-	}
-	return work
+func TotalWork(segments []partition.Segment) int64 {
+	return lists.Sum(segments, func(s partition.Segment) int64 { return Work(&s) * int64(Runs(&s)) })
 }

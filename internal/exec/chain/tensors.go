@@ -6,6 +6,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -33,11 +34,7 @@ func Bytes(t partition.Tensor) int64 {
 
 // Names lists the names of tensors.
 func Names(tensors []partition.Tensor) []string {
-	names := make([]string, len(tensors))
-	for i, t := range tensors {
-		names[i] = t.Name
-	}
-	return names
+	return lists.Map(tensors, func(t partition.Tensor) string { return t.Name })
 }
 
 // IsStatic reports whether t is a tensor of real numbers or bool whose shape is fixed. The model's outputs may also be

@@ -61,8 +61,7 @@ func (c *comparer) changedOpsets() []string {
 func (c *comparer) changedNodes() []string {
 	var names []string
 	g := c.segment.IR.Graph
-	for i := range g.Nodes {
-		n := &g.Nodes[i]
+	for _, n := range g.All() {
 		if g.Stored(n.Output(0)) == nil && !c.sameNode(n) && !c.excuse(c.passExplainsNode(n)) {
 			names = append(names, n.Name)
 		}

@@ -108,10 +108,7 @@ func (o *Original) replay(ctx context.Context, custom []onnxio.Pass) error {
 
 func (o *Original) checkEnds(side string, listed []partition.Tensor, found []ir.ValueID) error {
 	want := chain.Names(listed)
-	var got []string
-	for _, v := range found {
-		got = append(got, model.Of(o.Plain).Value(v).Name)
-	}
+	got := model.Of(o.Plain).Graph.Names(found)
 	slices.Sort(want)
 	slices.Sort(got)
 	if slices.Equal(want, got) {

@@ -3,6 +3,7 @@ package tensor
 import (
 	"github.com/onnxcut/onnxcut/internal/format/strided"
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Box is a block of elements in a tensor.
@@ -51,10 +52,7 @@ func Transpose(to, from *Tensor, order []int) {
 		copy(to.Data, from.Data)
 		return
 	}
-	perm := make([]int64, len(order))
-	for i, axis := range order {
-		perm[i] = int64(axis)
-	}
+	perm := lists.Map(order, func(axis int) int64 { return int64(axis) })
 	source, last := strided.Dense(from.Shape).Transposed(perm), len(order)-1
 	rowLength, step := int(source.Dims[last]), int(source.Strides[last])
 	for row, at := range strided.Positions(source.Dims[:last]) {

@@ -10,6 +10,7 @@ import (
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -124,11 +125,8 @@ func heaviest(groups []cost.Group) *cost.Group {
 }
 
 // Sum is the bytes of all the tensors of some groups.
-func Sum(groups ...cost.Group) (bytes int64) {
-	for _, g := range groups {
-		bytes += int64(g.Count) * g.Bytes
-	}
-	return bytes
+func Sum(groups ...cost.Group) int64 {
+	return lists.Sum(groups, func(g cost.Group) int64 { return int64(g.Count) * g.Bytes })
 }
 
 // LargestBlock is the block with the most weights and activations, or nil if there are no blocks.

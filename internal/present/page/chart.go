@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/present/inspect"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
@@ -73,9 +74,9 @@ func newChart(in chartInput) *chart {
 	}
 	c := &chart{BesideWeights: besideWeights(in.measure, in.estimated)}
 	sampled := downsample(in.points)
-	counted := series(sampled, in.counted)
+	counted := lists.Map(sampled, in.counted)
 	most := slices.Max(counted)
-	limits := series(sampled, func(p point) int64 {
+	limits := lists.Map(sampled, func(p point) int64 {
 		if p.limit/farAbove > most {
 			return 0
 		}
@@ -85,9 +86,9 @@ func newChart(in chartInput) *chart {
 	c.scale()
 
 	c.Counted = c.area(counted)
-	c.Weights = c.area(series(sampled, func(p point) int64 { return min(p.weights, in.counted(p)) }))
+	c.Weights = c.area(lists.Map(sampled, func(p point) int64 { return min(p.weights, in.counted(p)) }))
 	if in.measure == cost.Total && !in.estimated {
-		c.Live = c.line(series(sampled, func(p point) int64 { return p.weights + p.live }))
+		c.Live = c.line(lists.Map(sampled, func(p point) int64 { return p.weights + p.live }))
 	}
 	c.Cap = c.line(limits)
 	for i, p := range sampled {
@@ -116,14 +117,6 @@ func (c *chart) labelCaps(limits []int64) {
 			labelled = limit
 		}
 	}
-}
-
-func series(points []point, value func(point) int64) []int64 {
-	values := make([]int64, len(points))
-	for i, p := range points {
-		values[i] = value(p)
-	}
-	return values
 }
 
 // downsample keeps the largest figures of each column, so that no peak is lost.

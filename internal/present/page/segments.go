@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
@@ -144,12 +145,8 @@ func snippets(plan *partition.Plan, s *partition.Segment) []snippet {
 			list = append(list, snippet{label, text.Safe(text.ShellLine(words))})
 		}
 	}
-	inputs := make([]string, len(s.Inputs))
-	for i, t := range s.Inputs {
-		inputs[i] = t.Name
-	}
 	add("file", s.File)
-	add("start names, for "+text.Safe(s.File), inputs...)
+	add("start names, for "+text.Safe(s.File), lists.Map(s.Inputs, nameOf)...)
 	if report.NamesOriginalNodes(plan, s) {
 		add("start names, for the whole of "+report.ModelName(plan), s.StartNodes...)
 	}
@@ -159,6 +156,8 @@ func snippets(plan *partition.Plan, s *partition.Segment) []snippet {
 	}
 	return list
 }
+
+func nameOf(t partition.Tensor) string { return t.Name }
 
 // routes holds, by a tensor's name, the wires that carry it.
 type routes map[string][]report.Wire
@@ -218,10 +217,7 @@ func wireEnd(index int) string {
 
 // tilingNote says how the runs of a segment share a tensor. verb is "sliced" or "joined".
 func tilingNote(s *partition.Segment, t partition.Tensor, verb string) string {
-	var axes []string
-	for _, axis := range report.TiledAxes(t) {
-		axes = append(axes, strconv.Itoa(axis))
-	}
+	axes := lists.Map(report.TiledAxes(t), strconv.Itoa)
 	switch {
 	case s.Runs <= 1:
 		return ""

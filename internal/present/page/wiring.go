@@ -5,6 +5,7 @@ import (
 	"math"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
@@ -106,10 +107,6 @@ func newWiring(plan *partition.Plan, shown int, wires []report.Wire, pitch int) 
 }
 
 func wireTitle(wire report.Wire) string {
-	names := make([]string, len(wire.Tensors))
-	for i, t := range wire.Tensors {
-		names[i] = t.Name
-	}
 	route := fmt.Sprintf("%d to %d", wire.From, wire.To)
 	if wire.From == report.Outside {
 		route = fmt.Sprint("model inputs to ", wire.To)
@@ -119,5 +116,5 @@ func wireTitle(wire report.Wire) string {
 	if wire.Bytes > 0 {
 		route += ", " + text.Bytes(wire.Bytes)
 	}
-	return route + ": " + text.List(names, 3)
+	return route + ": " + text.List(lists.Map(wire.Tensors, nameOf), 3)
 }
