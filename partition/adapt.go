@@ -100,7 +100,8 @@ func adaptWarnings(m *onnxio.Model, opts Options) []*text.Message {
 	}
 	var would []string
 	for _, pass := range opts.adaptingPasses() {
-		if hasBeenThrough(m, pass) || pass.Preview == nil {
+		isNamesake := func(done model.AppliedPass) bool { return done.Name == pass.Name }
+		if slices.ContainsFunc(model.Of(m).Passes, isNamesake) || pass.Preview == nil {
 			continue
 		}
 		if clause := pass.Preview(m); clause != "" && !slices.Contains(would, clause) {
@@ -111,10 +112,6 @@ func adaptWarnings(m *onnxio.Model, opts Options) []*text.Message {
 		return nil
 	}
 	return []*text.Message{text.Messagef("the graph is not in the form that suits this target's tool; %s would %s", option.Adapt, strings.Join(would, "; "))}
-}
-
-func hasBeenThrough(m *onnxio.Model, pass onnxio.Pass) bool {
-	return slices.ContainsFunc(model.Of(m).Passes, func(done model.AppliedPass) bool { return done.Name == pass.Name })
 }
 
 // refusals says why Options.Adapt sends nodes to the host: the target refuses them, or a pass could not bring them down

@@ -37,15 +37,13 @@ type Placement struct {
 // Place keeps as close to order, a topological order of all steps, as the turns allow.
 func Place(m *model.Model, order []ir.NodeID, request Request) Placement {
 	placed := Placement{Host: make([]bool, len(m.Graph.Nodes))}
-	order = slices.Clone(order)
-	slices.SortStableFunc(order, func(a, b ir.NodeID) int { return request.Section[a] - request.Section[b] })
-	for len(order) > 0 {
-		end := 1
-		for end < len(order) && request.Section[order[end]] == request.Section[order[0]] {
-			end++
-		}
-		placed.addSection(m, order[:end], request)
-		order = order[end:]
+	bySection := make([][]ir.NodeID, slices.Max(request.Section)+1)
+	for _, id := range order {
+		section := request.Section[id]
+		bySection[section] = append(bySection[section], id)
+	}
+	for _, steps := range bySection {
+		placed.addSection(m, steps, request)
 	}
 	return placed
 }

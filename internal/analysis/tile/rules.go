@@ -1,16 +1,12 @@
 package tile
 
-import (
-	"maps"
-
-	"github.com/onnxcut/onnxcut/internal/graph/op"
-)
+import "github.com/onnxcut/onnxcut/internal/graph/op"
 
 // rules has a rule for every operator that can be tiled.
 var rules = elementwiseRules().Add(op.Standard, cheapRules, costlyRules).Add(op.Microsoft, runtimeRules)
 
-// cheap holds the operators that cost about as much as copying their result, so that every run may repeat them.
-var cheap = cheapOperators()
+// cheap holds the operators that every run may repeat, as far as they are standard.
+var cheap = elementwiseRules().Add(op.Standard, cheapRules)
 
 // elementwiseRules covers all that the table of operators calls elementwise. The lists below may override it.
 func elementwiseRules() op.Rules[rule] {
@@ -23,12 +19,7 @@ func elementwiseRules() op.Rules[rule] {
 	return found
 }
 
-func cheapOperators() op.Rules[rule] {
-	found := elementwiseRules()
-	maps.DeleteFunc(found, func(name op.Name, _ rule) bool { return name.Domain != op.Standard })
-	return found.Add(op.Standard, cheapRules)
-}
-
+// cheapRules are for the operators that, like the elementwise ones, cost about as much as copying their result.
 var cheapRules = map[string]rule{
 	"CastLike":                        castLike,
 	"Dropout":                         dropout,

@@ -14,6 +14,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/graph/op"
 )
 
 // whole stands in place of an axis for a value that is not sliced.
@@ -88,7 +89,7 @@ func (t *Tiler) CanSlice(id ir.NodeID) bool { return len(t.passagesOf(id)) > 0 }
 // rearranging and scaling of K and V, but not the products that make them.
 func (t *Tiler) IsCheap(id ir.NodeID) bool {
 	n := t.model.Node(id)
-	return cheap[n.OpName()] != nil && t.model.IR.Callee(n) == nil && !n.IsRandom()
+	return n.Domain == op.Standard && cheap[n.OpName()] != nil && t.model.IR.Callee(n) == nil && !n.IsRandom()
 }
 
 // passageThrough finds the passage of a node that slices its result v along axis, or returns nil.

@@ -127,11 +127,11 @@ func (c *Chain) Find(word string) (int, error) {
 
 func (c *Chain) check(s *partition.Segment) error {
 	m, err := model.Read(c.Path(s.File))
-	if err != nil {
-		return text.Messagef("%w (for a segment: %s)", err, SplitAgain)
+	if err == nil {
+		defer m.File.Close()
+		err = m.File.CheckData()
 	}
-	defer m.File.Close()
-	if err := m.File.CheckData(); err != nil {
+	if err != nil {
 		return text.Messagef("%w (for a segment: %s)", err, SplitAgain)
 	}
 	g := m.IR.Graph
