@@ -30,13 +30,6 @@ type SegmentError = running.SegmentError
 // ErrNoRuntime is matched by the error for a machine on which ONNX Runtime is not installed.
 var ErrNoRuntime = ort.ErrNotFound
 
-// optionError is a mistake in the options, as against one in the folder or the data.
-type optionError struct{ error }
-
-func (e optionError) Unwrap() error { return e.error }
-
-func (e optionError) Is(target error) bool { return target == partition.ErrOptions }
-
 // openRuntime is replaced in tests.
 var openRuntime = ort.Open
 

@@ -61,7 +61,7 @@ func Run(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *Run
 	if options.Until != "" {
 		last, err = c.Find(options.Until)
 		if err != nil {
-			return nil, optionError{text.Messagef("%s: %w", option.Until, err)}
+			return nil, text.Messagef("%s: %w", option.Until, err).Matching(partition.ErrOptions)
 		}
 	}
 	names := c.Results(last)

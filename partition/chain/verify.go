@@ -7,6 +7,7 @@ import (
 
 	running "github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/verify"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
@@ -126,7 +127,7 @@ type RoundedCut struct {
 func Verify(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *VerifyOptions) (*VerifyResult, error) {
 	options := orDefaults(opts)
 	if err := options.check(); err != nil {
-		return nil, optionError{err}
+		return nil, err.Matching(partition.ErrOptions)
 	}
 	c, opened, err := open(folder, inputs)
 	if err != nil {
@@ -161,7 +162,7 @@ func Verify(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *
 	if err != nil {
 		return result, err
 	}
-	result.Cuts = describeCuts(cuts)
+	result.Cuts = lists.Map(cuts, describeCut)
 	var nonFinite []string
 	for _, cut := range cuts {
 		if cut.NonFinite {
@@ -175,7 +176,7 @@ func Verify(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *
 	return result, nil
 }
 
-func (o *VerifyOptions) check() error {
+func (o *VerifyOptions) check() *text.Message {
 	const mostBits = 32
 	switch {
 	case o.CutBits < 0 || o.CutBits > mostBits:
@@ -229,13 +230,9 @@ func describeReport(ctx context.Context, report *verify.Report, version string) 
 	return result
 }
 
-func describeCuts(cuts []*verify.Cut) []RoundedCut {
-	described := []RoundedCut{}
-	for _, cut := range cuts {
-		described = append(described, RoundedCut{
-			Tensor: cut.Tensor, Segment: cut.Segment, Min: cut.Min, Max: cut.Max,
-			OutputCosine: cut.Cosine, Harmed: cut.Cosine < verify.HarmedBelow, OutputCosine16: cut.WideCosine,
-		})
+func describeCut(cut *verify.Cut) RoundedCut {
+	return RoundedCut{
+		Tensor: cut.Tensor, Segment: cut.Segment, Min: cut.Min, Max: cut.Max,
+		OutputCosine: cut.Cosine, Harmed: cut.Cosine < verify.HarmedBelow, OutputCosine16: cut.WideCosine,
 	}
-	return described
 }

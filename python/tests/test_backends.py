@@ -8,6 +8,7 @@ import types
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import onnx
 import onnxruntime
 import pytest

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // This file turns what the tool took into a cap on the estimates.
@@ -43,15 +44,7 @@ func (c *conversion) fitOf(t *task) fit {
 	return f
 }
 
-func (c *conversion) fits() []fit {
-	var fits []fit
-	for _, t := range c.tasks {
-		if t.finished() {
-			fits = append(fits, c.fitOf(t))
-		}
-	}
-	return fits
-}
+func (c *conversion) fits() []fit { return lists.Map(lists.Filter(c.tasks, (*task).finished), c.fitOf) }
 
 // tellingFits returns, smallest first, the finished segments that are smaller than every stopped one. It leaves out
 // those that exceed today's limits, and those that lack a command at which another segment was stopped.

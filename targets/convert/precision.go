@@ -15,6 +15,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/emulator"
 	"github.com/onnxcut/onnxcut/internal/exec/verify"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/partition"
@@ -163,7 +164,7 @@ func (c *conversion) calibrateAgain(ctx context.Context) {
 
 // builtLike keeps the tasks that may be cut together with one, since the new segments take its precision.
 func (c *conversion) builtLike(one *task, tasks []*task) []*task {
-	return slices.DeleteFunc(tasks, func(t *task) bool {
-		return t.segment.Precision != one.segment.Precision || c.isAuto[t.segment.Name] != c.isAuto[one.segment.Name]
+	return lists.Filter(tasks, func(t *task) bool {
+		return t.segment.Precision == one.segment.Precision && c.isAuto[t.segment.Name] == c.isAuto[one.segment.Name]
 	})
 }

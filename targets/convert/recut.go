@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -55,11 +56,8 @@ func (c *conversion) cutSmaller(ctx context.Context, stopped []attempt) error {
 	return nil
 }
 
-func segmentNames(plan *partition.Plan) (names []string) {
-	for _, s := range plan.Segments {
-		names = append(names, s.Name)
-	}
-	return names
+func segmentNames(plan *partition.Plan) []string {
+	return lists.Map(plan.Segments, func(s partition.Segment) string { return s.Name })
 }
 
 // smallerPlan returns a plan in which the stopped task, and if possible every unfinished one, is in smaller pieces.
@@ -157,11 +155,7 @@ func isCoarser(plan, other *partition.Plan) bool {
 }
 
 func totalRuns(plan *partition.Plan) int {
-	runs := 0
-	for _, s := range plan.Segments {
-		runs += max(s.Runs, 1)
-	}
-	return runs
+	return lists.Sum(plan.Segments, func(s partition.Segment) int { return max(s.Runs, 1) })
 }
 
 // adopt writes a new plan into the folder, together with the history that explains it.

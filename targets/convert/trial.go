@@ -10,6 +10,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -50,18 +51,14 @@ func (c *conversion) try(ctx context.Context, t *task, m *model.Model, part *mod
 func (c *conversion) writePiece(ctx context.Context, name string, m *model.Model, part *model.Part) (*partition.Segment, error) {
 	piece := (*onnxio.Part)(model.NewPartHandle(m, part))
 	segment := &partition.Segment{
-		Name: name, File: name + ".onnx", Inputs: planTensors(piece.Inputs()), Outputs: planTensors(piece.Outputs()),
+		Name: name, File: name + ".onnx", Inputs: lists.Map(piece.Inputs(), planTensor), Outputs: lists.Map(piece.Outputs(), planTensor),
 		StartNodes: m.StartNodeNames(part), EndNodes: m.EndNodeNames(part),
 	}
 	return segment, piece.WriteFile(ctx, c.path(segment.File), nil)
 }
 
-func planTensors(tensors []onnxio.Tensor) []partition.Tensor {
-	described := make([]partition.Tensor, len(tensors))
-	for i, t := range tensors {
-		described[i] = partition.Tensor{Name: t.Name, DType: t.DType, Shape: t.Shape}
-	}
-	return described
+func planTensor(t onnxio.Tensor) partition.Tensor {
+	return partition.Tensor{Name: t.Name, DType: t.DType, Shape: t.Shape}
 }
 
 // pathInFolder matches a path in the user's command, up to any other placeholder.

@@ -117,7 +117,10 @@ def quantize(segment: Path, result: Path, precision: str, calibration: Path, scr
     model = onnx.load(prepared, load_external_data=False)
     # The weights are unsigned: with int8 scales, every LayerNorm stays on the CPU.
     config = qnn.get_qnn_qdq_config(
-        model, None, activation_type=ACTIVATIONS[precision], init_overrides=weights_by_channel(model.graph),
+        model,
+        None,
+        activation_type=ACTIVATIONS[precision],
+        init_overrides=weights_by_channel(model.graph),
         add_qtype_converts=False,
     )
     del model

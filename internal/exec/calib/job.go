@@ -12,6 +12,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -132,12 +133,7 @@ func (j *Job) spillsAt(at int) []*spill {
 }
 
 // Bytes is the size of all the sets.
-func (j *Job) Bytes() (total int64) {
-	for _, set := range j.Sets {
-		total += set.Bytes()
-	}
-	return total
-}
+func (j *Job) Bytes() int64 { return lists.Sum(j.Sets, (*Set).Bytes) }
 
 // peakFrom is the most that the sets and the spills take on disk at one time, from a task on.
 func (j *Job) peakFrom(first int) (peak int64) {

@@ -22,6 +22,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
 	"github.com/onnxcut/onnxcut/internal/host/machine"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -70,11 +71,8 @@ func newReference(m *model.Model, runtime *ort.Runtime, c *chain.Chain, maxMemor
 // memory is about the most that running a piece takes, with the tensors that are held at the time.
 func (r *reference) memory() (most int64, known bool) {
 	measure := meter.New(r.Model, 0)
-	bytesOf := func(values []ir.ValueID) (sum int64) {
-		for _, v := range values {
-			sum += r.Info(v).Bytes
-		}
-		return sum
+	bytesOf := func(values []ir.ValueID) int64 {
+		return lists.Sum(values, func(v ir.ValueID) int64 { return r.Info(v).Bytes })
 	}
 	held := bytesOf(r.Graph.Inputs)
 	for _, p := range slices.Concat(r.pieces...) {
