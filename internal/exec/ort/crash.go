@@ -20,6 +20,8 @@ func (e *CrashError) Error() string { return e.Cause }
 var (
 	// signalLine finds the signal in what Go prints when C code faults.
 	signalLine = regexp.MustCompile(`SIG[A-Z]+: [a-z -]+|Exception 0x[0-9a-f]+`)
+	// arithmeticFault ends with Windows' codes for an integer's division by zero and overflow.
+	arithmeticFault = regexp.MustCompile(`SIGFPE|floating point exception|0xc000009[45]`)
 	// reasonLine finds what C++ or libc prints before it aborts.
 	reasonLine = regexp.MustCompile(`(?m)^.*(what\(\):|Assertion|out of memory).*$`)
 )
@@ -33,7 +35,7 @@ func describeCrash(status, printed string) error {
 	if signal := signalLine.FindString(printed); signal != "" {
 		cause = strings.TrimSpace(signal)
 	}
-	if strings.Contains(cause, "SIGFPE") || strings.Contains(cause, "floating point exception") {
+	if arithmeticFault.MatchString(cause) {
 		cause = "SIGFPE, as from an integer division by zero"
 	}
 	if reason := reasonLine.FindString(printed); reason != "" {

@@ -14,6 +14,7 @@ func TestACrashIsDescribedFromWhatTheWorkerLeft(t *testing.T) {
 	for _, c := range []struct{ status, printed, want string }{
 		{"exit status 2", "SIGFPE: floating-point exception" + trace, "it crashed (SIGFPE, as from an integer division by zero)"},
 		{"signal: floating point exception", "", "it crashed (SIGFPE, as from an integer division by zero)"},
+		{"exit status 0xc0000094", "", "it crashed (SIGFPE, as from an integer division by zero)"},
 		{"exit status 2", "SIGSEGV: segmentation violation" + trace, "it crashed (SIGSEGV: segmentation violation)"},
 		{"exit status 2", "terminate called\n  what():  bad\x1b\nSIGABRT: abort" + trace, `it crashed (SIGABRT: abort, what():  bad\x1b)`},
 		{"signal: killed", "", "it was killed, presumably for lack of memory"},

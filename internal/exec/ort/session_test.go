@@ -198,23 +198,23 @@ func TestAWrongLibraryVariableIsAnError(t *testing.T) {
 
 func TestTheLibraryIsFoundWhereTheEnvironmentSays(t *testing.T) {
 	installed := orttest.Open(t).Path
+	library, err := os.ReadFile(installed)
+	require.NoError(t, err)
 	for _, c := range []struct{ variable, folder string }{
 		{"ONNXRUNTIME_LIB", ""}, {"VIRTUAL_ENV", "lib/python3.12/site-packages/onnxruntime/capi"}, {"CONDA_PREFIX", "lib"},
 	} {
 		t.Run(c.variable, func(t *testing.T) {
 			prefix := filepath.Join(t.TempDir(), "[odd] name")
-			link := filepath.Join(prefix, c.folder, filepath.Base(installed))
-			require.NoError(t, os.MkdirAll(filepath.Dir(link), 0o755))
-			if os.Link(installed, link) != nil { // Wine has no symbolic links, and a hard one cannot leave its disk
-				require.NoError(t, os.Symlink(installed, link))
-			}
+			copied := filepath.Join(prefix, c.folder, filepath.Base(installed))
+			require.NoError(t, os.MkdirAll(filepath.Dir(copied), 0o755))
+			require.NoError(t, os.WriteFile(copied, library, 0o755))
 			t.Setenv("ONNXRUNTIME_LIB", "")
 			t.Setenv("VIRTUAL_ENV", "")
 			t.Setenv(c.variable, prefix)
 			runtime, err := ort.Open(t.Context())
 			require.NoError(t, err)
 			defer runtime.Close()
-			assert.Equal(t, link, runtime.Path)
+			assert.Equal(t, copied, runtime.Path)
 		})
 	}
 }

@@ -67,7 +67,9 @@ func clearIfAbandoned(root *os.Root, name string, age time.Duration) {
 	owner.file = flock.New(owner.path(), flock.SetFlag(mode))
 	locked, _ := owner.file.TryLock()
 	if !locked {
-		owner.removeCreated() // its writer may have been killed before it made the lock
+		if err != nil { // Windows would keep a live writer out of its stage during the attempt
+			owner.removeCreated() // its writer may have been killed before it made the lock
+		}
 		return
 	}
 	if settle(root, name) != nil {
