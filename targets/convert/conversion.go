@@ -12,6 +12,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/original"
 	"github.com/onnxcut/onnxcut/internal/exec/verify"
 	"github.com/onnxcut/onnxcut/internal/host/machine"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/host/supervise"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
@@ -130,7 +131,7 @@ func (c *conversion) close() {
 	if c.root != nil {
 		_ = c.root.Close()
 	}
-	_ = os.RemoveAll(c.scripts)
+	_ = stage.RemoveAll(c.scripts)
 }
 
 func (c *conversion) chooseTarget() error {

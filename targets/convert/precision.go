@@ -107,7 +107,7 @@ func (c *conversion) setPrecisions(ctx context.Context, precisions map[string]st
 		}
 	}
 	for _, name := range outdated {
-		if err := c.root.Remove(name); err != nil && !errors.Is(err, fs.ErrNotExist) {
+		if err := stage.Remove(c.root, name); err != nil && !errors.Is(err, fs.ErrNotExist) {
 			return stage.WriteError(c.shown(name), err)
 		}
 	}

@@ -86,6 +86,6 @@ func (c *conversion) saveRecord(t *task) error {
 func (c *conversion) makeWay(name string) {
 	_ = c.root.MkdirAll(path.Dir(name), 0o777)
 	if stat, err := c.root.Lstat(name); err == nil && !stat.Mode().IsRegular() && !stat.IsDir() {
-		_ = c.root.Remove(name)
+		_ = stage.Remove(c.root, name)
 	}
 }

@@ -46,8 +46,8 @@ func (c *conversion) cutSmaller(ctx context.Context, stopped []attempt) error {
 	}
 	if !smallest.task.record.hasResults() {
 		// The history has its figures, and the loss of its log is not worth a notice.
-		_ = c.root.Remove(smallest.task.log())
-		_ = c.root.Remove(stage.Record(smallest.task.segment.Name))
+		_ = stage.Remove(c.root, smallest.task.log())
+		_ = stage.Remove(c.root, stage.Record(smallest.task.segment.Name))
 	}
 	if err := c.adopt(ctx, plan); err != nil {
 		return err

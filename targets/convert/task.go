@@ -93,7 +93,7 @@ func (c *conversion) removeResults(t *task) {
 	var removed []string
 	for _, cmd := range t.commands {
 		for _, name := range cmd.Results {
-			if err := c.root.Remove(name); err == nil {
+			if err := stage.Remove(c.root, name); err == nil {
 				removed = append(removed, name)
 			}
 		}

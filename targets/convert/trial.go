@@ -22,7 +22,7 @@ func (c *conversion) try(ctx context.Context, t *task, m *model.Model, part *mod
 	trial := *c
 	trial.dir = filepath.Join(c.scripts, "trial")
 	_ = os.Mkdir(trial.dir, 0o700) // if it is not there, opening it fails
-	defer os.RemoveAll(trial.dir)
+	defer stage.RemoveAll(trial.dir)
 	root, err := os.OpenRoot(trial.dir)
 	if err != nil {
 		return fail(stage.WriteError(trial.dir, err))

@@ -72,7 +72,7 @@ func (w *workFolder) keepOnly(names map[string]bool) error {
 	entries, err := os.ReadDir(w.dir)
 	for _, entry := range entries {
 		if name := entry.Name(); !names[name] && name != checkpointName {
-			err = errors.Join(err, os.RemoveAll(w.path(name)))
+			err = errors.Join(err, stage.RemoveAll(w.path(name)))
 		}
 	}
 	return err
@@ -99,7 +99,7 @@ func (w *workFolder) save(task int, sample int64, files ...*os.File) error {
 
 // remove takes the folder of the sets along, if that leaves it empty.
 func (w *workFolder) remove() error {
-	err := os.RemoveAll(w.dir)
+	err := stage.RemoveAll(w.dir)
 	if entries, _ := os.ReadDir(filepath.Dir(w.dir)); len(entries) == 0 {
 		if stat, _ := os.Lstat(filepath.Dir(w.dir)); stat != nil && stat.IsDir() {
 			_ = os.Remove(filepath.Dir(w.dir))

@@ -63,9 +63,9 @@ func New(c *chain.Chain, maxMemory int64) (*Emulator, error) {
 		return nil, UnavailableError{errors.New("nothing here can run this folder's converted segments, since only the targets " +
 			"qnn-htp, rknn and openvino have an emulator; on the device, use `compare` of the Python package")}
 	}
-	python, err := exec.LookPath("python3")
+	python, err := exec.LookPath(text.UsersShell.Program("python3"))
 	if err != nil {
-		return nil, UnavailableError{errors.New("cannot find python3; activate the environment in which the folder was converted")}
+		return nil, UnavailableError{errors.New("cannot find Python; activate the environment in which the folder was converted")}
 	}
 	for _, s := range c.Segments {
 		if s.Host {
@@ -162,7 +162,7 @@ func (e *Emulator) load(ctx context.Context, p *process, s *partition.Segment) e
 		return err
 	}
 	command := &exec.Cmd{Path: e.python, Args: []string{e.python, "run_segment.py"}, Dir: p.dir}
-	command.Env = append([]string{"ORT_DISABLE_TELEMETRY=1", "OPENVINO_TELEMETRY_OPTOUT=1"}, command.Environ()...)
+	command.Env = append([]string{"PYTHONUTF8=1", "ORT_DISABLE_TELEMETRY=1", "OPENVINO_TELEMETRY_OPTOUT=1"}, command.Environ()...)
 	if err := p.start(ctx, command); err != nil {
 		return err
 	}

@@ -17,6 +17,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/host/supervise"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
@@ -73,7 +74,7 @@ func (p *process) explain(result supervise.Result) error {
 	printed := strings.TrimSpace(string(log))
 	lastLine := text.Shorten(printed[strings.LastIndex(printed, "\n")+1:], 400)
 	if exit, ok := errors.AsType[*exec.ExitError](result.Err); ok && exit.ExitCode() == exitNotInstalled {
-		return UnavailableError{fmt.Errorf("python3 cannot run it (%s); activate the environment in which it was converted", lastLine)}
+		return UnavailableError{fmt.Errorf("Python cannot run it (%s); activate the environment in which it was converted", lastLine)}
 	}
 	return fmt.Errorf("the vendor's tool cannot run it (%w): %s; convert it again", cmp.Or(result.Err, io.EOF), lastLine)
 }
@@ -137,5 +138,5 @@ func (p *process) Close() {
 		p.stop(nil)
 		<-p.ended
 	}
-	_ = os.RemoveAll(p.dir) // it is temporary
+	_ = stage.RemoveAll(p.dir) // it is temporary
 }

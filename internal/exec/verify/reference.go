@@ -22,6 +22,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/shape"
 	"github.com/onnxcut/onnxcut/internal/host/machine"
+	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
@@ -231,16 +232,17 @@ func loadCopy(ctx context.Context, runtime *ort.Runtime, file *onnxfile.File, m 
 	dir, err := os.MkdirTemp("", "onnxcut-verify-")
 	path := filepath.Join(dir, name)
 	if err == nil {
-		defer os.RemoveAll(dir) // ONNX Runtime has mapped or read the files by then
+		defer stage.RemoveAll(dir) // ONNX Runtime has mapped or read the files by then
 		err = errors.Join(writeContent(ctx, path, &arranged.Model), writeContent(ctx, path+".data", &arranged.Data))
 	}
 	if err != nil {
-		return nil, fmt.Errorf("%w; set TMPDIR to a folder with room for a copy of %s", err, text.Bytes(size))
+		return nil, fmt.Errorf("%w; set TMPDIR (TMP on Windows) to a folder with room for a copy of %s", err, text.Bytes(size))
 	}
 	session, err := runtime.Load(ctx, path, ort.Options{})
 	if err != nil {
 		return nil, fmt.Errorf("ONNX Runtime %s cannot load it: %w", runtime.Version, err)
 	}
+	session.Temporary = dir
 	return session, nil
 }
 
