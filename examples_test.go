@@ -34,6 +34,7 @@ func otherModule(t *testing.T) string {
 }
 
 func TestExamplesWorkFromAnotherModule(t *testing.T) {
+	onnxtest.NeedShell(t)
 	other := otherModule(t)
 	t.Setenv("TMPDIR", t.TempDir())
 	model := onnxtest.Runnable(t, "vit_small")

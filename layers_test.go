@@ -12,12 +12,16 @@ import (
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
+
+	"github.com/onnxcut/onnxcut/internal/onnxtest"
 )
 
 const module = "github.com/onnxcut/onnxcut"
 
 func goTool(t *testing.T, dir string, args ...string) string {
 	t.Helper()
+	_, err := exec.LookPath("go") // Wine has none
+	onnxtest.Need(t, "Go", err)
 	command := exec.CommandContext(t.Context(), "go", args...)
 	command.Dir = dir
 	var stderr strings.Builder

@@ -35,13 +35,12 @@ done
 // runAsShown gives a line to a shell that stands in dir, and whose vendors' tools are stand-ins.
 func runAsShown(t *testing.T, dir, line string) {
 	t.Helper()
-	shell, err := exec.LookPath("sh")
-	onnxtest.Need(t, "sh", err)
+	onnxtest.NeedShell(t)
 	tools := t.TempDir()
 	for _, name := range []string{"hailo", "ovc", "trtexec", "qairt-converter", "model_transform", "python", "python3", "onnxcut"} {
 		require.NoError(t, os.WriteFile(filepath.Join(tools, name), []byte(standInTool), 0o755))
 	}
-	command := exec.CommandContext(t.Context(), shell, "-c", line)
+	command := exec.CommandContext(t.Context(), "sh", "-c", line)
 	command.Dir = dir
 	command.Env = append(os.Environ(), "PATH="+tools+string(os.PathListSeparator)+os.Getenv("PATH"))
 	out, err := command.CombinedOutput()
@@ -76,6 +75,7 @@ func commandsInTerminal(t *testing.T, args ...string) (commands []string) {
 }
 
 func TestEveryCommandRunsAsItIsShown(t *testing.T) {
+	onnxtest.NeedShell(t)
 	const folder = "it's out"
 	model := onnxtest.Runnable(t, "vit_small")
 	for _, target := range targets.All() {

@@ -3,6 +3,7 @@ package onnxtest
 import (
 	"os"
 	"os/exec"
+	"runtime"
 	"testing"
 )
 
@@ -22,6 +23,9 @@ func Need(t testing.TB, tool string, err error) {
 // NeedShell is Need for a POSIX shell, and so for the utilities that come with one.
 func NeedShell(t testing.TB) {
 	t.Helper()
+	if runtime.GOOS == "windows" {
+		t.Skip("needs a POSIX shell, and commands that are worded for one")
+	}
 	_, err := exec.LookPath("sh")
 	Need(t, "a POSIX shell", err)
 }

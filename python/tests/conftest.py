@@ -17,6 +17,8 @@ def in_own_folder(tmp_path, monkeypatch):
 @pytest.fixture
 def hailo_stand_in(tmp_path, monkeypatch):
     """Put the stand-ins for Hailo's modules and command where this process and its children find them."""
+    if sys.platform == "win32":
+        pytest.skip("Hailo's compiler is for Linux, and its stand-in is a shell script")
     modules = Path(__file__).with_name("hailo_stand_in")
     monkeypatch.syspath_prepend(modules)
     monkeypatch.setenv("PYTHONPATH", str(modules), prepend=os.pathsep)

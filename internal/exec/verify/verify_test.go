@@ -31,6 +31,7 @@ func verifyIn(t *testing.T, runtime *ort.Runtime, loaded *chain.Chain, options O
 	t.Helper()
 	temporary := t.TempDir()
 	t.Setenv("TMPDIR", temporary)
+	t.Setenv("TMP", temporary) // its name on Windows
 	report, err := Run(t.Context(), runtime, pt.Open(t, loaded.Folder.Dir()), options)
 	left, _ := os.ReadDir(temporary)
 	assert.Empty(t, left)

@@ -40,12 +40,22 @@ func samplePlan() *partition.Plan {
 	}
 }
 
+// asInPOSIX turns the commands that Windows shows into those of the golden files.
+var asInPOSIX = strings.NewReplacer(
+	"Push-Location -LiteralPath out -ErrorAction Stop; try { ", "(cd out && ",
+	"Push-Location -LiteralPath . -ErrorAction Stop; try { ", "(",
+	"New-Item -Force -Type Directory work/net_00 -ErrorAction Stop | Set-Location; ", "mkdir -p work/net_00 && cd work/net_00 && ",
+	" } finally { Pop-Location }", ")",
+	"&& ", "&& ", "& hailo", "hailo", "it''s", `it'\''s`,
+	"onnxcut verify out   #", "onnxcut verify out  #", "onnxcut convert out  #", "sh out/convert.sh   #",
+)
+
 func TestPlanTable(t *testing.T) {
 	var wide, narrow strings.Builder
 	require.NoError(t, Plan(&wide, samplePlan(), 0))
 	require.NoError(t, Split(&narrow, samplePlan(), "out", 80))
-	assertGolden(t, "plan.txt", wide.String())
-	assertGolden(t, "split_narrow.txt", strings.ReplaceAll(narrow.String(), `'out\convert.sh'`, "out/convert.sh"))
+	assertGolden(t, "plan.txt", asInPOSIX.Replace(wide.String()))
+	assertGolden(t, "split_narrow.txt", asInPOSIX.Replace(narrow.String()))
 }
 
 func TestPlanTableWithAGridPassesAndAPipeline(t *testing.T) {
