@@ -1,6 +1,9 @@
 """Compile a float16 context for Qualcomm's NPU: convert_qnn_htp.py IN.onnx OUT.onnx SOC_MODEL HTP_ARCH.
 
 OUT.onnx refers to OUT_qnn.bin, which holds the compiled graphs. Both are left only if they load. Written by onnxcut.
+
+To share weights, a first call adds `share OTHER.onnx HANDOVER`, and compiles both models into its binary. A second call,
+for OTHER.onnx, adds `take FIRST_OUT.onnx HANDOVER`. HANDOVER is a folder that lasts from the one to the other.
 """
 
 import json
@@ -36,13 +39,38 @@ def remove(context: Path) -> None:
     binary_of(context).unlink(missing_ok=True)
 
 
-def compile_context(segment: Path, context: Path, chip: dict[str, str]) -> None:
+def compile_context(segment: Path, context: Path, chip: dict[str, str], sharing: dict[str, str] | None = None) -> None:
     remove(context)  # ONNX Runtime refuses to overwrite it
     config = {"ep.context_enable": "1", "ep.context_embed_mode": "0", "ep.context_file_path": str(context)}
+    config.update(sharing or {})
     # The second option has the size of the spill buffer written into the context.
     open_on_npu(segment, {**chip, "enable_htp_fp16_precision": "1", "enable_htp_spill_fill_buffer": "1"}, config)
     if not context.exists():  # the NPU takes none of the nodes, so the segment runs as it is
         shutil.copyfile(segment, context)
+
+
+def compile_pair(segment: Path, context: Path, chip: dict[str, str], other: Path, handover: Path) -> None:
+    """The first session's context gives the binary its name, and the last one's its place."""
+    handover.mkdir(exist_ok=True)
+    compile_context(other, handover / context.name, chip, {"ep.share_ep_contexts": "1"})
+    compile_context(segment, context, chip, {"ep.share_ep_contexts": "1", "ep.stop_share_ep_contexts": "1"})
+
+
+def take_context(segment: Path, context: Path, chip: dict[str, str], first: Path, handover: Path) -> None:
+    """A context finds its binary only in its own folder, so that gets a link to the shared one."""
+    model = onnx.load(handover / first.name, load_external_data=False)
+    paths = [field for node in model.graph.node for field in node.attribute if field.name == "ep_cache_context"]
+    if not paths or not binary_of(first).exists():  # the NPU takes nothing of one of the two
+        compile_context(segment, context, chip)
+        return
+    remove(context)
+    try:
+        os.link(binary_of(first), binary_of(context))
+    except OSError:  # another disk, or one without links
+        shutil.copyfile(binary_of(first), binary_of(context))
+    for path in paths:
+        path.s = binary_of(context).name.encode()
+    onnx.save(model, context)
 
 
 def graph_of(model: Path) -> Any:
@@ -85,10 +113,14 @@ def likely_cause(segment: Path) -> str:
 
 def main() -> None:
     segment, context = Path(sys.argv[1]), Path(sys.argv[2])
-    soc_model, htp_arch = sys.argv[3:]
+    soc_model, htp_arch = sys.argv[3:5]
     chip = {"soc_model": soc_model, "htp_arch": htp_arch}
     onnxruntime.register_execution_provider_library(onnxruntime_qnn.get_ep_name(), onnxruntime_qnn.get_library_path())
-    compile_context(segment, context, chip)
+    if len(sys.argv) > 5:
+        role, other, handover = sys.argv[5:]
+        {"share": compile_pair, "take": take_context}[role](segment, context, chip, Path(other), Path(handover))
+    else:
+        compile_context(segment, context, chip)
     report(context)
     check_loads(segment, context, chip)
 

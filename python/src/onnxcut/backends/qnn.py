@@ -13,9 +13,13 @@ from .onnxruntime import ONNXRuntime, Provider
 
 @dataclass(frozen=True)
 class QNN(ONNXRuntime):
-    """Runs the contexts that the qnn-htp target compiled. `provider_options` go to Qualcomm's provider."""
+    """Runs the contexts that the qnn-htp target compiled. `provider_options` go to Qualcomm's provider.
+
+    With `share_weights`, two folders that `convert` compiled together load each binary once.
+    """
 
     provider_options: Mapping[str, str] = field(default_factory=dict)
+    share_weights: bool = False
 
     float_bits: ClassVar[int] = 16
 
@@ -29,5 +33,7 @@ class QNN(ONNXRuntime):
             ort.register_execution_provider_library(name, plugin.get_library_path())
         devices = [device for device in ort.get_ep_devices() if device.ep_name == name]
         options = self._session_options(ort, optimize=True)
+        if self.share_weights:
+            options.add_session_config_entry("ep.share_ep_contexts", "1")
         options.add_provider_for_devices(devices, {"backend_path": plugin.get_qnn_htp_path(), **self.provider_options})
         return ort.InferenceSession(str(context), options)

@@ -1,0 +1,107 @@
+package convert
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"path/filepath"
+	"slices"
+	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/host/supervise"
+	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/internal/text/option"
+	"github.com/onnxcut/onnxcut/partition"
+)
+
+// This file shares weights. A segment's last command compiles its partner too, whose own then only takes the result.
+// Both are recorded as ever, so each folder stands alone afterwards. Partners share if their binaries are the same.
+
+// convertWithPartners never cuts again, which would part the partners.
+func (c *conversion) convertWithPartners(ctx context.Context) error {
+	if !strings.HasPrefix(c.plan.Target, "qnn-htp") || stage.IsAmong(c.ShareWeights, []string{c.dir}) {
+		return text.Messagef("%s takes two different folders for a qnn-htp target", option.ShareWeights).Matching(partition.ErrOptions)
+	}
+	folder, err := partition.OpenFolder(c.ShareWeights)
+	if err != nil {
+		return err
+	}
+	defer folder.Close()
+	other := newConversion(folder, &Options{ToolMemory: c.ToolMemory, Notice: c.Notice})
+	defer other.close()
+	if err := c.pairUp(ctx, other); err != nil {
+		return err
+	}
+	c.launch = func(ctx context.Context, c *conversion, t *task, cmd *command, allow func(int64) bool) (supervise.Result, error) {
+		if cmd != t.compile() {
+			return launchTool(ctx, c, t, cmd, allow)
+		}
+		return c.launchPair(ctx, t, other, other.tasks[slices.Index(c.tasks, t)], allow)
+	}
+	for len(c.pending()) > 0 && err == nil {
+		var stopped []attempt
+		if stopped, err = c.runPending(ctx); err == nil && len(stopped) > 0 {
+			a := stopped[0]
+			return &LimitError{Segment: a.task.segment.Name, Peak: a.peak, Stalled: a.outcome == stalled, message: text.Messagef(
+				"%s, with its partner in %s. Raise the limit, or split both into more segments.", c.describe(a), text.Safe(c.ShareWeights))}
+		}
+	}
+	return err
+}
+
+func (t *task) compile() *command { return &t.commands[len(t.commands)-1] }
+
+// pairUp opens the other folder, and has the partners that do not yet share compiled again.
+func (c *conversion) pairUp(ctx context.Context, other *conversion) error {
+	if other.plan.Target == c.plan.Target {
+		if err := other.open(ctx); err != nil {
+			return err
+		}
+	}
+	alike := func(a, b *task) bool {
+		return len(a.commands) > 0 && len(a.commands) == len(b.commands) && a.segment.Precision == b.segment.Precision
+	}
+	if !slices.EqualFunc(c.tasks, other.tasks, alike) {
+		return text.Messagef("%s must have the same target, cuts and precisions to share weights; split it with %s",
+			text.Safe(c.ShareWeights), option.CutsFrom)
+	}
+	for i, t := range c.tasks {
+		partner, last := other.tasks[i], len(t.commands)-1
+		mine, theirs := t.compile(), partner.compile() // the Results of each are its context and its binary
+		binary, err := c.digest(ctx, mine.Results[1])
+		partners, otherErr := other.digest(ctx, theirs.Results[1])
+		if err := cmp.Or(err, otherErr); err != nil {
+			return err
+		}
+		if !t.finished() || !partner.finished() || binary != partners {
+			t.done, partner.done = min(t.done, last), min(partner.done, last)
+		}
+		handover := filepath.Join(c.scripts, t.segment.Name)
+		mine.argv = append(mine.argv, "share", other.path(theirs.Command[2]), handover)
+		theirs.argv = append(theirs.argv, "take", c.path(mine.Results[0]), handover)
+	}
+	return nil
+}
+
+// launchPair runs the partner's commands, and before its last the one that compiles both. They count as one run.
+func (c *conversion) launchPair(ctx context.Context, t *task, other *conversion, partner *task, allow func(int64) bool) (supervise.Result, error) {
+	var result supervise.Result
+	for !partner.finished() {
+		if &partner.commands[partner.done] == partner.compile() {
+			var err error
+			if result, err = launchTool(ctx, c, t, t.compile(), allow); err != nil || c.judge(ctx, result) != done {
+				return result, err
+			}
+		}
+		a := other.runNextCommand(ctx, partner, allow)
+		if result.Peak = max(result.Peak, a.peak); a.outcome == failed {
+			return result, a.err
+		} else if a.outcome != done {
+			result.Stopped, result.Killed, result.Err = a.outcome == crowdedOut, true, cmp.Or(ctx.Err(), errors.New(string(a.outcome)))
+			return result, nil
+		}
+	}
+	partner.record.find(partner.compile().Command).Peak = result.Peak // what it took to make its context
+	return result, other.saveRecord(partner)
+}
