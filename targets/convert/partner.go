@@ -18,10 +18,12 @@ import (
 // This file shares weights. A segment's last command compiles its partner too, whose own then only takes the result.
 // Both are recorded as ever, so each folder stands alone afterwards. Partners share if their binaries are the same.
 
-// convertWithPartners never cuts again, which would part the partners.
-func (c *conversion) convertWithPartners(ctx context.Context) error {
-	if !strings.HasPrefix(c.plan.Target, "qnn-htp") || stage.IsAmong(c.ShareWeights, []string{c.dir}) {
-		return text.Messagef("%s takes two different folders for a qnn-htp target", option.ShareWeights).Matching(partition.ErrOptions)
+// runWithPartners never cuts again, which would part the partners.
+func (c *conversion) runWithPartners(ctx context.Context) error {
+	if !strings.HasPrefix(c.plan.Target, "qnn-htp") || stage.IsAmong(c.ShareWeights, []string{c.folder.Dir()}) ||
+		len(c.Command)+len(c.Precision) > 0 || c.Bisect {
+		return text.Messagef("%s takes a second folder for a qnn-htp target, and no command, %s or %s; use those on each folder first",
+			option.ShareWeights, option.Precision, option.Bisect).Matching(partition.ErrOptions)
 	}
 	folder, err := partition.OpenFolder(c.ShareWeights)
 	if err != nil {
@@ -54,15 +56,13 @@ func (t *task) compile() *command { return &t.commands[len(t.commands)-1] }
 
 // pairUp opens the other folder, and has the partners that do not yet share compiled again.
 func (c *conversion) pairUp(ctx context.Context, other *conversion) error {
-	if other.plan.Target == c.plan.Target {
-		if err := other.open(ctx); err != nil {
-			return err
-		}
+	if err := cmp.Or(c.open(ctx), other.open(ctx)); err != nil {
+		return err
 	}
 	alike := func(a, b *task) bool {
-		return len(a.commands) > 0 && len(a.commands) == len(b.commands) && a.segment.Precision == b.segment.Precision
+		return len(a.commands) > 0 && len(a.commands) == len(b.commands) && a.build().precision == b.build().precision
 	}
-	if !slices.EqualFunc(c.tasks, other.tasks, alike) {
+	if other.plan.Target != c.plan.Target || !slices.EqualFunc(c.tasks, other.tasks, alike) {
 		return text.Messagef("%s must have the same target, cuts and precisions to share weights; split it with %s",
 			text.Safe(c.ShareWeights), option.CutsFrom)
 	}
