@@ -70,6 +70,7 @@ the fewest bits with which the outputs keep --min-cosine in the vendor's emulato
 	flags.Var(flagValue{"[SEGMENT=]NAME", func(raw string) error { return addPrecision(options.Precision, raw) }}, "precision",
 		"float16, w8a16, w8a8 or auto, for all segments or for one, by name or number (repeatable)")
 	flags.Float64Var(&options.MinCosine, "min-cosine", 0, "the cosine `X` that each output must keep, with --precision auto (default 0.99)")
+	flags.StringVar(&options.ShareWeights, "share-weights", "", "compile together with the folder `OTHER_DIR`, so that Qualcomm's contexts hold each weight once")
 	scripts = addModelScriptFlag(cmd)
 	a.addJSONFlag(cmd)
 	return cmd

@@ -64,6 +64,9 @@ func (c *conversion) run(ctx context.Context) (*Summary, error) {
 		return nil, text.Messagef("none of %s, %s and %s can be negative", option.ToolMemory, option.ToolTime, option.Jobs)
 	}
 	defer c.close()
+	if c.ShareWeights != "" {
+		return c.runWithPartners(ctx)
+	}
 	if err := c.open(ctx); err != nil {
 		return nil, err
 	}

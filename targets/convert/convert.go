@@ -23,6 +23,9 @@ type Options struct {
 	Precision map[string]string
 	// MinCosine is what "auto" must keep at the model's outputs, on the calibration samples. 0 means 0.99.
 	MinCosine float64
+	// ShareWeights is the path of a second folder for the same qnn-htp target, with the same cuts and precisions. Each
+	// segment is compiled with its partner there, into one binary that both folders get. Neither is ever cut again.
+	ShareWeights string
 
 	// ToolMemory is what the tools may hold together. 0 means the plan's cap, or else what is available.
 	ToolMemory int64

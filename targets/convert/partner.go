@@ -19,21 +19,21 @@ import (
 // Both are recorded as ever, so each folder stands alone afterwards. Partners share if their binaries are the same.
 
 // runWithPartners never cuts again, which would part the partners.
-func (c *conversion) runWithPartners(ctx context.Context) error {
+func (c *conversion) runWithPartners(ctx context.Context) (*Summary, error) {
 	if !strings.HasPrefix(c.plan.Target, "qnn-htp") || stage.IsAmong(c.ShareWeights, []string{c.folder.Dir()}) ||
 		len(c.Command)+len(c.Precision) > 0 || c.Bisect {
-		return text.Messagef("%s takes a second folder for a qnn-htp target, and no command, %s or %s; use those on each folder first",
+		return nil, text.Messagef("%s takes a second folder for a qnn-htp target, and no command, %s or %s; use those on each folder first",
 			option.ShareWeights, option.Precision, option.Bisect).Matching(partition.ErrOptions)
 	}
 	folder, err := partition.OpenFolder(c.ShareWeights)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	defer folder.Close()
 	other := newConversion(folder, &Options{ToolMemory: c.ToolMemory, Notice: c.Notice})
 	defer other.close()
 	if err := c.pairUp(ctx, other); err != nil {
-		return err
+		return nil, err
 	}
 	c.launch = func(ctx context.Context, c *conversion, t *task, cmd *command, allow func(int64) bool) (supervise.Result, error) {
 		if cmd != t.compile() {
@@ -41,15 +41,18 @@ func (c *conversion) runWithPartners(ctx context.Context) error {
 		}
 		return c.launchPair(ctx, t, other, other.tasks[slices.Index(c.tasks, t)], allow)
 	}
-	for len(c.pending()) > 0 && err == nil {
-		var stopped []attempt
-		if stopped, err = c.runPending(ctx); err == nil && len(stopped) > 0 {
+	for len(c.pending()) > 0 {
+		stopped, err := c.runPending(ctx)
+		if err != nil {
+			return nil, err
+		}
+		if len(stopped) > 0 {
 			a := stopped[0]
-			return &LimitError{Segment: a.task.segment.Name, Peak: a.peak, Stalled: a.outcome == stalled, message: text.Messagef(
-				"%s, with its partner in %s. Raise the limit, or split both into more segments.", c.describe(a), text.Safe(c.ShareWeights))}
+			return nil, &LimitError{Segment: a.task.segment.Name, Peak: a.peak, Stalled: a.outcome == stalled, message: text.Messagef(
+				"together with %s, %s. Raise the limit, or split both into more segments.", text.Safe(c.ShareWeights), c.describe(a))}
 		}
 	}
-	return err
+	return c.summary(ctx), nil
 }
 
 func (t *task) compile() *command { return &t.commands[len(t.commands)-1] }

@@ -74,6 +74,7 @@ var (
 	Precision        = Option{"Options.Precision", "--precision"}
 	ConvertMinCosine = Option{"Options.MinCosine", "--min-cosine"}
 	Bisect           = Option{"Options.Bisect", "--bisect"}
+	ShareWeights     = Option{"Options.ShareWeights", "--share-weights"}
 	Jobs             = Option{"Options.Jobs", "--jobs"}
 	ToolMemory       = Option{"Options.ToolMemory", "--tool-memory"}
 	ToolTime         = Option{"Options.ToolTime", "--tool-time"}

@@ -112,6 +112,7 @@ class ConvertFlags(TypedDict, total=False):
     tool_time: float | datetime.timedelta | str  # a number is seconds
     jobs: int
     bisect: bool
+    share_weights: PathLike
     precision: str | Mapping[str | int | None, str]  # or by a segment's name or number, with None for all the others
     min_cosine: float
     model_script: ModelScripts
