@@ -123,7 +123,11 @@ func (a *app) convert(ctx context.Context, dir string, options convert.Options, 
 	if a.json {
 		return a.printJSON(summary)
 	}
-	_, err = fmt.Fprint(a.stdout, conversionText(dir, summary), convertedHint(folder.Plan(), dir, "Next,"))
+	hint := convertedHint(folder.Plan(), dir, "Next,")
+	if options.ShareWeights != "" {
+		hint = "Only a chip can load contexts that share weights. Qualcomm's emulator cannot, so they were not checked.\n"
+	}
+	_, err = fmt.Fprint(a.stdout, conversionText(dir, summary), hint)
 	return err
 }
 

@@ -25,6 +25,7 @@ type Options struct {
 	MinCosine float64
 	// ShareWeights is the path of a second folder for the same qnn-htp target, with the same cuts and precisions. Each
 	// segment is compiled with its partner there, into one binary that both folders get. Neither is ever cut again.
+	// Only a chip can load such a binary; Qualcomm's emulator cannot.
 	ShareWeights string
 
 	// ToolMemory is what the tools may hold together. 0 means the plan's cap, or else what is available.

@@ -26,6 +26,9 @@ import (
 // exitNotInstalled is the runner's exit code for a vendor's package that it cannot import.
 const exitNotInstalled = 69
 
+// exitNeedsChip is that for a result which the emulator lacks the means to load.
+const exitNeedsChip = 68
+
 // process is a running run_segment.py, which describes what crosses the two pipes.
 type process struct {
 	maxMemory    int64 // 0 if unknown
@@ -75,6 +78,8 @@ func (p *process) explain(result supervise.Result) error {
 	lastLine := text.Shorten(printed[strings.LastIndex(printed, "\n")+1:], 400)
 	if exit, ok := errors.AsType[*exec.ExitError](result.Err); ok && exit.ExitCode() == exitNotInstalled {
 		return UnavailableError{fmt.Errorf("Python cannot run it (%s); activate the environment in which it was converted", lastLine)}
+	} else if ok && exit.ExitCode() == exitNeedsChip {
+		return UnavailableError{errors.New(lastLine)}
 	}
 	return fmt.Errorf("the vendor's tool cannot run it (%w): %s; convert it again", cmp.Or(result.Err, io.EOF), lastLine)
 }

@@ -11,8 +11,10 @@ import importlib
 import json
 import math
 import os
+import platform
 import sys
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 # The vendors' tools print as they please, so the answers get a descriptor of their own.
@@ -36,12 +38,17 @@ np = need("numpy")
 
 def qualcomm(job: Job) -> Runner:
     plugin, onnxruntime = need("onnxruntime_qnn"), need("onnxruntime")
+    context = Path(job["folder"], job["result"])
+    if platform.machine() in ("x86_64", "AMD64") and b"onnxcut.shared_weights" in context.read_bytes():
+        remedy = "verify before --share-weights, or remove the _ctx.onnx files and convert this folder alone"
+        print(f"it shares its weights, and Qualcomm's emulator cannot load such a context; {remedy}", file=sys.stderr)
+        sys.exit(68)  # exitNeedsChip
     provider = plugin.get_ep_name()
     onnxruntime.register_execution_provider_library(provider, plugin.get_library_path())
     options = onnxruntime.SessionOptions()
     devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name == provider]
     options.add_provider_for_devices(devices, {"backend_path": plugin.get_qnn_htp_path()})
-    session = onnxruntime.InferenceSession(os.path.join(job["folder"], job["result"]), options, enable_fallback=False)
+    session = onnxruntime.InferenceSession(context, options, enable_fallback=False)
     read = [value.name for value in session.get_inputs()]
     made = [output["name"] for output in job["outputs"]]
     return lambda inputs: dict(zip(made, session.run(made, {name: inputs[name] for name in read}), strict=True))

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
+from ..errors import NotFoundError
 from ..folder import Segment
 from ._runtime import import_runtime
 from .onnxruntime import ONNXRuntime, Provider
@@ -13,13 +15,9 @@ from .onnxruntime import ONNXRuntime, Provider
 
 @dataclass(frozen=True)
 class QNN(ONNXRuntime):
-    """Runs the contexts that the qnn-htp target compiled. `provider_options` go to Qualcomm's provider.
-
-    With `share_weights`, two folders that `convert` compiled together load each binary once.
-    """
+    """Runs the contexts that the qnn-htp target compiled. `provider_options` go to Qualcomm's provider."""
 
     provider_options: Mapping[str, str] = field(default_factory=dict)
-    share_weights: bool = False
 
     float_bits: ClassVar[int] = 16
 
@@ -33,7 +31,13 @@ class QNN(ONNXRuntime):
             ort.register_execution_provider_library(name, plugin.get_library_path())
         devices = [device for device in ort.get_ep_devices() if device.ep_name == name]
         options = self._session_options(ort, optimize=True)
-        if self.share_weights:
-            options.add_session_config_entry("ep.share_ep_contexts", "1")
+        if b"onnxcut.shared_weights" in context.read_bytes():  # the key that convert's script puts in its metadata
+            if platform.machine() in ("x86_64", "AMD64"):
+                message = (
+                    f"{context} shares its weights, and Qualcomm's emulator cannot load such a context; "
+                    "run it on the chip, or remove the _ctx.onnx files and convert this folder alone"
+                )
+                raise NotFoundError(message, {"kind": "no_runtime"})
+            options.add_session_config_entry("ep.share_ep_contexts", "1")  # so that the binary is loaded once
         options.add_provider_for_devices(devices, {"backend_path": plugin.get_qnn_htp_path(), **self.provider_options})
         return ort.InferenceSession(str(context), options)
