@@ -106,7 +106,7 @@ func (f *Folder) joinSources(ctx context.Context, opts *JoinOptions) (sources []
 		case s.Host:
 		case opts.Converted:
 			source = s.Name + "_ctx.onnx"
-		case opts.Quantized && (slices.Contains(s.Results, quantized) || len(existing(f.dir, []string{quantized})) > 0):
+		case opts.Quantized && (s.InIntegers() || s.Precision == "" && len(existing(f.dir, []string{quantized})) > 0):
 			source = quantized
 		}
 		if source != s.File {

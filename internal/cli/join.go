@@ -27,7 +27,10 @@ func (a *app) joinCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			bar := a.newByteBar("writing")
+			options.Progress = bar.set
 			joined, err := folder.Join(cmd.Context(), file, &options)
+			bar.close()
 			if err != nil {
 				return err
 			}
