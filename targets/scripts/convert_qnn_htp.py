@@ -2,7 +2,7 @@
 
 OUT.onnx refers to OUT_qnn.bin, which holds the compiled graphs. Both go if they fail to load. Written by onnxcut.
 
-To share weights, a first call adds `share OTHER.onnx HANDOVER`, and compiles both models into its binary. A second call,
+To share weights, a first call adds `share OTHER.onnx HANDOVER`, and compiles both into its binary. A second call,
 for OTHER.onnx, adds `take FIRST_OUT.onnx HANDOVER`. HANDOVER is a folder that lasts from the one to the other.
 """
 
