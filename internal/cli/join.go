@@ -27,7 +27,7 @@ func (a *app) joinCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			bar := a.newByteBar("writing")
+			bar := a.newByteBar("joining")
 			options.Progress = bar.set
 			joined, err := folder.Join(cmd.Context(), file, &options)
 			bar.close()
