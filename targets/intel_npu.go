@@ -51,8 +51,13 @@ var intelNPUTool = npuTool{types: []dtype.Type{dtype.Uint8, dtype.Int8, dtype.Ui
 	{isAboveRank5, "Intel's compiler fails on some tensors above rank 5"},
 }}
 
-// intelNPUMemory is the peak of convert_intel_npu.py. bench/estimates_npu.py holds it against measurements.
+// intelNPUMemory is the peak of convert_intel_npu.py, on the platform that takes most. bench/estimates_npu.py holds it
+// against measurements.
 func intelNPUMemory(u cost.Usage) int64 {
-	const process = 250 * cost.MiB
-	return process + percent(280, u.Weights) + percent(145, u.HalfWeights) + percent(180, u.LargestWeight)
+	const process = 270 * cost.MiB
+	allWeights := percent(280, u.Weights) + percent(140, u.HalfWeights)
+	// Fitted; it seems to hold two float32 copies of one float16 matrix at a time.
+	oneMatrix := percent(200, u.Weights) + percent(400, min(u.LargestWeight, u.HalfWeights))
+	schedule := percent(28, u.Total)
+	return process + max(allWeights, oneMatrix) + schedule
 }

@@ -20,8 +20,9 @@ import (
 func TestIntelsEstimateCoversWhatLlama3Took(t *testing.T) {
 	const mib = cost.MiB
 	for measured, weights := range map[int64]cost.Usage{
-		1859 * mib: {Weights: 416 * mib, HalfWeights: 416 * mib, LargestWeight: 112 * mib},
+		1925 * mib: {Weights: 416 * mib, HalfWeights: 416 * mib, LargestWeight: 112 * mib},
 		3606 * mib: {Weights: 832 * mib, HalfWeights: 832 * mib, LargestWeight: 112 * mib},
+		862 * mib:  {Weights: 125 * mib, HalfWeights: 125 * mib, LargestWeight: 125 * mib}, // an eighth of its output layer
 	} {
 		estimate := lookup(t, "intel-npu").Estimate(weights)
 		assert.GreaterOrEqual(t, estimate, measured)
