@@ -32,7 +32,7 @@ def measure(command: Command) -> tuple[float, float]:
 
 
 class Bench:
-    def __init__(self, scratch: Path, rounds: int, trained: Path | None) -> None:
+    def __init__(self, scratch: Path, rounds: int, trained: Path | None = None) -> None:
         self.scratch, self.rounds, self.trained = scratch, rounds, trained
         self.onnxcut, self.out = scratch / "onnxcut", scratch / "out"
         subprocess.run(["go", "build", "-o", self.onnxcut, "./cmd/onnxcut"], cwd=HERE.parent, check=True)
