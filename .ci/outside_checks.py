@@ -23,8 +23,19 @@ SMALL = {
     "unet_small": [],
 }
 TILED = {"vjepa2_long": "32MiB", "unet_small": "640KiB"}
-BUILT_CASES = ("faults", "adapt", "placement", "tiling", "balance", "hailo", "hailo_probes", "soundness", "planner")
-QUALCOMM_CASES = ("chip",)
+BUILT_CASES = (
+    "faults",
+    "adapt",
+    "placement",
+    "tiling",
+    "balance",
+    "hailo",
+    "hailo_probes",
+    "soundness",
+    "planner",
+    "laptops",
+)
+QUALCOMM_CASES = ("chip", "integer")
 
 Result = tuple[str, str | None]  # what was checked, and what is wrong with it
 
