@@ -3,7 +3,6 @@ package partition
 import (
 	"cmp"
 	"context"
-	"encoding/json"
 	"errors"
 	"fmt"
 	"io/fs"
@@ -123,38 +122,33 @@ func (f *Folder) joinSources(ctx context.Context, opts *JoinOptions) (sources []
 	return sources, nil
 }
 
-// checkResult fails if a result is missing, or if convert's record does not vouch for it. convert.sh leaves no record.
+// checkResult fails if a result is missing, or if convert's record does not vouch for it.
 func (f *Folder) checkResult(ctx context.Context, s *Segment, name string) error {
 	if len(existing(f.dir, []string{name})) == 0 {
 		return fmt.Errorf("%s: %w; run `onnxcut convert` first", text.Safe(stage.Locate(f.dir, name)), fs.ErrNotExist)
 	}
-	type run struct {
-		Command []string
-		Outcome string
+	var set string
+	var commands [][]string
+	if slices.Contains(s.Results, name) { // the target made it, and not the user's own command
+		commands = s.Commands
 	}
-	var record struct {
-		Segment string
-		Runs    []run
+	if s.InIntegers() {
+		set = s.Calibration
 	}
-	content, _ := os.ReadFile(stage.Locate(f.dir, stage.Record(s.Name)))
-	_ = json.Unmarshal(content, &record)
-	recorded, hasDigest := strings.CutPrefix(record.Segment, "sha256:")
-	if !hasDigest {
-		return nil
+	if err := stage.CheckRecord(ctx, f.dir, s.Name, s.ownFiles(), set, commands); err != nil {
+		return fmt.Errorf("segment %s: %w", s.Name, err)
 	}
-	digest, err := stage.Digest(ctx, f.dir, s.ownFiles()...)
-	isUnfinished := func(command []string) bool {
-		return !slices.ContainsFunc(record.Runs, func(r run) bool { return r.Outcome == "done" && slices.Equal(r.Command, command) })
-	}
-	isTargets := slices.Contains(s.Results, name) // and not that of the user's own command
-	if err == nil && (recorded != digest || isTargets && slices.ContainsFunc(s.Commands, isUnfinished)) {
-		return fmt.Errorf("%s is not from a finished conversion of the segment as it is now; run `onnxcut convert` again", text.Safe(name))
-	}
-	return err
+	return nil
 }
 
-// checkNotOwn fails if path is the original, or a file that the folder has or is yet to get.
+// checkNotOwn fails if path is the original or its data, or a file that the folder has or is yet to get.
 func (f *Folder) checkNotOwn(path string) error {
+	if original, err := model.Read(stage.Locate(f.dir, f.plan.Model)); err == nil {
+		defer original.File.Close()
+		if original.File.Uses(path) || original.File.Uses(path+".data") { // a large model's weights go there
+			return fmt.Errorf("%s is the original, or would replace its data; choose another name for the output", text.Safe(path))
+		}
+	}
 	own := append([]string{stage.Index, f.plan.Model}, f.plan.Files...)
 	for _, s := range f.plan.Segments {
 		own = slices.Concat(own, s.ownFiles(), s.derivedFiles(), []string{s.Name + quantizedSuffix})

@@ -162,8 +162,13 @@ func TestJoinRefusesAndChangesNothing(t *testing.T) {
 	}{
 		{"w.onnx", converted, remove("model_01_ctx.onnx"), "run `onnxcut convert` first"},
 		{"w.onnx", converted, remove("1.bin"), "run `onnxcut convert` again"},
-		{"w.onnx", converted, record("0", "done"), "model_00_ctx.onnx is not from a finished conversion"},
-		{"w.onnx", converted, record("", "interrupted"), "model_00_ctx.onnx is not from a finished conversion"},
+		{"w.onnx", converted, record("0", "done"), "model_00: it has changed since it was converted"},
+		{"w.onnx", converted, func(f *Folder) error {
+			s := &f.Plan().Segments[0]
+			s.Precision, s.Calibration = "w8a8", "0.bin"
+			return record("", "done")(f)
+		}, "model_00: its calibration set has changed"},
+		{"w.onnx", converted, record("", "interrupted"), "model_00: its conversion is not finished"},
 		{"w.onnx", converted, func(f *Folder) error { f.Plan().Segments[1].Runs = 2; return nil }, "segment model_01 is tiled"},
 		{"w.onnx", converted, func(f *Folder) error { f.Plan().Target = "rknn"; return nil }, "needs a folder for a qnn-htp target"},
 		{"w.onnx", JoinOptions{Quantized: true}, nil, "convert --precision"},
@@ -185,4 +190,19 @@ func TestJoinRefusesAndChangesNothing(t *testing.T) {
 	folder := contexts(t)
 	_, err := folder.Join(t.Context(), stage.Locate(folder.Dir(), folder.Plan().Model), &converted)
 	require.ErrorContains(t, err, "is the original")
+}
+
+func TestJoinSparesTheDataOfTheOriginal(t *testing.T) {
+	b := onnxtest.New(17)
+	b.Output(b.Op("MatMul", b.Input("x", dtype.Float32, 32, 32), b.Weight(32, 32)))
+	weight, dir := b.Graph.GetInitializer()[0], t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(dir, "m.onnx.data"), weight.GetRawData(), 0o666))
+	weight.RawData, weight.DataLocation = nil, new(int32(1))
+	weight.ExternalData = []*onnxpb.Entry{{Key: new("location"), Value: new("m.onnx.data")}}
+	onnxtest.Save(t, b.Model, filepath.Join(dir, "renamed.onnx"))
+	folder := folderOf(t, filepath.Join(dir, "renamed.onnx"), Options{Segments: 1})
+	for _, name := range []string{"m.onnx", "m.onnx.data"} {
+		_, err := folder.Join(t.Context(), filepath.Join(dir, name), &JoinOptions{WriteOptions: onnxio.WriteOptions{Force: true}})
+		require.ErrorContains(t, err, "would replace its data")
+	}
 }

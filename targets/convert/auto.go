@@ -13,6 +13,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/verify"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
+	"github.com/onnxcut/onnxcut/partition"
 )
 
 // This file chooses precisions. Every segment starts at the narrowest, and is measured in the vendor's emulator with
@@ -51,10 +52,16 @@ func (c *conversion) judgePrecisions(ctx context.Context, changes map[string]str
 	var sum float64
 	for _, t := range c.tasks {
 		if _, isMeasured := c.trials[t.build()]; !isMeasured {
-			if c.trials[t.build()], err = c.measure(ctx, c, t.segment.Name); err != nil {
+			trial, err := c.measure(ctx, c, t.segment.Name)
+			if cannotRun(err) && c.widen(t, changes) {
+				c.notice("the trial of %s in %s failed: %v", t.segment.Name, t.segment.Precision, err)
+				return nil
+			}
+			if err != nil {
 				return err
 			}
-			c.progress("%s: in %s, it leaves the outputs a cosine of %.5f", t.segment.Name, t.build().precision, c.trials[t.build()].Cosine)
+			c.trials[t.build()] = trial
+			c.progress("%s: in %s, it leaves the outputs a cosine of %.5f", t.segment.Name, t.build().precision, trial.Cosine)
 		}
 		sum += loss(t)
 	}
@@ -84,6 +91,11 @@ func (c *conversion) judgePrecisions(ctx context.Context, changes map[string]str
 		"no mixture of precisions keeps a cosine of %g, and it is most in the way: alone, it leaves the outputs %.5f in %s; "+
 			"lower %s, or split again and keep some of its nodes on the host with %s",
 		c.MinCosine, c.trials[worst.build()].Cosine, worst.build().precision, option.ConvertMinCosine, option.HostNodes)}
+}
+
+// cannotRun reports whether a trial has failed in a segment, and not for want of an emulator.
+func cannotRun(err error) bool {
+	return errors.As(err, new(*chain.SegmentError)) && !errors.Is(err, partition.ErrOptions)
 }
 
 // widen adds to changes the next precision of a segment, or after the widest the best that was measured, since

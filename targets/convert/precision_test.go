@@ -241,3 +241,22 @@ func TestAutoGoesPastAPrecisionOnWhichTheToolFails(t *testing.T) {
 	_, err := f.convert(Options{Precision: map[string]string{"": auto}})
 	require.ErrorAs(t, err, new(*ToolError))
 }
+
+func TestAutoGoesPastAPrecisionThatTheEmulatorCannotRun(t *testing.T) {
+	f := withSets(t, 2)
+	cause := errors.New("segmentation fault")
+	f.measure = func(_ context.Context, c *conversion, only string) (verify.Distance, error) {
+		if s := c.plan.Segments[1]; only == s.Name && s.Precision == "w8a8" {
+			return verify.Distance{}, &chain.SegmentError{Segment: only, Err: cause}
+		}
+		return verify.Distance{Cosine: 1}, nil
+	}
+	summary := f.mustConvert(Options{Precision: map[string]string{"": auto}})
+	assert.Equal(t, []string{"w8a8", "w8a16"}, f.precisions())
+	assert.Equal(t, map[string]float64{"w8a16": 1}, summary.Segments[1].Trials)
+	assert.Contains(t, f.notices[len(f.notices)-1], "segmentation fault")
+
+	cause = mistakef("Python cannot run it")
+	_, err := f.convert(Options{Precision: map[string]string{"": auto}})
+	require.ErrorIs(t, err, partition.ErrOptions, "more bits do not install an emulator")
+}

@@ -113,32 +113,13 @@ func (e *Emulator) Load(ctx context.Context, i int) (*chain.Loaded, error) {
 	return chain.NewLoaded(s, p), nil
 }
 
-// checkCurrent fails if convert's record is of other bytes than a segment, or the set that it is built with, has now.
-func (e *Emulator) checkCurrent(ctx context.Context, s *partition.Segment) error {
-	var record struct{ Segment string }
-	content, _ := os.ReadFile(e.chain.Path(stage.Record(s.Name))) // convert.sh leaves none
-	_ = json.Unmarshal(content, &record)
-	recorded, hasDigest := strings.CutPrefix(record.Segment, "sha256:")
-	if !hasDigest {
-		return nil
-	}
-	digest, err := stage.Digest(ctx, e.chain.Folder.Dir(), s.File, s.DataFile)
-	if err == nil && digest != recorded {
-		return errors.New("it has changed since it was converted; run `onnxcut convert` again")
-	}
-	if err != nil || !s.InIntegers() {
-		return err
-	}
-	digest, err = stage.Digest(ctx, e.chain.Folder.Dir(), s.Calibration)
-	if err == nil && !strings.Contains(string(content), digest) {
-		return errors.New("its calibration set has changed since it was converted; run `onnxcut convert` again")
-	}
-	return err
-}
-
 func (e *Emulator) load(ctx context.Context, p *process, s *partition.Segment) error {
 	if vendorOf(e.target.Name) == "rknn" { // its simulator builds the segment anew, and so cannot show a stale result
-		if err := e.checkCurrent(ctx, s); err != nil {
+		set := ""
+		if s.InIntegers() {
+			set = s.Calibration
+		}
+		if err := stage.CheckRecord(ctx, e.chain.Folder.Dir(), s.Name, []string{s.File, s.DataFile}, set, nil); err != nil {
 			return err
 		}
 	}
