@@ -130,9 +130,9 @@ func contexts(t *testing.T) *Folder {
 
 func TestJoinedContextsFindTheirBinariesAndTensors(t *testing.T) {
 	joined, whole := mustJoin(t, contexts(t), &JoinOptions{Converted: true})
-	for i, binding := range []string{"q=x;", "q_1=a;"} {
+	for i := range 2 {
 		n := ir.Node{Proto: whole.GetGraph().GetNode()[2*i+1]}
-		assert.Equal(t, binding, n.Text("io_name_overrides", ""))
+		assert.Equal(t, "q=x;q_1=a;", n.Text("io_name_overrides", ""), "the provider reads only one context's")
 		assert.EqualValues(t, 200, n.Int("max_size", 0))
 		assert.Equal(t, joined.Binaries[i], n.Text("ep_cache_context", ""))
 		assert.Equal(t, fmt.Sprint("graph of ", i, ".bin"), snapshot(t, filepath.Dir(joined.File))[joined.Binaries[i]])

@@ -24,7 +24,13 @@ type joiner struct {
 	names   map[string]string           // in the joined model, of the tensors of the part at hand
 	weights map[string][]*onnxpb.Tensor // by the name that they came with
 	results map[string][]string         // of each node, by its encoding
+
+	bindings []byte // the value of bindingsAttribute, for all contexts
 }
+
+// bindingsAttribute has "NAME=NAME IN THE BINARY;" for each tensor of a compiled context that has two names.
+// Qualcomm's provider reads that of one context for all, and aborts if a name is not there.
+const bindingsAttribute = "io_name_overrides"
 
 // Join uses up parts, as model.Read returns them, to make one model with the given inputs and outputs. They are wired by
 // the names of their own inputs and outputs. What they repeat is kept once, and any other name that clashes changes.
@@ -51,6 +57,11 @@ func Join(ctx context.Context, parts []*model.Model, inputs []*onnxpb.ValueInfo,
 	for _, part := range parts {
 		if err := j.add(ctx, part); err != nil {
 			return nil, err
+		}
+	}
+	for _, node := range j.graph.GetNode() {
+		if node.GetOpType() == "EPContext" && j.bindings != nil {
+			setAttribute(node, &onnxpb.Attribute{Name: new(bindingsAttribute), Type: new(onnxpb.AttributeString), S: j.bindings})
 		}
 	}
 	for _, name := range outputs {
@@ -158,25 +169,20 @@ func (j *joiner) addNode(n *ir.Node) {
 	j.results[string(encoded)] = node.Output
 	j.graph.Node = append(j.graph.Node, node)
 	if n.Op == "EPContext" {
-		j.keepBinding(n, node)
+		j.noteBindings(n)
 	}
 }
 
-// keepBinding tells a compiled context, which finds its tensors by name, of their new names.
-func (j *joiner) keepBinding(old *ir.Node, node *onnxpb.Node) {
-	const attribute = "io_name_overrides" // "NAME=NAME IN THE BINARY;" for each that differs
+// noteBindings notes the new names of the tensors of a compiled context, which finds them by name.
+func (j *joiner) noteBindings(n *ir.Node) {
 	inBinary := map[string]string{}
-	for pair := range strings.SplitSeq(old.Text(attribute, ""), ";") {
+	for pair := range strings.SplitSeq(n.Text(bindingsAttribute, ""), ";") {
 		name, compiled, _ := strings.Cut(pair, "=")
 		inBinary[name] = compiled
 	}
-	var pairs []byte
-	for _, name := range slices.Concat(old.Proto.GetInput(), old.Proto.GetOutput()) {
+	for _, name := range slices.Concat(n.Proto.GetInput(), n.Proto.GetOutput()) {
 		if compiled := cmp.Or(inBinary[name], name); compiled != j.names[name] {
-			pairs = fmt.Appendf(pairs, "%s=%s;", j.names[name], compiled)
+			j.bindings = fmt.Appendf(j.bindings, "%s=%s;", j.names[name], compiled)
 		}
-	}
-	if pairs != nil {
-		setAttribute(node, &onnxpb.Attribute{Name: new(attribute), Type: new(onnxpb.AttributeString), S: pairs})
 	}
 }
