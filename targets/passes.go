@@ -2,6 +2,7 @@ package targets
 
 import (
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/respell"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
 )
@@ -29,13 +30,7 @@ func withoutPreview(pass onnxio.Pass) onnxio.Pass {
 var spareJoin = refusal{respell.IsSpareJoin, "the chip would send back a whole cache for the sake of its new entries"}
 
 // named looks up built-in passes.
-func named(names ...string) []onnxio.Pass {
-	list := make([]onnxio.Pass, len(names))
-	for i, name := range names {
-		list[i] = builtin(name)
-	}
-	return list
-}
+func named(names ...string) []onnxio.Pass { return lists.Map(names, builtin) }
 
 func builtin(name string) onnxio.Pass {
 	pass, _ := passes.Lookup(name) // a misspelt name gives a pass that refuses to run

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/graph/op"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
@@ -136,10 +137,8 @@ func refusalWarnings(m *onnxio.Model, plan *partition.Plan, refuses func(*onnxio
 		}
 		names[reason] = append(names[reason], node.Name)
 	}
-	var warnings []string
-	for _, reason := range reasons {
-		warnings = append(warnings, warningf(plan, "%s, as at %s; %s rewrites such nodes or keeps them on the host",
-			reason, text.List(names[reason], 2), option.Adapt))
-	}
-	return warnings
+	return lists.Map(reasons, func(reason string) string {
+		return warningf(plan, "%s, as at %s; %s rewrites such nodes or keeps them on the host",
+			reason, text.List(names[reason], 2), option.Adapt)
+	})
 }

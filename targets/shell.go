@@ -5,7 +5,6 @@ import (
 	"fmt"
 	"path"
 	"path/filepath"
-	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
@@ -49,9 +48,4 @@ func shellCommand(shell text.Shell, folder, dir string, command []string) string
 }
 
 // shellPath quotes a path, and keeps cd and mkdir from taking it for an option.
-func shellPath(shell text.Shell, dir string) string {
-	if strings.HasPrefix(dir, "-") {
-		dir = "./" + dir
-	}
-	return shell.Word(dir)
-}
+func shellPath(shell text.Shell, dir string) string { return shell.Word(text.PathArgument(dir)) }

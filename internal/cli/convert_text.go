@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/targets/convert"
@@ -83,9 +84,6 @@ func npuShareText(share *float64) string {
 
 // operatorCounts words counts as "2 Gather, 1 Trilu".
 func operatorCounts(counts map[string]int) string {
-	var parts []string
-	for _, operator := range slices.Sorted(maps.Keys(counts)) {
-		parts = append(parts, fmt.Sprintf("%d %s", counts[operator], text.Safe(operator)))
-	}
-	return strings.Join(parts, ", ")
+	counted := func(operator string) string { return fmt.Sprintf("%d %s", counts[operator], text.Safe(operator)) }
+	return strings.Join(lists.Map(slices.Sorted(maps.Keys(counts)), counted), ", ")
 }

@@ -4,6 +4,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
 	"github.com/onnxcut/onnxcut/partition"
@@ -41,12 +42,7 @@ func (f *planFlags) addRewriteFlags(cmd *cobra.Command) {
 	flags.Var(parsed("NAME", &f.target, targets.Lookup), "target", "a vendor's tool, which brings its measure, cap, passes, warnings and commands")
 	flags.Var(repeated("NAME", &o.Passes, passes.Lookup), "pass", "run this pass, as listed by 'onnxcut passes' (repeatable)")
 	flags.Var(named("NAME=VALUE", &o.SetInputs, parseText), "set-input", "make an input a constant (repeatable)")
-
-	var names []string
-	for _, target := range targets.All() {
-		names = append(names, target.Name)
-	}
-	completeWith(cmd, "target", names...)
+	completeWith(cmd, "target", lists.Map(targets.All(), func(t targets.Target) string { return t.Name })...)
 }
 
 func (f *planFlags) addSizeFlags(cmd *cobra.Command) {

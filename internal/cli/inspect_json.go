@@ -2,6 +2,7 @@ package cli
 
 import (
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/present/inspect"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
@@ -99,13 +100,7 @@ func tensorOf(t onnxio.Tensor) tensorJSON {
 	return tensorJSON{t.Name, t.DType, t.Shape, known(t.Bytes), t.Bounded}
 }
 
-func tensorsJSON(tensors []onnxio.Tensor) []tensorJSON {
-	out := make([]tensorJSON, len(tensors))
-	for i, t := range tensors {
-		out[i] = tensorOf(t)
-	}
-	return out
-}
+func tensorsJSON(tensors []onnxio.Tensor) []tensorJSON { return lists.Map(tensors, tensorOf) }
 
 type groupJSON struct {
 	Count int `json:"count"`
@@ -114,11 +109,7 @@ type groupJSON struct {
 }
 
 func groupsJSON(groups []cost.Group) []groupJSON {
-	out := make([]groupJSON, len(groups))
-	for i, g := range groups {
-		out[i] = groupJSON{g.Count, tensorOf(g.Tensor), g.Ops}
-	}
-	return out
+	return lists.Map(groups, func(g cost.Group) groupJSON { return groupJSON{g.Count, tensorOf(g.Tensor), g.Ops} })
 }
 
 type fitJSON struct {

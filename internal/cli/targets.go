@@ -8,8 +8,10 @@ import (
 	"github.com/spf13/cobra"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/targets"
 )
 
@@ -40,10 +42,7 @@ func (a *app) targetsCommand() *cobra.Command {
 		Example: "  onnxcut targets --json",
 		Args:    cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
-			var list []targetJSON
-			for _, t := range targets.All() {
-				list = append(list, describeTarget(t))
-			}
+			list := lists.Map(targets.All(), describeTarget)
 			if a.json {
 				return a.printJSON(list)
 			}
@@ -56,15 +55,12 @@ func (a *app) targetsCommand() *cobra.Command {
 }
 
 func describeTarget(t targets.Target) targetJSON {
-	described := targetJSON{
+	return targetJSON{
 		Name: t.Name, Description: t.Description, Measure: t.Measure, Estimated: t.Estimate != nil,
 		MaxMemory: t.MaxMemory, DeviceBits: t.DeviceBits, Evidence: t.Evidence,
-		Run: slices.ContainsFunc(t.Evidence, func(e targets.Evidence) bool { return e.Grade == targets.Run }),
+		Run:    slices.ContainsFunc(t.Evidence, func(e targets.Evidence) bool { return e.Grade == targets.Run }),
+		Passes: lists.Map(t.Passes, func(pass onnxio.Pass) string { return pass.Name }),
 	}
-	for _, pass := range t.Passes {
-		described.Passes = append(described.Passes, pass.Name)
-	}
-	return described
 }
 
 func targetTable(list []targetJSON) *report.Table {

@@ -3,7 +3,6 @@ package cli
 import (
 	"cmp"
 	"fmt"
-	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/exec/emulator"
 	"github.com/onnxcut/onnxcut/internal/exec/verify"
@@ -49,9 +48,6 @@ func convertedHint(plan *partition.Plan, dir, opening string) string {
 	if !emulator.Exists(plan.Target) {
 		return ""
 	}
-	if strings.HasPrefix(dir, "-") { // or it would be taken for a flag
-		dir = "./" + dir
-	}
 	return fmt.Sprintf("%s check what the tool made, best with real data as --input:\n  onnxcut verify %s --converted\n",
-		opening, text.Safe(text.ShellWord(dir)))
+		opening, text.Safe(text.ShellWord(text.PathArgument(dir))))
 }

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
 
@@ -33,16 +34,15 @@ func Messagef(format string, args ...any) *Message {
 
 // JoinMessages puts a separator between messages, as strings.Join does.
 func JoinMessages(messages []*Message, separator string) *Message {
-	var inGo, inFlags []string
-	for _, m := range messages {
-		inGo = append(inGo, m.Error())
-		inFlags = append(inFlags, m.inFlags)
-	}
+	inGo := lists.Map(messages, (*Message).Error)
+	inFlags := lists.Map(messages, (*Message).flagWords)
 	return &Message{inGo: errors.New(strings.Join(inGo, separator)), inFlags: strings.Join(inFlags, separator)}
 }
 
 // Error words the message for a Go caller.
 func (m *Message) Error() string { return m.inGo.Error() }
+
+func (m *Message) flagWords() string { return m.inFlags }
 
 // Unwrap leads to the errors that were given for %w, or to Matching.
 func (m *Message) Unwrap() []error { return append([]error{m.inGo}, m.kinds...) }
@@ -79,15 +79,10 @@ func ForShell(ctx context.Context) context.Context { return context.WithValue(ct
 
 // Worded gives messages as the caller of ctx reads them. The result is never nil.
 func Worded(ctx context.Context, messages ...*Message) []string {
-	lines := []string{}
-	for _, m := range messages {
-		if ctx.Value(shellKey{}) != nil {
-			lines = append(lines, m.inFlags)
-		} else {
-			lines = append(lines, m.Error())
-		}
+	if ctx.Value(shellKey{}) == nil {
+		return lists.Map(messages, (*Message).Error)
 	}
-	return lines
+	return lists.Map(messages, (*Message).flagWords)
 }
 
 // Remedies lists what would help, for the end of a message.

@@ -6,6 +6,8 @@ import (
 	"strings"
 
 	"github.com/agnivade/levenshtein"
+
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Nearest returns up to most candidates that a person who typed name may have meant, the closest first.
@@ -25,9 +27,5 @@ func Nearest(name string, candidates []string, most int) []string {
 		}
 	}
 	slices.SortStableFunc(matches, func(a, b match) int { return cmp.Compare(a.distance, b.distance) })
-	var names []string
-	for _, m := range matches[:min(len(matches), most)] {
-		names = append(names, m.name)
-	}
-	return names
+	return lists.Map(matches[:min(len(matches), most)], func(m match) string { return m.name })
 }

@@ -4,6 +4,8 @@ import (
 	"regexp"
 	"runtime"
 	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Shell is a way of quoting words.
@@ -35,10 +37,7 @@ func (s Shell) Word(word string) string {
 
 // Line joins words for the shell.
 func (s Shell) Line(words []string) string {
-	quoted := make([]string, len(words))
-	for i, word := range words {
-		quoted[i] = s.Word(word)
-	}
+	quoted := lists.Map(words, s.Word)
 	// A bare first word with "=" would be taken for an assignment.
 	if len(words) > 0 && quoted[0] == words[0] && strings.Contains(words[0], "=") {
 		quoted[0] = "'" + words[0] + "'"

@@ -9,6 +9,8 @@ import (
 	"unicode/utf8"
 
 	"github.com/dustin/go-humanize"
+
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Bytes words a size in binary units, with one decimal unless that is zero: "255.7 GiB", "4 GiB", "12 B".
@@ -61,10 +63,7 @@ func Count[N int | int64](n N, noun string) string {
 
 // Shape words dimensions as "[1,3,224,224]".
 func Shape(dims []int64) string {
-	words := make([]string, len(dims))
-	for i, d := range dims {
-		words[i] = strconv.FormatInt(d, 10)
-	}
+	words := lists.Map(dims, func(d int64) string { return strconv.FormatInt(d, 10) })
 	return "[" + strings.Join(words, ",") + "]"
 }
 
@@ -94,11 +93,7 @@ func Quote(name string) string {
 
 // List quotes the first few names and counts the rest: `"a", "b" and 3 more`.
 func List(names []string, most int) string {
-	quoted := make([]string, min(len(names), most))
-	for i := range quoted {
-		quoted[i] = Quote(names[i])
-	}
-	list := strings.Join(quoted, ", ")
+	list := strings.Join(lists.Map(names[:min(len(names), most)], Quote), ", ")
 	if len(names) > most {
 		list += fmt.Sprintf(" and %s more", Number(len(names)-most))
 	}

@@ -7,6 +7,7 @@ import (
 	"strings"
 
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
@@ -38,10 +39,7 @@ func Lookup(name string) (onnxio.Pass, error) {
 	name, value, hasValue := strings.Cut(name, "=")
 	pass, found := find(All(), strings.ToLower(strings.ReplaceAll(name, "_", "-")))
 	if !found {
-		var names []string
-		for _, known := range All() {
-			names = append(names, known.Name)
-		}
+		names := lists.Map(All(), func(known onnxio.Pass) string { return known.Name })
 		return pass, &UnknownError{name, fmt.Sprintf("there is no pass %s; use one of %s", text.Quote(name), strings.Join(names, ", "))}
 	}
 	if !hasValue {

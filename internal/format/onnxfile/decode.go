@@ -2,6 +2,7 @@ package onnxfile
 
 import (
 	"fmt"
+	"slices"
 
 	"google.golang.org/protobuf/encoding/protowire"
 	"google.golang.org/protobuf/proto"
@@ -94,11 +95,7 @@ func child(m protoreflect.Message, descriptor protoreflect.FieldDescriptor) prot
 }
 
 func isPayload(number protowire.Number) bool {
-	switch number {
-	case floatData, int32Data, stringData, int64Data, rawData, doubleData, uint64Data:
-		return true
-	}
-	return false
+	return slices.Contains([]protowire.Number{floatData, int32Data, stringData, int64Data, rawData, doubleData, uint64Data}, number)
 }
 
 func mayHoldTensors(descriptor protoreflect.FieldDescriptor) bool {

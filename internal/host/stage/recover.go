@@ -8,16 +8,15 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // journal lists, in a stage, the moves of a commit that has begun.
 const journal = "moves.json"
 
 func (s *Stage) writeJournal(moves []move) error {
-	pairs := make([][2]string, len(moves))
-	for i, m := range moves {
-		pairs[i] = [2]string{m.from, m.to}
-	}
+	pairs := lists.Map(moves, func(m move) [2]string { return [2]string{m.from, m.to} })
 	content, _ := json.Marshal(pairs) // plain data
 	return WriteError(s.dir, os.WriteFile(filepath.Join(s.aside, journal), content, 0o666))
 }

@@ -11,6 +11,8 @@ import (
 
 	"github.com/shirou/gopsutil/v4/process"
 	"golang.org/x/sys/unix"
+
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // tree follows the processes that descend from one. Each process on the machine is examined once, when it appears.
@@ -31,12 +33,8 @@ type member struct {
 
 // newTree takes all that runs now for strangers.
 func newTree() *tree {
-	t := &tree{members: map[int32]*member{}, strangers: map[int32]bool{}, leaders: map[int32]bool{}}
 	pids, _ := process.Pids() // without a list, refresh examines them later
-	for _, pid := range pids {
-		t.strangers[pid] = true
-	}
-	return t
+	return &tree{members: map[int32]*member{}, strangers: lists.Set(pids), leaders: map[int32]bool{}}
 }
 
 // detach gives the program a session of its own, which marks its descendants even when they lose their parent.
@@ -58,10 +56,7 @@ func (t *tree) refresh() {
 	if err != nil {
 		return
 	}
-	alive := make(map[int32]bool, len(pids))
-	for _, pid := range pids {
-		alive[pid] = true
-	}
+	alive := lists.Set(pids)
 	maps.DeleteFunc(t.members, func(pid int32, _ *member) bool { return !alive[pid] })
 	maps.DeleteFunc(t.strangers, func(pid int32, _ bool) bool { return !alive[pid] })
 	for _, pid := range pids {
@@ -115,10 +110,7 @@ func (t *tree) sample() int64 {
 	}
 	// Forked workers share pages. Counting those once is slow, so it is done only when the plain sum would be news.
 	if len(counted) > 1 && sum > t.peak {
-		var shares int64
-		for _, pid := range counted {
-			shares += proportionalSize(pid, int64(usage[pid].RSS))
-		}
+		shares := lists.Sum(counted, func(pid int32) int64 { return proportionalSize(pid, int64(usage[pid].RSS)) })
 		sum = max(largest, shares)
 	}
 	t.peak = max(t.peak, sum)

@@ -22,9 +22,7 @@ func Plan(w io.Writer, plan *partition.Plan, width int) error {
 
 // Split prints a plan that was written to dir, and what to run next.
 func Split(w io.Writer, plan *partition.Plan, dir string, width int) error {
-	if strings.HasPrefix(dir, "-") { // or it would be taken for a flag
-		dir = "./" + dir
-	}
+	dir = text.PathArgument(dir)
 	next := NewTable("", "")
 	next.Add("  onnxcut verify "+text.Safe(text.ShellWord(dir)), "# check that the segments compute the original")
 	if plan.Target != "" {

@@ -11,6 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/op"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // fusion spells out an operator. It gives the results by position, or nil for a form that it does not know.
@@ -122,10 +123,7 @@ func fusedMatMul(w Writer, n *ir.Node) []emit.Tensor {
 	operands := []emit.Tensor{w.Tensor(n.Input(0)), w.Tensor(n.Input(1))}
 	for i, side := range []string{"A", "B"} {
 		rank := len(operands[i].Dims)
-		perm := make([]int64, rank)
-		for axis := range perm {
-			perm[axis] = int64(axis)
-		}
+		perm := lists.Range(0, int64(rank))
 		if rank > 2 && n.Int("transBatch"+side, 0) != 0 { // the rows come first, and the batch after them
 			perm = dims.Inserted(perm[1:], rank-2, 0)
 		}

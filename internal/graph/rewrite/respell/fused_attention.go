@@ -11,6 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // projectingAttention has its own weights, and one cache of [2, batch, heads, sequence, head size].
@@ -132,9 +133,6 @@ func (w Writer) masked(n *ir.Node, scores emit.Tensor, mask ir.ValueID) (emit.Te
 
 // int32s stores a tensor that counts up from first.
 func (w Writer) int32s(shape []int64, first int64) emit.Tensor {
-	values := make([]int64, dims.Count(shape))
-	for i := range values {
-		values[i] = first + int64(i)
-	}
+	values := lists.Range(first, first+dims.Count(shape))
 	return emit.Named(w.Editor.AddWeight("positions", rewrite.IntTensor(dtype.Int32, shape, values)), shape)
 }

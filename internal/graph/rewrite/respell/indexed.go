@@ -7,6 +7,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // mostSlices is how many Slice nodes may stand for one Gather.
@@ -57,10 +58,7 @@ func (w Writer) gather(x emit.Tensor, axis int, indices []int64) (emit.Tensor, b
 			return x, false
 		}
 	}
-	var parts []emit.Tensor
-	for _, r := range ranges {
-		parts = append(parts, w.Slice(x, r))
-	}
+	parts := lists.Map(ranges, func(r emit.Range) emit.Tensor { return w.Slice(x, r) })
 	return w.Concat(axis, parts...), true
 }
 

@@ -8,6 +8,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // move gives a result of a node that only copies elements. It must leave the row axes alone.
@@ -26,7 +27,7 @@ func (t *tracer) move(n *ir.Node, rowAxes, result int) formula {
 		return t.slice(n, x, view, rowAxes)
 	case n.IsOp("Transpose"):
 		perm := attr.Perm(n, len(shape))
-		if !slices.Equal(perm[:rowAxes], counting(0, int64(rowAxes))) {
+		if !slices.Equal(perm[:rowAxes], lists.Range(0, int64(rowAxes))) {
 			return nil
 		}
 		oneRow := strided.Dense(dims.Padded(view.Dims, len(shape)))
@@ -36,17 +37,12 @@ func (t *tracer) move(n *ir.Node, rowAxes, result int) formula {
 	case n.IsOp("Gather"):
 		return t.gather(n, x, view, axis)
 	case n.IsOp("Concat"):
-		var parts []formula
-		for _, v := range n.Inputs {
-			parts = append(parts, t.formulas[v])
-		}
+		parts := lists.Map(n.Inputs, func(v ir.ValueID) formula { return t.formulas[v] })
 		return concat(parts, dims.Count(view.Dims[:axis]))
 	case n.IsOp("Split"):
-		var start int64
-		for _, v := range n.Outputs[:result] {
-			start += t.shape(v)[rowAxes+axis]
-		}
-		return strided.Pick(x, view.Slice(axis, start, start+t.shape(n.Output(result))[rowAxes+axis]))
+		length := func(v ir.ValueID) int64 { return t.shape(v)[rowAxes+axis] }
+		start := lists.Sum(n.Outputs[:result], length)
+		return strided.Pick(x, view.Slice(axis, start, start+length(n.Output(result))))
 	}
 	return nil
 }
@@ -92,12 +88,4 @@ func concat(parts []formula, positions int64) formula {
 		}
 	}
 	return joined
-}
-
-func counting(start, count int64) []int64 {
-	values := make([]int64, count)
-	for i := range values {
-		values[i] = start + int64(i)
-	}
-	return values
 }

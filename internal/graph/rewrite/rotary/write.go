@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // writer adds the new nodes. Every layer reads the same tables, so it builds each matrix and each row of factors once.
@@ -125,10 +126,7 @@ func (w *writer) buildFactors(p product) emit.Tensor {
 	if parts, ok := wholeParts(tables, starts, columns); ok {
 		return w.join(parts, leading)
 	}
-	var parts []part
-	for _, t := range tables {
-		parts = append(parts, part{t, t.width()})
-	}
+	parts := lists.Map(tables, func(t *table) part { return part{t, t.width()} })
 	isConstant := !slices.ContainsFunc(tables, func(t *table) bool { return t != nil && !w.Model.Static[t.value] })
 	return w.pickColumns(w.join(parts, leading), columns, isConstant)
 }
@@ -148,7 +146,7 @@ func wholeParts(tables []*table, starts, columns []int64) ([]part, bool) {
 			return nil, false
 		}
 		t := tables[place]
-		if int64(len(columns)) < t.width() || !slices.Equal(columns[:t.width()], counting(columns[0], t.width())) {
+		if int64(len(columns)) < t.width() || !slices.Equal(columns[:t.width()], lists.Range(columns[0], columns[0]+t.width())) {
 			return nil, false
 		}
 		columns = columns[t.width():]
