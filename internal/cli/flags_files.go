@@ -12,11 +12,6 @@ import (
 	"github.com/onnxcut/onnxcut/partition"
 )
 
-// files lists the files that the planning flags read.
-func (p *planning) files() []string {
-	return slices.DeleteFunc([]string{p.flags.deviceOps}, func(path string) bool { return path == "" })
-}
-
 // readFiles fills in the options that come from files.
 func (f *planFlags) readFiles(options *partition.Options) error {
 	var err error

@@ -7,6 +7,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/onnxio/passes"
 	"github.com/onnxcut/onnxcut/targets"
@@ -27,11 +28,12 @@ func (a *app) passesCommand() *cobra.Command {
 		Short: "List the rewrites that --adapt and --pass can run",
 		Args:  cobra.NoArgs,
 		RunE: func(*cobra.Command, []string) error {
+			described := lists.Map(passes.All(), describePass)
 			if a.json {
-				return a.printJSON(describePasses())
+				return a.printJSON(described)
 			}
 			var listing strings.Builder
-			for _, pass := range describePasses() {
+			for _, pass := range described {
 				fmt.Fprintf(&listing, "%s\n    %s.\n%s", pass.usage(), pass.Description, pass.whoRuns())
 			}
 			listing.WriteString("\nRun one with --pass NAME, or NAME=VALUE where a default is shown.\n")
@@ -43,18 +45,15 @@ func (a *app) passesCommand() *cobra.Command {
 	return cmd
 }
 
-func describePasses() (described []passJSON) {
-	for _, pass := range passes.All() {
-		isThis := func(other onnxio.Pass) bool { return other.Name == pass.Name }
-		entry := passJSON{pass.Name, pass.Description, pass.Arguments, slices.ContainsFunc(passes.General(), isThis), []string{}}
-		for _, target := range targets.All() {
-			if slices.ContainsFunc(target.Passes, isThis) || target.Passes == nil && entry.General {
-				entry.Targets = append(entry.Targets, target.Name)
-			}
+func describePass(pass onnxio.Pass) passJSON {
+	isThis := func(other onnxio.Pass) bool { return other.Name == pass.Name }
+	entry := passJSON{pass.Name, pass.Description, pass.Arguments, slices.ContainsFunc(passes.General(), isThis), []string{}}
+	for _, target := range targets.All() {
+		if slices.ContainsFunc(target.Passes, isThis) || target.Passes == nil && entry.General {
+			entry.Targets = append(entry.Targets, target.Name)
 		}
-		described = append(described, entry)
 	}
-	return described
+	return entry
 }
 
 // usage is the pass as --pass takes it.

@@ -33,7 +33,7 @@ and, for a target, convert.sh. The folder is built aside and put in place whole.
 			}
 			return planning.with(cmd.Context(), a, args[0], func(model *onnxio.Model, plan *partition.Plan) error {
 				written, err := a.writeFolder(cmd.Context(), dir, model, plan, scripts,
-					partition.WriteOptions{Force: force, Reading: slices.AppendSeq(planning.files(), maps.Values(scripts))})
+					partition.WriteOptions{Force: force, Reading: slices.AppendSeq([]string{planning.flags.deviceOps}, maps.Values(scripts))})
 				if err != nil {
 					return err
 				}

@@ -99,12 +99,6 @@ func isPayload(number protowire.Number) bool {
 }
 
 func mayHoldTensors(descriptor protoreflect.FieldDescriptor) bool {
-	if descriptor.Message() == nil {
-		return false
-	}
-	switch descriptor.Message().Name() {
-	case "Graph", "Function", "Node", "Attribute", "SparseTensor", "Tensor":
-		return true
-	}
-	return false
+	holders := []protoreflect.Name{"Graph", "Function", "Node", "Attribute", "SparseTensor", "Tensor"}
+	return descriptor.Message() != nil && slices.Contains(holders, descriptor.Message().Name())
 }

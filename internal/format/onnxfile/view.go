@@ -6,6 +6,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/format/strided"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // viewChunk is how much of a view is put together in memory at a time.
@@ -67,13 +68,8 @@ func (f *File) slicedAsBytes(t *onnxpb.Tensor, axis int, from, to int64) (*onnxp
 // whole bytes. f must come from Derive.
 func (f *File) Transposed(t *onnxpb.Tensor, perm []int64) (*onnxpb.Tensor, bool) {
 	v, ok := f.viewOf(t)
-	if !ok || len(perm) != len(v.Dims) {
+	if !ok || !slices.Equal(slices.Sorted(slices.Values(perm)), lists.Range(0, int64(len(v.Dims)))) {
 		return nil, false
-	}
-	for i, axis := range perm {
-		if axis < 0 || axis >= int64(len(perm)) || slices.Contains(perm[:i], axis) {
-			return nil, false
-		}
 	}
 	v.View = v.Transposed(perm)
 	return f.attachView(t, v), true

@@ -6,6 +6,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/graph/dims"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/rewrite/emit"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // longestSequence is how many tensors a sequence may hold, if each is to become a node.
@@ -33,12 +34,11 @@ func Sequence(w Writer, n *ir.Node) bool {
 	}
 	shape := w.Dims(n.Output(0))
 	axis := dims.Axis(n.Int("axis", 0), len(shape))
-	var parts []emit.Tensor
-	for _, take := range items {
+	parts := lists.Map(items, func(take item) emit.Tensor {
 		part := take()
 		length := dims.Count(part.Dims) / dims.Count(dims.Without(shape, axis))
-		parts = append(parts, part.Reshape(dims.With(shape, axis, length)...))
-	}
+		return part.Reshape(dims.With(shape, axis, length)...)
+	})
 	w.Define(n.Output(0), w.Concat(axis, parts...))
 	return true
 }
