@@ -73,3 +73,13 @@ func TestARealOpenVINOCompilesABlobOrSaysWhereToGetTheCompiler(t *testing.T) {
 		assert.FileExists(t, filepath.Join(dir, "model_00.blob"))
 	}
 }
+
+func TestTheScriptRunsOVCWithTelemetryOff(t *testing.T) {
+	tools := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(tools, "ovc"), []byte("#!/bin/sh\necho \"$OPENVINO_TELEMETRY_OPTOUT\"\n"), 0o777))
+	t.Setenv("PATH", tools+":"+os.Getenv("PATH"))
+	t.Setenv("OPENVINO_TELEMETRY_OPTOUT", "")
+	require.NoError(t, os.Unsetenv("OPENVINO_TELEMETRY_OPTOUT"))
+	dir := write(t, split(t, chain(17, "x", "y").Save(t), "openvino-npu", partition.Options{}))
+	assert.Equal(t, "1", output(t, filepath.Join(dir, "convert.sh")))
+}

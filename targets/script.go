@@ -17,7 +17,7 @@ func shellScript(steps [][]Step) []byte {
 # Written by onnxcut. With no argument it converts every segment; with a number from 0 to %d, that one alone.
 set -eu
 unset CDPATH
-export ORT_DISABLE_TELEMETRY="${ORT_DISABLE_TELEMETRY-1}"
+export ORT_DISABLE_TELEMETRY="${ORT_DISABLE_TELEMETRY-1}" OPENVINO_TELEMETRY_OPTOUT="${OPENVINO_TELEMETRY_OPTOUT-1}"
 cd -P -- "$(dirname -- "$0")"
 
 convert_segment() {

@@ -142,10 +142,12 @@ func TestDurations(t *testing.T) {
 
 func TestConvertReportsWhatWasLeftOnTheCPU(t *testing.T) {
 	f := folderToConvert(t, "--target", "qnn-htp")
-	putOnPath(t, "python3", `test "$ORT_DISABLE_TELEMETRY" = 1 || exit
+	putOnPath(t, "python3", `test "$ORT_DISABLE_TELEMETRY$OPENVINO_TELEMETRY_OPTOUT" = 11 || exit
 		if [ "$2" = vit_small_01.onnx ]; then printf 'left on the CPU: %s\n' Trilu Erf Trilu; fi`)
-	t.Setenv("ORT_DISABLE_TELEMETRY", "")
-	require.NoError(t, os.Unsetenv("ORT_DISABLE_TELEMETRY"))
+	for _, name := range []string{"ORT_DISABLE_TELEMETRY", "OPENVINO_TELEMETRY_OPTOUT"} {
+		t.Setenv(name, "")
+		require.NoError(t, os.Unsetenv(name))
+	}
 	stdout, _ := f.expect(exitDone, "convert")
 	assert.Contains(t, stdout, "left these nodes on the CPU: 1 Erf, 2 Trilu.")
 
