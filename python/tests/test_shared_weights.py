@@ -20,15 +20,23 @@ def runtime(monkeypatch):
     return sys.modules["onnxruntime"]
 
 
-def test_the_emulator_is_not_given_shared_weights(runtime, monkeypatch):
-    monkeypatch.setattr("platform.machine", lambda: "x86_64")
+def offer(runtime, *kinds):
+    devices = [mock.Mock(ep_name=sys.modules["onnxruntime_qnn"].get_ep_name()) for _ in kinds]
+    for device, kind in zip(devices, kinds, strict=True):
+        device.device.type.name = kind
+    runtime.get_ep_devices.return_value = devices
+
+
+def test_the_emulator_is_not_given_shared_weights(runtime):
+    offer(runtime, "CPU")
     with pytest.raises(onnxcut.Error, match="emulator cannot load"):
         onnxcut.Chain("out", backend="qnn").run({"x": [[1.0] * 4]})
     runtime.InferenceSession.assert_not_called()
 
 
-def test_a_chip_loads_shared_weights_once(runtime, monkeypatch):
-    monkeypatch.setattr("platform.machine", lambda: "ARM64")
+def test_a_chip_loads_shared_weights_once_even_from_python_for_x86(runtime, monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "AMD64")
+    offer(runtime, "CPU", "NPU")
     runtime.InferenceSession().run.side_effect = lambda names, inputs: [inputs["x"]]
     onnxcut.Chain("out", backend="qnn").run({"x": [[1.0] * 4]})
     runtime.SessionOptions().add_session_config_entry.assert_any_call("ep.share_ep_contexts", "1")

@@ -8,7 +8,6 @@ for OTHER.onnx, adds `take FIRST_OUT.onnx HANDOVER`. HANDOVER is a folder that l
 
 import json
 import os
-import platform
 import shutil
 import sys
 from pathlib import Path
@@ -106,8 +105,8 @@ def report(context: Path) -> None:
 
 def check_loads(segment: Path, context: Path, chip: dict[str, str]) -> None:
     """The compiler can succeed, and yet write a context that no session opens."""
-    if platform.machine() in ("x86_64", "AMD64") and SHARED.encode() in context.read_bytes():
-        print("Not loaded as a check: the emulator cannot load shared weights.")
+    if SHARED.encode() in context.read_bytes():
+        print("Not loaded as a check: shared weights crash the emulator.")
         return
     try:
         open_on_npu(context, chip, {})

@@ -11,7 +11,6 @@ import importlib
 import json
 import math
 import os
-import platform
 import sys
 from collections.abc import Callable
 from pathlib import Path
@@ -39,14 +38,15 @@ np = need("numpy")
 def qualcomm(job: Job) -> Runner:
     plugin, onnxruntime = need("onnxruntime_qnn"), need("onnxruntime")
     context = Path(job["folder"], job["result"])
-    if platform.machine() in ("x86_64", "AMD64") and b"onnxcut.shared_weights" in context.read_bytes():
-        remedy = "verify before --share-weights, or remove the _ctx.onnx files and convert this folder alone"
-        print(f"it shares its weights, and Qualcomm's emulator cannot load such a context; {remedy}", file=sys.stderr)
-        sys.exit(68)  # exitNeedsChip
     provider = plugin.get_ep_name()
     onnxruntime.register_execution_provider_library(provider, plugin.get_library_path())
     options = onnxruntime.SessionOptions()
     devices = [device for device in onnxruntime.get_ep_devices() if device.ep_name == provider]
+    is_emulated = all(device.device.type.name == "CPU" for device in devices)
+    if is_emulated and b"onnxcut.shared_weights" in context.read_bytes():  # loading it would crash
+        remedy = "verify before --share-weights, or remove the _ctx.onnx files and convert this folder alone"
+        print(f"it shares its weights, and Qualcomm's emulator cannot load such a context; {remedy}", file=sys.stderr)
+        sys.exit(68)  # exitNeedsChip
     options.add_provider_for_devices(devices, {"backend_path": plugin.get_qnn_htp_path()})
     session = onnxruntime.InferenceSession(context, options, enable_fallback=False)
     read = [value.name for value in session.get_inputs()]

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import platform
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
@@ -32,7 +31,8 @@ class QNN(ONNXRuntime):
         devices = [device for device in ort.get_ep_devices() if device.ep_name == name]
         options = self._session_options(ort, optimize=True)
         if b"onnxcut.shared_weights" in context.read_bytes():  # the key that convert's script puts in its metadata
-            if platform.machine() in ("x86_64", "AMD64"):
+            # Not by the platform: a Snapdragon also runs Python for x86.
+            if all(device.device.type.name == "CPU" for device in devices):
                 message = (
                     f"{context} shares its weights, and Qualcomm's emulator cannot load such a context; "
                     "run it on the chip, or remove the _ctx.onnx files and convert this folder alone"
