@@ -5,11 +5,13 @@ package targets_test
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
 
+	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/partition"
@@ -66,10 +68,35 @@ func TestPartnersAreNotCutAgain(t *testing.T) {
 	require.ErrorContains(t, err, "split both into more segments")
 }
 
+func TestPartnersWithOtherWeightsDrawANotice(t *testing.T) {
+	t.Setenv("PATH", t.TempDir()) // the notice comes before any tool is needed
+	other := write(t, split(t, chain(17, "x", "y").Save(t), "qnn-htp", partition.Options{}))
+	for partner, want := range map[string]bool{other: true, layerOn(t, 1, 1): false} {
+		var notices string
+		_, err := convertIn(t, layerOn(t, 8, 1), convert.Options{ShareWeights: partner, Notice: func(notice string) { notices += notice }})
+		require.ErrorContains(t, err, "cannot find the program")
+		assert.Equal(t, want, strings.Contains(notices, "only weights at the same cuts are shared"), notices)
+	}
+}
+
+func TestThePartnersOwnCapDoesNotApply(t *testing.T) {
+	tools := t.TempDir()
+	require.NoError(t, os.WriteFile(filepath.Join(tools, "python3"), []byte("#!/bin/sh\nsleep 0.1\n"), 0o777))
+	t.Setenv("PATH", tools+":"+os.Getenv("PATH"))
+	tight := write(t, split(t, chain(17, "x", "y").Save(t), "qnn-htp", partition.Options{Measure: cost.Weights, MaxMemory: 64 << 10}))
+	_, err := convertIn(t, layerOn(t, 8, 1), convert.Options{ShareWeights: tight})
+	require.NoError(t, err)
+}
+
 func TestPartnersMustMatch(t *testing.T) {
 	dir := layerOn(t, 8, 1)
 	_, err := convertIn(t, dir, convert.Options{ShareWeights: layerOn(t, 1, 2)})
-	require.ErrorContains(t, err, "the same target, cuts and precisions")
+	require.ErrorContains(t, err, "has other cuts")
+	for _, target := range []string{"qnn-htp-x-elite", "openvino"} {
+		other := write(t, split(t, chain(17, "x", "y").Save(t), target, partition.Options{}))
+		_, err = convertIn(t, dir, convert.Options{ShareWeights: other})
+		require.ErrorContains(t, err, "is for another target")
+	}
 	for _, opts := range []convert.Options{{ShareWeights: dir}, {ShareWeights: "other", Bisect: true}} {
 		_, err = convertIn(t, dir, opts)
 		require.ErrorIs(t, err, partition.ErrOptions)

@@ -20,9 +20,11 @@ import (
 
 // runWithPartners never cuts again, which would part the partners.
 func (c *conversion) runWithPartners(ctx context.Context) (*Summary, error) {
-	if !strings.HasPrefix(c.plan.Target, "qnn-htp") || stage.IsAmong(c.ShareWeights, []string{c.folder.Dir()}) ||
-		len(c.Command)+len(c.Precision) > 0 || c.Bisect {
-		return nil, text.Messagef("%s takes a second folder for a qnn-htp target, and no command, %s or %s; use those on each folder first",
+	if !strings.HasPrefix(c.plan.Target, "qnn-htp") || stage.IsAmong(c.ShareWeights, []string{c.folder.Dir()}) {
+		return nil, text.Messagef("%s needs two different folders, both for a qnn-htp target", option.ShareWeights).Matching(partition.ErrOptions)
+	}
+	if len(c.Command)+len(c.Precision) > 0 || c.Bisect {
+		return nil, text.Messagef("%s takes no command, %s or %s; use those on each folder first",
 			option.ShareWeights, option.Precision, option.Bisect).Matching(partition.ErrOptions)
 	}
 	folder, err := partition.OpenFolder(c.ShareWeights)
@@ -30,8 +32,11 @@ func (c *conversion) runWithPartners(ctx context.Context) (*Summary, error) {
 		return nil, err
 	}
 	defer folder.Close()
-	other := newConversion(folder, &Options{ToolMemory: c.ToolMemory, Notice: c.Notice})
+	other := newConversion(folder, &Options{Notice: c.Notice})
 	defer other.close()
+	if err := c.openPartners(ctx, other); err != nil {
+		return nil, err
+	}
 	if err := c.pairUp(ctx, other); err != nil {
 		return nil, err
 	}
@@ -57,18 +62,38 @@ func (c *conversion) runWithPartners(ctx context.Context) (*Summary, error) {
 
 func (t *task) compile() *command { return &t.commands[len(t.commands)-1] }
 
-// pairUp opens the other folder, and has the partners that do not yet share compiled again.
-func (c *conversion) pairUp(ctx context.Context, other *conversion) error {
-	if err := cmp.Or(c.open(ctx), other.open(ctx)); err != nil {
+// openPartners opens both folders under one limit, and fails unless each segment has its like in the other.
+func (c *conversion) openPartners(ctx context.Context, other *conversion) error {
+	shown := text.Safe(c.ShareWeights)
+	if other.plan.Target != c.plan.Target {
+		return text.Messagef("%s is for another target; split it with %s %s", shown, option.Target, text.Safe(c.plan.Target))
+	}
+	if err := c.open(ctx); err != nil {
 		return err
 	}
-	alike := func(a, b *task) bool {
-		return len(a.commands) > 0 && len(a.commands) == len(b.commands) && a.build().precision == b.build().precision
+	other.ToolMemory = c.ToolMemory
+	if err := other.open(ctx); err != nil {
+		return text.Messagef("%s: %w", shown, err)
 	}
-	if other.plan.Target != c.plan.Target || !slices.EqualFunc(c.tasks, other.tasks, alike) {
-		return text.Messagef("%s must have the same target, cuts and precisions to share weights; split it with %s",
-			text.Safe(c.ShareWeights), option.CutsFrom)
+	if len(c.tasks) != len(other.tasks) {
+		return text.Messagef("%s has other cuts; split it with %s", shown, option.CutsFrom)
 	}
+	for i, t := range c.tasks {
+		partner := other.tasks[i]
+		if len(t.commands) == 0 || len(t.commands) != len(partner.commands) || t.build().precision != partner.build().precision {
+			return text.Messagef("%s and its partner in %s differ in precision; first give both folders the same %s", t.segment.Name, shown, option.Precision)
+		}
+		// Tables that depend on the sizes may differ, but those are small.
+		if mine, theirs := t.segment.WeightBytes, partner.segment.WeightBytes; min(mine, theirs) < max(mine, theirs)*9/10 {
+			c.notice("%s has %s of weights, and its partner in %s has %s; only weights at the same cuts are shared",
+				t.segment.Name, text.Bytes(mine), shown, text.Bytes(theirs))
+		}
+	}
+	return nil
+}
+
+// pairUp has the partners that do not yet share compiled again.
+func (c *conversion) pairUp(ctx context.Context, other *conversion) error {
 	for i, t := range c.tasks {
 		partner, last := other.tasks[i], len(t.commands)-1
 		mine, theirs := t.compile(), partner.compile() // the Results of each are its context and its binary
