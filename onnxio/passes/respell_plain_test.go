@@ -52,7 +52,7 @@ func (g *graph) borderPad() value {
 }
 
 func (g *graph) paddedDeconvolution() value {
-	return value{name: g.Op("ConvTranspose", g.input(1, 4, 3, 4).name, g.layerWeight(4, 2, 3, g.between(2, 3)).name,
+	return value{name: g.Op("ConvTranspose", g.input(1, 4, 3, 4).name, g.weight(4, 2, 3, g.between(2, 3)).name,
 		attr("group", g.between(1, 2)), attr("strides", []int64{2, 3}), attr("output_padding", []int64{g.between(0, 1), g.between(1, 2)}),
 		attr("pads", []int64{g.between(0, 1), g.between(0, 1), g.between(0, 1), g.between(0, 1)}))}
 }
