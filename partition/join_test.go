@@ -132,11 +132,28 @@ func TestJoinedContextsFindTheirBinariesAndTensors(t *testing.T) {
 	joined, whole := mustJoin(t, contexts(t), &JoinOptions{Converted: true})
 	for i := range 2 {
 		n := ir.Node{Proto: whole.GetGraph().GetNode()[2*i+1]}
-		assert.Equal(t, "q=x;q_1=a;", n.Text("io_name_overrides", ""), "the provider reads only one context's")
+		assert.Equal(t, "q=x;q_1=a;", n.Text("io_name_overrides", ""), "the runtime may give one context another's tensor")
 		assert.EqualValues(t, 200, n.Int("max_size", 0))
 		assert.Equal(t, joined.Binaries[i], n.Text("ep_cache_context", ""))
 		assert.Equal(t, fmt.Sprint("graph of ", i, ".bin"), snapshot(t, filepath.Dir(joined.File))[joined.Binaries[i]])
 	}
+}
+
+func TestAJoinedContextGetsItsOwnCopyOfWhatTheCPUMakes(t *testing.T) {
+	folder := replaced(t, "_ctx.onnx", func(i int, b *onnxtest.Builder, in, out string) {
+		b.Import("com.microsoft", 1)
+		if i == 1 {
+			b.Op("EPContext", in, onnxtest.Domain("com.microsoft"), onnxtest.Results{out})
+			return
+		}
+		scale := b.Initializer(onnxtest.FloatTensor(nil, 1))
+		b.Op("DequantizeLinear", b.Op("QuantizeLinear", in, scale), scale, onnxtest.Results{out})
+	})
+	_, whole := mustJoin(t, folder, &JoinOptions{Converted: true})
+	nodes := whole.GetGraph().GetNode()
+	require.Len(t, nodes, 4)
+	assert.Equal(t, []string{"Sum[a] [a_1]", "EPContext[a_1] [b]"}, wiring(whole.GetGraph())[2:])
+	assert.Equal(t, "a_1=a;", (&ir.Node{Proto: nodes[3]}).Text("io_name_overrides", ""))
 }
 
 func TestJoinRefusesAndChangesNothing(t *testing.T) {

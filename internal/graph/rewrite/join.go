@@ -9,6 +9,7 @@ import (
 
 	"google.golang.org/protobuf/proto"
 
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxfile"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
@@ -25,11 +26,12 @@ type joiner struct {
 	weights map[string][]*onnxpb.Tensor // by the name that they came with
 	results map[string][]string         // of each node, by its encoding
 
-	bindings []byte // the value of bindingsAttribute, for all contexts
+	makers   map[string]string // the operator that makes each tensor
+	bound    []*onnxpb.Node    // the contexts that know a tensor by another name
+	bindings []byte            // theirs, together
 }
 
-// bindingsAttribute has "NAME=NAME IN THE BINARY;" for each tensor of a compiled context that has two names.
-// Qualcomm's provider reads that of one context for all, and aborts if a name is not there.
+// bindingsAttribute has "NAME=NAME IN THE BINARY;" for the tensors of a compiled context that have two names.
 const bindingsAttribute = "io_name_overrides"
 
 // Join uses up parts, as model.Read returns them, to make one model with the given inputs and outputs. They are wired by
@@ -39,7 +41,7 @@ func Join(ctx context.Context, parts []*model.Model, inputs []*onnxpb.ValueInfo,
 	header.Graph = &onnxpb.Graph{Name: header.Graph.Name, DocString: header.Graph.DocString, MetadataProps: header.Graph.MetadataProps}
 	j := &joiner{
 		file: &onnxfile.File{Path: parts[0].File.Path, Model: header}, graph: header.Graph,
-		taken: newNameSet(), weights: map[string][]*onnxpb.Tensor{}, results: map[string][]string{},
+		taken: newNameSet(), weights: map[string][]*onnxpb.Tensor{}, results: map[string][]string{}, makers: map[string]string{},
 	}
 	for _, input := range inputs {
 		j.taken.reserve(input.GetName())
@@ -59,10 +61,10 @@ func Join(ctx context.Context, parts []*model.Model, inputs []*onnxpb.ValueInfo,
 			return nil, err
 		}
 	}
-	for _, node := range j.graph.GetNode() {
-		if node.GetOpType() == "EPContext" && j.bindings != nil {
-			setAttribute(node, &onnxpb.Attribute{Name: new(bindingsAttribute), Type: new(onnxpb.AttributeString), S: j.bindings})
-		}
+	// ONNX Runtime merges equal nodes, and drops a DequantizeLinear and a QuantizeLinear that undo each other.
+	// A context then reads another's tensor, and aborts unless it knows that name too.
+	for _, node := range j.bound {
+		setAttribute(node, &onnxpb.Attribute{Name: new(bindingsAttribute), Type: new(onnxpb.AttributeString), S: j.bindings})
 	}
 	for _, name := range outputs {
 		j.graph.Output = append(j.graph.Output, &onnxpb.ValueInfo{Name: &name})
@@ -81,6 +83,9 @@ func (j *joiner) add(ctx context.Context, part *model.Model) error {
 	j.names = map[string]string{}
 	for _, v := range slices.Concat(g.Inputs, g.Outputs) {
 		j.names[g.Values[v].Name] = g.Values[v].Name
+	}
+	if slices.ContainsFunc(g.Nodes, func(n ir.Node) bool { return n.Op == "EPContext" }) {
+		j.shieldInputs(g)
 	}
 	for v := range g.Values {
 		if err := j.addWeight(ctx, g, ir.ValueID(v)); err != nil {
@@ -168,21 +173,41 @@ func (j *joiner) addNode(n *ir.Node) {
 	renameAll(node.Output, j.rename)
 	j.results[string(encoded)] = node.Output
 	j.graph.Node = append(j.graph.Node, node)
+	for _, name := range node.GetOutput() {
+		j.makers[name] = n.Op
+	}
 	if n.Op == "EPContext" {
-		j.noteBindings(n)
+		j.noteBindings(n, node)
+	}
+}
+
+// shieldInputs gives a compiled part a copy of each float that the CPU makes for it, by a Sum of one operand. ONNX Runtime
+// would otherwise rewrite the nodes on both sides together, and give the contexts' tensors names that they do not know.
+func (j *joiner) shieldInputs(g *ir.Graph) {
+	for _, v := range g.Inputs {
+		value := &g.Values[v]
+		maker := j.makers[value.Name]
+		isFloat := dtype.Type(value.Declared.GetType().GetTensorType().GetElemType()).IsFloat()
+		readsFloats := slices.ContainsFunc(value.Readers, func(id ir.NodeID) bool { return !g.Nodes[id].IsOp("QuantizeLinear") })
+		mayCancel := maker == "DequantizeLinear" && !readsFloats // which saves time, and leaves only known names
+		if maker != "" && maker != "EPContext" && isFloat && !mayCancel {
+			j.names[value.Name] = j.taken.claim(value.Name)
+			j.graph.Node = append(j.graph.Node, &onnxpb.Node{OpType: new("Sum"), Input: []string{value.Name}, Output: []string{j.names[value.Name]}})
+		}
 	}
 }
 
 // noteBindings notes the new names of the tensors of a compiled context, which finds them by name.
-func (j *joiner) noteBindings(n *ir.Node) {
+func (j *joiner) noteBindings(old *ir.Node, node *onnxpb.Node) {
 	inBinary := map[string]string{}
-	for pair := range strings.SplitSeq(n.Text(bindingsAttribute, ""), ";") {
+	for pair := range strings.SplitSeq(old.Text(bindingsAttribute, ""), ";") {
 		name, compiled, _ := strings.Cut(pair, "=")
 		inBinary[name] = compiled
 	}
-	for _, name := range slices.Concat(n.Proto.GetInput(), n.Proto.GetOutput()) {
+	for _, name := range slices.Concat(old.Proto.GetInput(), old.Proto.GetOutput()) {
 		if compiled := cmp.Or(inBinary[name], name); compiled != j.names[name] {
 			j.bindings = fmt.Appendf(j.bindings, "%s=%s;", j.names[name], compiled)
+			j.bound = append(j.bound, node)
 		}
 	}
 }
