@@ -101,6 +101,20 @@ def test_rknns_script_is_installed_and_guards_a_quantised_output_that_is_read(mo
     assert rules == ["swap_reshape_transpose_v2"]
 
 
+def test_rknns_quantiser_gets_no_more_samples_than_its_budget(monkeypatch, tmp_path):
+    monkeypatch.setitem(sys.modules, "rknn.api", mock.Mock())
+    script = importlib.import_module("_onnxcut_convert_rknn")
+    monkeypatch.setattr(script, "SAMPLE_BUDGET", 10 * 3 * 16)  # ten samples of three tensors
+    onnx.save(parsed("g (float[1,4] x, float[1,4] y) => (float[1,4] z) { z = Add(x, y) }"), "m.onnx")
+    numbered = np.arange(50, dtype=np.float32).repeat(4).reshape(50, 4)
+    np.savez("set.npz", x=numbered, y=-numbered)
+    dataset = Path(script.write_dataset("m.onnx", "set.npz", str(tmp_path)))
+    pairs = [[np.load(tmp_path / name)[0, 0] for name in line.split()] for line in dataset.read_text().splitlines()]
+    assert len({x for x, _ in pairs}) == 10
+    assert all(x == -y for x, y in pairs)
+    assert max(x for x, _ in pairs) > 25
+
+
 def test_rknns_simulator_gets_the_precision_of_the_build(monkeypatch):
     script = mock.Mock()
     monkeypatch.setitem(sys.modules, "rknn.api", mock.Mock())

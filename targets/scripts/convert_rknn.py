@@ -11,6 +11,7 @@ import argparse
 import contextlib
 import math
 import os
+import random
 import re
 import sys
 import tempfile
@@ -28,6 +29,9 @@ import numpy as np
 import onnx
 import onnxruntime  # type: ignore[import-untyped,unused-ignore]
 from rknn.api import RKNN  # type: ignore[import-not-found,unused-ignore]
+
+SAMPLE_BUDGET = 256 << 20  # bytes
+FEWEST_SAMPLES = 8
 
 
 class RuleCrashed(Exception):
@@ -102,13 +106,29 @@ def prepare(segment: str, scratch: str) -> tuple[str, list[str]]:
     return mended, rules
 
 
-def rows(file: IO[bytes], shape: list[int]) -> Iterator[Any]:
-    """Read an .npy file one sample at a time. A mapped file would stay in memory."""
+def rows(file: IO[bytes], shape: list[int], most: int) -> Iterator[Any]:
+    """Read an .npy file one sample at a time, since a mapped file would stay in memory. Of too many, draw `most`."""
     is_first_version = np.lib.format.read_magic(file) == (1, 0)
     read_header = np.lib.format.read_array_header_1_0 if is_first_version else np.lib.format.read_array_header_2_0
-    stacked, _, dtype = read_header(file)
-    for _ in range(stacked[0]):
-        yield np.frombuffer(file.read(math.prod(shape) * dtype.itemsize), dtype).reshape(shape)
+    (count, *_), _, dtype = read_header(file)
+    drawn = set(random.Random(0).sample(range(count), min(count, most)))  # the same for every input, and every time
+    if len(drawn) < count:
+        print(f"calibrating on {len(drawn)} of {count} samples, since the toolkit holds them all in memory", flush=True)
+    for sample in range(count):
+        content = file.read(math.prod(shape) * dtype.itemsize)
+        if sample in drawn:
+            yield np.frombuffer(content, dtype).reshape(shape)
+
+
+def shape_of(value: Any) -> list[int]:
+    return [dim.dim_value for dim in value.type.tensor_type.shape.dim] or [1]
+
+
+def most_samples(graph: Any, inputs: list[Any]) -> int:
+    """The toolkit takes all samples through a layer at once, so their inputs and largest tensor get a budget."""
+    largest = max(math.prod(shape_of(value)) for value in (*graph.value_info, *graph.output))
+    floats = largest + sum(math.prod(shape_of(value)) for value in inputs)
+    return max(FEWEST_SAMPLES, SAMPLE_BUDGET // max(4 * floats, 1))
 
 
 def write_dataset(segment: str, calibration: str, scratch: str) -> str:
@@ -116,7 +136,7 @@ def write_dataset(segment: str, calibration: str, scratch: str) -> str:
     graph = onnx.load(segment, load_external_data=False).graph
     weights = {tensor.name for tensor in graph.initializer}
     inputs = [value for value in graph.input if value.name not in weights]
-    shapes = [[dim.dim_value for dim in value.type.tensor_type.shape.dim] or [1] for value in inputs]
+    most = most_samples(graph, inputs)
     dataset = os.path.join(scratch, "dataset.txt")
     with open(dataset, "w") as lines, contextlib.ExitStack() as stack:
         if calibration.endswith(".npz"):
@@ -124,7 +144,8 @@ def write_dataset(segment: str, calibration: str, scratch: str) -> str:
             files = [stack.enter_context(archive.open(f"{value.name}.npy")) for value in inputs]
         else:
             files = [stack.enter_context(open(calibration, "rb"))]
-        for sample, arrays in enumerate(zip(*map(rows, files, shapes), strict=True)):
+        columns = [rows(file, shape_of(value), most) for file, value in zip(files, inputs, strict=True)]
+        for sample, arrays in enumerate(zip(*columns, strict=True)):
             names = [f"{sample}_{number}.npy" for number in range(len(arrays))]
             for name, array in zip(names, arrays, strict=True):
                 np.save(os.path.join(scratch, name), array)
