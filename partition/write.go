@@ -1,6 +1,7 @@
 package partition
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -15,6 +16,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/graph/model"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -76,12 +78,7 @@ func (p *Plan) Update(dir string, opts *WriteOptions) error {
 	return folder.Update(p, opts)
 }
 
-func orDefaults(opts *WriteOptions) WriteOptions {
-	if opts == nil {
-		return WriteOptions{}
-	}
-	return *opts
-}
+func orDefaults(opts *WriteOptions) WriteOptions { return *cmp.Or(opts, &WriteOptions{}) }
 
 func (f *Folder) write(ctx context.Context, plan *Plan, opts WriteOptions) error {
 	if plan.source == nil {
@@ -184,10 +181,8 @@ func (p *Plan) arrange(dir string, earlier *Plan) ([]*model.Output, error) {
 }
 
 func writeSegments(ctx context.Context, staged *stage.Stage, outputs []*model.Output, progress func(done, total int64)) error {
-	var done, total int64
-	for _, out := range outputs {
-		total += out.Size()
-	}
+	var done int64
+	total := lists.Sum(outputs, (*model.Output).Size)
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(min(runtime.GOMAXPROCS(0), mostWriters))
 	var reporting sync.Mutex

@@ -6,6 +6,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/emulator"
 	"github.com/onnxcut/onnxcut/internal/exec/verify"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
@@ -32,10 +33,7 @@ func convertedVerdict(result *chain.VerifyResult, plan *partition.Plan, minCosin
 
 // overflowVerdict follows the verdict on a chain that is right in float32.
 func overflowVerdict(overflows []chain.Overflow, plan *partition.Plan) string {
-	var names []string
-	for _, o := range overflows {
-		names = append(names, o.Tensor)
-	}
+	names := lists.Map(overflows, func(o chain.Overflow) string { return o.Tensor })
 	line := fmt.Sprintf("CAUTION: %s computes in float16, which cannot hold %s. The chip's result may be wrong", plan.Target, text.List(names, 3))
 	if emulator.Exists(plan.Target) {
 		return line + ": after convert, verify --converted tells."

@@ -1,6 +1,7 @@
 package chain
 
 import (
+	"cmp"
 	"fmt"
 
 	running "github.com/onnxcut/onnxcut/internal/exec/chain"
@@ -51,9 +52,4 @@ func open(folder *partition.Folder, inputs Inputs) (*running.Chain, *running.Inp
 	return c, opened, err
 }
 
-func orDefaults[Options any](opts *Options) Options {
-	if opts == nil {
-		opts = new(Options)
-	}
-	return *opts
-}
+func orDefaults[Options any](opts *Options) Options { return *cmp.Or(opts, new(Options)) }

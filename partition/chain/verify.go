@@ -163,12 +163,8 @@ func Verify(ctx context.Context, folder *partition.Folder, inputs Inputs, opts *
 		return result, err
 	}
 	result.Cuts = lists.Map(cuts, describeCut)
-	var nonFinite []string
-	for _, cut := range cuts {
-		if cut.NonFinite {
-			nonFinite = append(nonFinite, cut.Tensor)
-		}
-	}
+	isNonFinite := func(cut *verify.Cut) bool { return cut.NonFinite }
+	nonFinite := lists.Map(lists.Filter(cuts, isNonFinite), func(cut *verify.Cut) string { return cut.Tensor })
 	if len(nonFinite) > 0 {
 		result.Warnings = append(result.Warnings, fmt.Sprintf("the rounding left the infinity or NaN in %s as it is, which no chip's integers can; "+
 			"--pass mask-floor replaces that of a mask", text.List(nonFinite, 3)))

@@ -9,6 +9,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/timeline"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -125,13 +126,7 @@ func sizedCuts(line *timeline.Timeline) []int {
 		}
 		return 1
 	})
-	var cuts []int
-	for position, count := range unsized {
-		if count == 0 || position == 0 || position == line.Len() {
-			cuts = append(cuts, position)
-		}
-	}
-	return cuts
+	return lists.Filter(lists.Range(0, len(unsized)), func(at int) bool { return unsized[at] == 0 || at == 0 || at == line.Len() })
 }
 
 // judge runs the tool on a piece.

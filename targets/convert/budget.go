@@ -3,6 +3,8 @@ package convert
 import (
 	"slices"
 	"sync"
+
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // budget shares the limit among the tools that run side by side.
@@ -35,11 +37,7 @@ func (b *budget) allow(own *share, bytes int64) bool {
 	b.mutex.Lock()
 	defer b.mutex.Unlock()
 	own.held = bytes
-	var sum int64
-	for _, s := range b.shares[:slices.Index(b.shares, own)+1] {
-		sum += s.held
-	}
-	return sum <= b.limit
+	return lists.Sum(b.shares[:slices.Index(b.shares, own)+1], func(s *share) int64 { return s.held }) <= b.limit
 }
 
 func (b *budget) release(own *share) {

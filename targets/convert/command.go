@@ -11,7 +11,9 @@ import (
 	"slices"
 	"strings"
 
+	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/targets"
@@ -29,10 +31,7 @@ type command struct {
 func (c *conversion) commandsOf(ctx context.Context, segment *partition.Segment) ([]command, error) {
 	if len(c.Command) > 0 {
 		fill := strings.NewReplacer("{file}", c.path(segment.File), "{name}", segment.Name, "{dir}", c.dir, "{calibration}", c.path(segment.Calibration))
-		users := command{Step: targets.Step{Command: c.Command}}
-		for _, word := range c.Command {
-			users.argv = append(users.argv, fill.Replace(word))
-		}
+		users := command{Step: targets.Step{Command: c.Command}, argv: lists.Map(c.Command, fill.Replace)}
 		if !c.commandReadsSets() {
 			return []command{users}, nil
 		}
@@ -81,11 +80,7 @@ var flagLike = regexp.MustCompile(`^-[^ =]*(=|$)`)
 
 // refuseFlags keeps a plan.json from passing options to the tool in the guise of names.
 func refuseFlags(segment *partition.Segment, command []string) error {
-	names := slices.Clone(segment.EndNodes)
-	for _, input := range segment.Inputs {
-		names = append(names, input.Name)
-	}
-	for _, name := range names {
+	for _, name := range slices.Concat(segment.EndNodes, chain.Names(segment.Inputs)) {
 		if flagLike.MatchString(name) && slices.Contains(command, name) {
 			return fmt.Errorf("%s would take the name %s in %s for a flag; rename it in the model, or cut elsewhere",
 				command[0], text.Quote(name), segment.Name)

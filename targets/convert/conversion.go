@@ -104,16 +104,13 @@ func (c *conversion) open(ctx context.Context) error {
 		return err
 	}
 	var err error
-	c.dir, err = filepath.Abs(c.folder.Dir())
-	if err != nil {
+	if c.dir, err = filepath.Abs(c.folder.Dir()); err != nil {
 		return err
 	}
-	c.root, err = os.OpenRoot(c.dir)
-	if err != nil {
+	if c.root, err = os.OpenRoot(c.dir); err != nil {
 		return err
 	}
-	c.scripts, err = os.MkdirTemp("", "onnxcut-")
-	if err != nil {
+	if c.scripts, err = os.MkdirTemp("", "onnxcut-"); err != nil {
 		return err
 	}
 	c.wasCalibrated = slices.ContainsFunc(c.plan.Segments, func(s partition.Segment) bool { return s.Calibration != "" })

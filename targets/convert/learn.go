@@ -50,13 +50,10 @@ func (c *conversion) fits() []fit { return lists.Map(lists.Filter(c.tasks, (*tas
 // those that exceed today's limits, and those that lack a command at which another segment was stopped.
 func (h history) tellingFits(fits []fit) []fit {
 	ceiling := h.ceiling()
-	var usable []fit
-	for _, f := range fits {
+	usable := lists.Filter(fits, func(f fit) bool {
 		stoppedLater := slices.ContainsFunc(h.Overruns, func(o overrun) bool { return o.Command >= f.commands })
-		if f.estimate < ceiling && f.load <= 1 && !stoppedLater {
-			usable = append(usable, f)
-		}
-	}
+		return f.estimate < ceiling && f.load <= 1 && !stoppedLater
+	})
 	slices.SortFunc(usable, func(a, b fit) int {
 		return cmp.Or(cmp.Compare(a.estimate, b.estimate), cmp.Compare(a.load, b.load))
 	})

@@ -6,6 +6,7 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/exec/original"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
@@ -52,10 +53,9 @@ func withoutNewPasses(ctx context.Context, m *onnxio.Model, opts partition.Optio
 	if err != nil {
 		return nil, err
 	}
-	var idle []onnxio.Pass
-	for _, pass := range rewritten.Passes()[len(m.Passes()):] {
-		idle = append(idle, onnxio.Pass{Name: pass.Name, Arguments: pass.Arguments, Run: func(*onnxio.Editor) error { return nil }})
-	}
+	idle := lists.Map(rewritten.Passes()[len(m.Passes()):], func(pass onnxio.AppliedPass) onnxio.Pass {
+		return onnxio.Pass{Name: pass.Name, Arguments: pass.Arguments, Run: func(*onnxio.Editor) error { return nil }}
+	})
 	return m.Apply(idle...)
 }
 

@@ -211,7 +211,4 @@ func (c *conversion) filesFor(plan *partition.Plan) ([]partition.File, error) {
 	return append(more, files...), err
 }
 
-func isInfeasible(err error) bool {
-	_, ok := errors.AsType[*partition.InfeasibleError](err)
-	return ok
-}
+func isInfeasible(err error) bool { return errors.As(err, new(*partition.InfeasibleError)) }

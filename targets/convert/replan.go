@@ -5,6 +5,7 @@ import (
 	"context"
 	"slices"
 
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -78,21 +79,16 @@ func withoutCount(opts partition.Options) partition.Options {
 // segmentsToKeep includes those for the host, which the tool never sees. One that only makes constants stays for as
 // long as a reader does. One that the passes no longer give cannot stay.
 func (c *conversion) segmentsToKeep(changing []*task) []partition.Segment {
-	isChanging := map[string]bool{}
-	for _, t := range changing {
-		isChanging[t.segment.Name] = true
-	}
+	changed := lists.Map(changing, func(t *task) string { return t.segment.Name })
 	if c.original != nil {
-		for _, name := range c.original.Outdated {
-			isChanging[name] = true
-		}
+		changed = append(changed, c.original.Outdated...)
 	}
 	keep := []partition.Segment{} // not nil, which tells Split that this is no first cut
 	read := map[string]bool{}
 	for _, s := range slices.Backward(c.plan.Segments) {
 		makesConstants := s.Span == nil
 		isRead := slices.ContainsFunc(s.Outputs, func(t partition.Tensor) bool { return read[t.Name] })
-		if isChanging[s.Name] || makesConstants && !isRead {
+		if slices.Contains(changed, s.Name) || makesConstants && !isRead {
 			continue
 		}
 		keep = append(keep, s)

@@ -142,10 +142,7 @@ func (j *Job) peakFrom(first int) (peak int64) {
 		if t.set != nil {
 			sets += t.set.Bytes()
 		}
-		size := sets
-		for _, spilled := range j.spillsAt(at) {
-			size += j.Samples * chain.Bytes(spilled.tensor)
-		}
+		size := sets + j.Samples*lists.Sum(j.spillsAt(at), func(s *spill) int64 { return chain.Bytes(s.tensor) })
 		if at >= first {
 			peak = max(peak, size)
 		}

@@ -5,6 +5,7 @@ import (
 	"math"
 
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -31,7 +32,11 @@ func (r *valueRange) add(t *tensor.Tensor, sample int64) {
 		x := t.At(i)
 		switch {
 		case tensor.NonFinite(x):
-			r.addNonFinite(x, sample)
+			if r.firstNonFinite < 0 {
+				r.firstNonFinite = sample
+			}
+			r.hasNaN = r.hasNaN || math.IsNaN(x)
+			r.hasMinusInf = r.hasMinusInf || math.IsInf(x, -1)
 		case x != 0:
 			r.min = min(r.min, x)
 			r.max = max(r.max, x)
@@ -39,14 +44,6 @@ func (r *valueRange) add(t *tensor.Tensor, sample int64) {
 			r.nonZero++
 		}
 	}
-}
-
-func (r *valueRange) addNonFinite(x float64, sample int64) {
-	if r.firstNonFinite < 0 {
-		r.firstNonFinite = sample
-	}
-	r.hasNaN = r.hasNaN || math.IsNaN(x)
-	r.hasMinusInf = r.hasMinusInf || math.IsInf(x, -1)
 }
 
 // warning words what is wrong with the values of an input of a segment, or returns "".
@@ -84,9 +81,6 @@ func (r *valueRange) shareBelow(size float64) float64 {
 	if r.nonZero == 0 {
 		return 0
 	}
-	var count int64
-	for _, inBin := range r.sizes[:math.Float32bits(float32(size))>>binShift] {
-		count += inBin
-	}
+	count := lists.Sum(r.sizes[:math.Float32bits(float32(size))>>binShift], func(inBin int64) int64 { return inBin })
 	return float64(count) / float64(r.nonZero)
 }

@@ -12,10 +12,12 @@ import (
 	"math"
 	"path"
 	"path/filepath"
+	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/host/machine"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -65,12 +67,11 @@ func (j *Job) Unfinished() bool { return j.work.Task > 0 || j.work.Sample > 0 }
 
 func (j *Job) makeRoom() (need int64, err error) {
 	need = j.peakFrom(j.work.Task)
-	keep := map[string]bool{}
-	for name, size := range j.savedFiles() {
+	saved := j.savedFiles()
+	for _, size := range saved {
 		need -= size
-		keep[name] = true
 	}
-	if err := j.work.keepOnly(keep); err != nil {
+	if err := j.work.keepOnly(saved); err != nil {
 		return 0, err
 	}
 	if free, known := machine.FreeDisk(j.work.dir); known && free < need {
@@ -156,13 +157,8 @@ func (j *Job) sumSamples(ctx context.Context, sum io.Writer, t partition.Tensor)
 
 // protect fails if the job would replace or remove a file of samples.
 func (j *Job) protect(paths []string) error {
-	var doomed []string
-	for _, set := range j.Sets {
-		doomed = append(doomed, j.chain.Path(set.File))
-	}
-	for _, name := range j.chain.Files {
-		doomed = append(doomed, j.chain.Path(name))
-	}
+	sets := lists.Map(j.Sets, func(set *Set) string { return set.File })
+	doomed := lists.Map(slices.Concat(sets, j.chain.Files), j.chain.Path)
 	_ = filepath.WalkDir(j.chain.Path(Folder+"/"+workName), func(path string, _ fs.DirEntry, _ error) error {
 		doomed = append(doomed, path)
 		return nil

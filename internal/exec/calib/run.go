@@ -14,6 +14,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -23,12 +24,10 @@ const checkpointInterval = 5 * time.Second
 // Run does what is left of the job. Only when all sets are complete does it put them in their places. It returns a
 // copy of the plan that names them, which is the caller's to save.
 func (j *Job) Run(ctx context.Context, runtime *ort.Runtime) (*partition.Plan, error) {
-	j.progress = chain.Progress{Report: j.options.Progress}
-	for at := j.work.Task; at < len(j.tasks); at++ {
-		j.progress.Total += j.workOf(j.tasks[at]) * j.Samples
-		if at == j.work.Task {
-			j.progress.Total -= j.workOf(j.tasks[at]) * j.work.Sample
-		}
+	left := j.tasks[j.work.Task:]
+	j.progress = chain.Progress{Total: j.Samples * lists.Sum(left, j.workOf), Report: j.options.Progress}
+	if len(left) > 0 {
+		j.progress.Total -= j.work.Sample * j.workOf(left[0])
 	}
 	j.progress.Add(0)
 	for j.work.Task < len(j.tasks) {
@@ -50,10 +49,7 @@ func (j *Job) finish() (*partition.Plan, error) {
 	for i := range plan.Segments {
 		plan.Segments[i].CalibratedFor = j.digests[i]
 	}
-	for _, t := range j.tasks {
-		if t.set == nil {
-			continue
-		}
+	for _, t := range lists.Filter(j.tasks, func(t task) bool { return t.set != nil }) {
 		if err := os.Rename(j.work.path(path.Base(t.set.File)), j.chain.Path(t.set.File)); err != nil {
 			return nil, stage.WriteError(j.chain.Path(t.set.File), err)
 		}

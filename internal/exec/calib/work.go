@@ -68,11 +68,11 @@ func (w *workFolder) size(name string) int64 {
 }
 
 // keepOnly removes all working files but the given ones.
-func (w *workFolder) keepOnly(names map[string]bool) error {
+func (w *workFolder) keepOnly(sizes map[string]int64) error {
 	entries, err := os.ReadDir(w.dir)
 	for _, entry := range entries {
-		if name := entry.Name(); !names[name] && name != checkpointName {
-			err = errors.Join(err, stage.RemoveAll(w.path(name)))
+		if _, keeps := sizes[entry.Name()]; !keeps && entry.Name() != checkpointName {
+			err = errors.Join(err, stage.RemoveAll(w.path(entry.Name())))
 		}
 	}
 	return err
@@ -100,10 +100,8 @@ func (w *workFolder) save(task int, sample int64, files ...*os.File) error {
 // remove takes the folder of the sets along, if that leaves it empty.
 func (w *workFolder) remove() error {
 	err := stage.RemoveAll(w.dir)
-	if entries, _ := os.ReadDir(filepath.Dir(w.dir)); len(entries) == 0 {
-		if stat, _ := os.Lstat(filepath.Dir(w.dir)); stat != nil && stat.IsDir() {
-			_ = os.Remove(filepath.Dir(w.dir))
-		}
+	if stat, _ := os.Lstat(filepath.Dir(w.dir)); stat != nil && stat.IsDir() {
+		_ = os.Remove(filepath.Dir(w.dir)) // it fails on a folder that holds something
 	}
 	return err
 }

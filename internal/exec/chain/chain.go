@@ -111,13 +111,10 @@ func (c *Chain) IsOutput(name string) bool {
 
 // Find gives the number of the segment with a name, a file name or a number.
 func (c *Chain) Find(word string) (int, error) {
-	names := make([]string, len(c.Segments))
-	for i, s := range c.Segments {
-		names[i] = s.Name
-		if s.Name == word || s.File == word {
-			return i, nil
-		}
+	if i := slices.IndexFunc(c.Segments, func(s partition.Segment) bool { return s.Name == word || s.File == word }); i >= 0 {
+		return i, nil
 	}
+	names := lists.Map(c.Segments, func(s partition.Segment) string { return s.Name })
 	if i, err := strconv.Atoi(word); err == nil && i >= 0 && i < len(names) {
 		return i, nil
 	}

@@ -2,9 +2,12 @@ package chain
 
 import (
 	"fmt"
+	"maps"
+	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 )
@@ -34,10 +37,7 @@ func (c *Chain) refuseFixedInputs(names []string) error {
 
 // fixedInputs also has the plan's own inputs. If the original is gone, it has the defaults that the segments still list.
 func (c *Chain) fixedInputs() map[string]bool {
-	fixed := map[string]bool{}
-	for name := range c.Options.SetInputs {
-		fixed[name] = true
-	}
+	fixed := lists.Set(slices.Collect(maps.Keys(c.Options.SetInputs)))
 	addFrom := func(file string, isFixed func(ir.Value) bool) bool {
 		m, err := model.Read(c.Path(file))
 		if err != nil {

@@ -15,6 +15,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -144,10 +145,7 @@ func environmentFolders(prefix string) []string {
 		packageFolder(filepath.Join(prefix, "Lib", "site-packages")),
 	}
 	sites, _ := fs.Glob(os.DirFS(prefix), "lib*/python*/site-packages") // only a bad pattern fails
-	for _, site := range sites {
-		folders = append(folders, packageFolder(filepath.Join(prefix, site)))
-	}
-	return folders
+	return append(folders, lists.Map(sites, func(site string) string { return packageFolder(filepath.Join(prefix, site)) })...)
 }
 
 func packageFolder(site string) string { return filepath.Join(site, "onnxruntime", "capi") }

@@ -13,6 +13,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -136,9 +137,7 @@ func (s *Session) Run(ctx context.Context, inputs, outputs []Value) error {
 			sent = append(sent, v.Tensor)
 		}
 	}
-	for _, v := range outputs {
-		run.Outputs = append(run.Outputs, v.Name)
-	}
+	run.Outputs = lists.Map(outputs, func(v Value) string { return v.Name })
 	var mismatch error
 	_, err := s.worker.ask(ctx, run, sent, func(i int, h header) *tensor.Tensor {
 		output := &outputs[i]

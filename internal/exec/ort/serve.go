@@ -5,6 +5,7 @@ import (
 	"runtime/debug"
 
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // server is the worker's side of the link.
@@ -82,11 +83,7 @@ func (s *server) run(session *servedModel, r request) error {
 	}
 	var linkErr error
 	err := session.Run(inputs, r.Outputs, func(outputs []*tensor.Tensor) {
-		var answer response
-		for _, t := range outputs {
-			answer.Outputs = append(answer.Outputs, headerOf(t))
-		}
-		linkErr = s.link.send(answer, outputs)
+		linkErr = s.link.send(response{Outputs: lists.Map(outputs, headerOf)}, outputs)
 	})
 	if err != nil {
 		return s.refuse(err)

@@ -6,6 +6,7 @@ import (
 	"unsafe"
 
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
 
@@ -37,11 +38,8 @@ func (s *librarySession) Run(inputs []Value, outputs []string, use func([]*tenso
 			return fmt.Errorf("tensor %s: %w", text.Quote(v.Name), err)
 		}
 	}
-	outputNames, outputValues := make([]*byte, len(outputs)), make([]handle, len(outputs))
+	outputNames, outputValues := lists.Map(outputs, pinnedName), make([]handle, len(outputs))
 	defer s.api.release(releaseValue, outputValues...)
-	for i, name := range outputs {
-		outputNames[i] = pinnedName(name)
-	}
 	const noRunOptions = 0
 	err := s.api.call(run, s.handle, noRunOptions,
 		uintptr(address(inputNames)), uintptr(address(inputValues)), uintptr(len(inputs)),

@@ -143,7 +143,7 @@ func (c *Converted) runVariant(ctx context.Context, s *partition.Segment, segmen
 			return allNaN(s, name)
 		}
 		d := c.driftOf(s, name)
-		d.HasNaN = d.HasNaN || want.Count(math.IsNaN) > 0
+		d.HasNaN = d.HasNaN || hasNaN(want)
 		d.Own = d.Own.worse(Measure(alone[name], want))
 		d.Chained = d.Chained.worse(Measure(chained[name], want))
 	}

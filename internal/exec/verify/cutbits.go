@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 const (
@@ -24,10 +25,8 @@ func RoundCuts(ctx context.Context, runtime *ort.Runtime, c *chain.Chain, sample
 		return nil, nil
 	}
 	r := &rounder{runtime: runtime, chain: c, samples: samples}
-	work := 2 * chain.TotalWork(c.Segments) // two plain runs of the chain, and the rest of it for each cut
-	for _, cut := range cuts {
-		work += chain.TotalWork(c.Segments[cut.after+1:])
-	}
+	afterCuts := lists.Sum(cuts, func(cut *Cut) int64 { return chain.TotalWork(c.Segments[cut.after+1:]) })
+	work := 2*chain.TotalWork(c.Segments) + afterCuts // two plain runs of the chain, and the rest of it for each cut
 	r.progress = chain.Progress{Total: work * samples.Count, Report: progress}
 	r.progress.Add(0)
 	if err := r.findRanges(ctx, cuts); err != nil {
@@ -37,13 +36,10 @@ func RoundCuts(ctx context.Context, runtime *ort.Runtime, c *chain.Chain, sample
 	if err != nil {
 		return nil, err
 	}
-	var harmed []*Cut
 	for k, cut := range cuts {
 		cut.Cosine = cosines[k]
-		if cut.Cosine < HarmedBelow && bits < WideBits {
-			harmed = append(harmed, cut)
-		}
 	}
+	harmed := lists.Filter(cuts, func(cut *Cut) bool { return cut.Cosine < HarmedBelow && bits < WideBits })
 	if len(harmed) == 0 {
 		return cuts, nil
 	}

@@ -79,7 +79,7 @@ func (v *verifier) judge(s *partition.Segment, t partition.Tensor, got, chained,
 	}
 	switch {
 	case comparison.fault != "":
-	case want.Count(math.IsNaN) > 0:
+	case hasNaN(want):
 		unchecked = hiddenByNaN
 	case in.varies && (isTiled || isReordered && in.jumps > 0) && isFlat(want):
 		unchecked = hiddenByFlat

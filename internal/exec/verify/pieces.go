@@ -1,6 +1,7 @@
 package verify
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -154,7 +155,7 @@ func (d *divider) complete(p *piece, readLater map[ir.ValueID]bool) {
 	}
 }
 
-func distinct(values []ir.ValueID) []ir.ValueID {
+func distinct[T cmp.Ordered](values []T) []T {
 	slices.Sort(values)
 	return slices.Compact(values)
 }

@@ -147,12 +147,10 @@ func (r *reference) run(ctx context.Context, p *piece) error {
 	defer session.Close()
 	r.simplified = r.simplified || session.Simplified
 
-	var inputs, outputs []ort.Value
-	for _, v := range p.Inputs {
-		inputs = append(inputs, ort.Value{Name: r.Value(v).Name, Tensor: r.held[r.Value(v).Name]})
-	}
-	for _, v := range p.Outputs {
-		outputs = append(outputs, ort.Value{Name: r.Value(v).Name}) // the original is not held to the plan's shapes
+	named := func(v ir.ValueID) ort.Value { return ort.Value{Name: r.Value(v).Name} }
+	inputs, outputs := lists.Map(p.Inputs, named), lists.Map(p.Outputs, named) // the original is not held to the plan's shapes
+	for i := range inputs {
+		inputs[i].Tensor = r.held[inputs[i].Name]
 	}
 	err = session.Run(ctx, inputs, outputs)
 	if crash, ok := errors.AsType[*ort.CrashError](err); ok && crash.Killed {
@@ -182,9 +180,7 @@ func (r *reference) copyOf(p *piece) *onnxpb.Model {
 		}
 		g.Input = append(g.Input, declared)
 	}
-	for _, v := range p.Outputs {
-		g.Output = append(g.Output, &onnxpb.ValueInfo{Name: &r.Value(v).Name})
-	}
+	g.Output = lists.Map(p.Outputs, func(v ir.ValueID) *onnxpb.ValueInfo { return &onnxpb.ValueInfo{Name: &r.Value(v).Name} })
 	read := slices.Clone(p.Outputs)
 	called := map[*ir.Function]bool{}
 	for _, id := range p.Nodes {
@@ -209,12 +205,8 @@ func (r *reference) copyOf(p *piece) *onnxpb.Model {
 			g.Input = append(g.Input, value.Declared)
 		}
 	}
-	copied.Functions = nil
-	for _, function := range r.IR.Functions {
-		if called[function] {
-			copied.Functions = append(copied.Functions, function.Proto)
-		}
-	}
+	functions := lists.Filter(r.IR.Functions, func(f *ir.Function) bool { return called[f] })
+	copied.Functions = lists.Map(functions, func(f *ir.Function) *onnxpb.Function { return f.Proto })
 	return copied
 }
 

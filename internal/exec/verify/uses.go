@@ -1,8 +1,6 @@
 package verify
 
 import (
-	"slices"
-
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
@@ -51,8 +49,7 @@ func inputsIn(table map[string][]string, g *ir.Graph, values ...ir.ValueID) []st
 			inputs = append(inputs, table[g.Values[v].Name]...)
 		}
 	}
-	slices.Sort(inputs)
-	return slices.Compact(inputs)
+	return distinct(inputs)
 }
 
 // passOn gives the results of n the entries that some of its operands have in a table.

@@ -20,6 +20,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
@@ -128,7 +129,7 @@ func (v *verifier) runChain(ctx context.Context, positive bool) error {
 		if err != nil {
 			return err
 		}
-		if mayRetry && hasNaN(want) {
+		if mayRetry && slices.ContainsFunc(slices.Collect(maps.Values(want)), hasNaN) {
 			return errNaN
 		}
 		return v.checkSegment(ctx, i, batch[0], want)
@@ -224,12 +225,8 @@ func (v *verifier) sumUpWarnings() {
 	if len(v.nonFinite) > 0 {
 		v.warn("there is NaN or infinity in %s, where an error could hide; try real data as the inputs", text.List(v.nonFinite, 3))
 	}
-	var random []string
-	for _, result := range v.report.Tensors {
-		if result.Random {
-			random = append(random, result.Name)
-		}
-	}
+	isRandom := func(r Result) bool { return r.Random }
+	random := lists.Map(lists.Filter(v.report.Tensors, isRandom), func(r Result) string { return r.Name })
 	if len(random) > 0 {
 		v.warn("%s could not be compared, since random numbers go into the values; later segments ran on the original's",
 			text.List(random, 3))
@@ -259,11 +256,4 @@ func completeInputs(c *chain.Chain, given chain.Values, seed uint64, positive bo
 	return values, nil
 }
 
-func hasNaN(values chain.Values) bool {
-	for _, t := range values {
-		if t.Count(math.IsNaN) > 0 {
-			return true
-		}
-	}
-	return false
-}
+func hasNaN(t *tensor.Tensor) bool { return t.Count(math.IsNaN) > 0 }

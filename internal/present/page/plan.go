@@ -11,6 +11,7 @@ import (
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/analysis/structure"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/present/inspect"
 	"github.com/onnxcut/onnxcut/internal/present/report"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -118,10 +119,7 @@ func measureNote(plan *partition.Plan) string {
 }
 
 func dimensionsNote(plan *partition.Plan) string {
-	var given []string
-	for _, name := range slices.Sorted(maps.Keys(plan.Dims)) {
-		given = append(given, fmt.Sprintf("%s=%d", text.Safe(name), plan.Dims[name]))
-	}
+	given := lists.Map(slices.Sorted(maps.Keys(plan.Dims)), func(name string) string { return fmt.Sprint(text.Safe(name), "=", plan.Dims[name]) })
 	for _, name := range slices.Sorted(maps.Keys(plan.Shapes)) {
 		given = append(given, text.Safe(name)+"="+text.Shape(plan.Shapes[name]))
 	}

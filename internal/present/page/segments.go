@@ -136,10 +136,7 @@ func segmentFacts(s *partition.Segment) string {
 }
 
 func snippets(plan *partition.Plan, s *partition.Segment) []snippet {
-	var list []snippet
-	for _, command := range targets.ShellCommands(s, "") {
-		list = append(list, snippet{"command", text.Safe(command)})
-	}
+	list := lists.Map(targets.ShellCommands(s, ""), func(command string) snippet { return snippet{"command", text.Safe(command)} })
 	add := func(label string, words ...string) {
 		if len(words) > 0 {
 			list = append(list, snippet{label, text.Safe(text.ShellLine(words))})

@@ -4,6 +4,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/analysis/meter"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // point is the memory at one step. The nodes that only prepare constants for it share its point, with the largest
@@ -49,10 +50,7 @@ func trace(m *model.Model, part *model.Part, first point) []point {
 // join puts the traces of segments end to end, and stretches any that would be too short to see.
 func join(traces [][]point) []point {
 	const visible = 25 // a stretched segment takes about one part in so many
-	total := 0
-	for _, points := range traces {
-		total += len(points)
-	}
+	total := lists.Sum(traces, func(points []point) int { return len(points) })
 	least, joined := total/max(visible, 3*len(traces)/2), make([]point, 0, total)
 	for _, points := range traces {
 		for _, p := range points {

@@ -10,6 +10,7 @@ import (
 	"gonum.org/v1/gonum/graph/encoding/dot"
 	"gonum.org/v1/gonum/graph/simple"
 
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -70,10 +71,7 @@ func segmentNode(plan *partition.Plan, index int) dotNode {
 
 func wireLabel(wire Wire) encoding.Attribute {
 	const mostNames = 3
-	var lines []string
-	for _, t := range wire.Tensors[:min(len(wire.Tensors), mostNames)] {
-		lines = append(lines, text.Shorten(t.Name, 48))
-	}
+	lines := lists.Map(wire.Tensors[:min(len(wire.Tensors), mostNames)], func(t partition.Tensor) string { return text.Shorten(t.Name, 48) })
 	if more := len(wire.Tensors) - mostNames; more > 0 {
 		lines = append(lines, fmt.Sprintf("and %d more", more))
 	}

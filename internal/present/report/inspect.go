@@ -10,6 +10,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/present/inspect"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
@@ -58,10 +59,7 @@ func termsText(f *inspect.Findings, width int) string {
 	shown := min(len(f.Peak.Live), mostLive, f.Top)
 	live := groupRows(f.Peak.Live[:shown], f.Usage.Peak, "of the peak", width)
 	if rest := f.Peak.Live[shown:]; len(rest) > 0 {
-		count := 0
-		for _, g := range rest {
-			count += g.Count
-		}
+		count := lists.Sum(rest, func(g cost.Group) int { return g.Count })
 		live += fmt.Sprintf("  and %s more, of %s in all\n", text.Number(count), text.Bytes(inspect.Sum(rest...)))
 	}
 	if f.Peak.Inner > 0 {

@@ -7,6 +7,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/cost"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/partition"
 )
@@ -78,10 +79,7 @@ func memoryColumns(plan *partition.Plan) columns {
 
 // slicedAxes lists the axes along which the inputs of a tiled segment are divided.
 func slicedAxes(s *partition.Segment) string {
-	var axes []int
-	for _, t := range s.Inputs {
-		axes = append(axes, TiledAxes(t)...)
-	}
+	axes := slices.Concat(lists.Map(s.Inputs, TiledAxes)...)
 	slices.Sort(axes)
 	return joinNumbers(slices.Compact(axes), ",")
 }
@@ -91,11 +89,7 @@ func TiledAxes(t partition.Tensor) []int {
 	if t.Axis != nil {
 		return []int{*t.Axis}
 	}
-	var axes []int
-	for _, window := range t.Windows {
-		axes = append(axes, window.Axis)
-	}
-	return axes
+	return lists.Map(t.Windows, func(w partition.Window) int { return w.Axis })
 }
 
 func workColumns(plan *partition.Plan) columns {

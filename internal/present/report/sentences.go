@@ -9,7 +9,9 @@ import (
 	"strings"
 	"time"
 
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -70,12 +72,8 @@ func Outcome(plan *partition.Plan) string {
 		outcome += ", under a cap of " + text.Bytes(plan.MaxMemory)
 	}
 	const mostCaps = 8
-	var caps []string
-	for _, s := range plan.Segments {
-		if s.MaxMemory > 0 && !isSpared(plan, &s) {
-			caps = append(caps, text.Bytes(s.MaxMemory))
-		}
-	}
+	capped := lists.Filter(plan.Segments, func(s partition.Segment) bool { return s.MaxMemory > 0 && !isSpared(plan, &s) })
+	caps := lists.Map(capped, func(s partition.Segment) string { return text.Bytes(s.MaxMemory) })
 	if len(caps) > mostCaps {
 		caps = append(caps[:mostCaps], fmt.Sprintf("and %d more", len(caps)-mostCaps))
 	}
@@ -130,11 +128,7 @@ func runs(s *partition.Segment) string {
 }
 
 func joinNumbers(numbers []int, separator string) string {
-	words := make([]string, len(numbers))
-	for i, number := range numbers {
-		words[i] = strconv.Itoa(number)
-	}
-	return strings.Join(words, separator)
+	return strings.Join(lists.Map(numbers, strconv.Itoa), separator)
 }
 
 // NamesOriginalNodes reports whether the start and end nodes of a segment also mark it out in the original's file.
@@ -199,11 +193,6 @@ func duration(seconds float64) string {
 
 // PassNotes has a line for each pass that changed the model.
 func PassNotes(plan *partition.Plan) []string {
-	var notes []string
-	for _, pass := range plan.Passes {
-		if pass.Changed != "" {
-			notes = append(notes, text.Safe(pass.Name+": "+pass.Changed))
-		}
-	}
-	return notes
+	changing := lists.Filter(plan.Passes, func(pass onnxio.AppliedPass) bool { return pass.Changed != "" })
+	return lists.Map(changing, func(pass onnxio.AppliedPass) string { return text.Safe(pass.Name + ": " + pass.Changed) })
 }

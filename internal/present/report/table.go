@@ -5,6 +5,8 @@ import (
 	"strings"
 
 	"github.com/mattn/go-runewidth"
+
+	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Table lines up columns of text. Its cells must be safe to print.
@@ -39,11 +41,8 @@ func (t *Table) widths() []int {
 }
 
 // width is that of the longest row.
-func (t *Table) width() (total int) {
-	for _, w := range t.widths() {
-		total += w + min(2*w, 2)
-	}
-	return total - 2
+func (t *Table) width() int {
+	return lists.Sum(t.widths(), func(w int) int { return w + min(2*w, 2) }) - 2
 }
 
 func (t *Table) String() string {

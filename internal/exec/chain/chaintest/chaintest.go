@@ -17,6 +17,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
@@ -109,9 +110,7 @@ func Chain(t testing.TB, parts []Part, outputs ...string) *chain.Chain {
 		save(t, b, part.In, part.Out, filepath.Join(dir, s.File))
 		plan.Segments = append(plan.Segments, s)
 	}
-	for _, name := range outputs {
-		plan.Outputs = append(plan.Outputs, wholes[name])
-	}
+	plan.Outputs = lists.Map(outputs, func(name string) partition.Tensor { return wholes[name] })
 	save(t, original, plan.Inputs, plan.Outputs, filepath.Join(dir, plan.Model))
 	require.NoError(t, plan.Update(dir, nil))
 	return Open(t, dir)

@@ -12,6 +12,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
+	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/onnxtest"
 	"github.com/onnxcut/onnxcut/internal/text"
 )
@@ -48,11 +49,7 @@ func Tensor(t dtype.Type, shape []int64, values ...float64) *tensor.Tensor {
 
 // Values lists the elements of t.
 func Values(t *tensor.Tensor) []float64 {
-	values := make([]float64, t.Len())
-	for i := range values {
-		values[i] = t.At(i)
-	}
-	return values
+	return lists.Map(lists.Range(0, t.Len()), t.At)
 }
 
 // Python runs a script that needs the given modules, separated by commas, and fails the test if the script fails.
