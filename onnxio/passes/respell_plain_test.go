@@ -132,6 +132,13 @@ func TestPaddedFiltersAreStoredUnlessTheyAreTooLargeToHold(t *testing.T) {
 	}
 }
 
+func TestQuantisedFiltersAreNotPadded(t *testing.T) {
+	g := newGraph(0, 17)
+	g.Output(g.Op("ConvTranspose", g.input(1, 4, 2, 2).name, g.quantized(4, 2, 3, 3).name,
+		attr("strides", []int64{2, 2}), attr("output_padding", []int64{1, 1})))
+	assert.Empty(t, byName("output-padding").Preview(openModel(t, g.Save(t))))
+}
+
 func TestWideTokensAreRotatedInParts(t *testing.T) {
 	g := newGraph(0, 17)
 	heads := g.transpose(g.reshape(g.input(1, 3, 2304), 1, 3, 18, 128), 0, 2, 1, 3)
