@@ -77,7 +77,7 @@ func (p *process) explain(result supervise.Result) error {
 	printed := strings.TrimSpace(string(log))
 	lastLine := text.Shorten(printed[strings.LastIndex(printed, "\n")+1:], 400)
 	if exit, ok := errors.AsType[*exec.ExitError](result.Err); ok && exit.ExitCode() == exitNotInstalled {
-		return UnavailableError{fmt.Errorf("Python cannot run it (%s); activate the environment in which it was converted", lastLine)}
+		return UnavailableError{fmt.Errorf("this Python cannot run it (%s); activate the environment in which it was converted", lastLine)}
 	} else if ok && exit.ExitCode() == exitNeedsChip {
 		return UnavailableError{errors.New(lastLine)}
 	}
