@@ -68,21 +68,27 @@ class Bench:
             print(f"| {name} | {medians[name]:.2f} s | {spread} | {ratio:.2f} | {max(memory):,.0f} MiB |", flush=True)
 
     def ratios(self) -> None:
-        """Each split straight after a cp of the same file, since the disk's pace drifts from minute to minute."""
+        """Each split beside a cp of the same file, since the disk's pace drifts. They take turns to go first."""
         model = self.vitl()
         copy: Command = ["cp", model, self.out]
         count = max(self.rounds, LEAST_PAIRS)
-        print(f"\n| Against `cp`, {count} pairs | Median ratio | Range | Median | Of `cp` | Peak memory |")
+        print(f"\n| Against `cp`, {count} pairs | Median ratio | Range | Quickest | Of `cp` | Peak memory |")
         print("|---|--:|--:|--:|--:|--:|")
         for name, flags in {"`onnxcut split`": FOR_HAILO, "`onnxcut split --adapt`": FOR_QUALCOMM}.items():
             split: Command = [self.onnxcut, "split", model, "-o", self.out, *flags]
             self.afresh(copy)  # warms the page cache
-            pairs = [(*self.afresh(copy), *self.afresh(split)) for _ in range(count)]
+            pairs = []
+            for turn in range(count):
+                if turn % 2:
+                    ours, theirs = self.afresh(split), self.afresh(copy)
+                else:
+                    theirs, ours = self.afresh(copy), self.afresh(split)
+                pairs.append((*theirs, *ours))
             copies, _, splits, memory = zip(*pairs, strict=True)
-            ratios = [ours / theirs for ours, theirs in zip(splits, copies, strict=True)]
+            ratios = [taken / copied for taken, copied in zip(splits, copies, strict=True)]
             print(
                 f"| {name} | {statistics.median(ratios):.2f} | {min(ratios):.2f} to {max(ratios):.2f} "
-                f"| {statistics.median(splits):.2f} s | {statistics.median(copies):.2f} s | {max(memory):,.0f} MiB |",
+                f"| {min(splits):.2f} s | {min(copies):.2f} s | {max(memory):,.0f} MiB |",
                 flush=True,
             )
 
