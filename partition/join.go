@@ -19,6 +19,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/onnxio"
+	"github.com/onnxcut/onnxcut/onnxio/passes"
 )
 
 const quantizedSuffix = "_qdq.onnx"
@@ -57,6 +58,9 @@ func (f *Folder) Join(ctx context.Context, path string, opts *JoinOptions) (*Joi
 		defer parts[i].File.Close()
 	}
 	whole, err := rewrite.Join(ctx, parts, declare(f.plan.Inputs), tensorNames(f.plan.Outputs))
+	if err == nil && opts.Quantized {
+		whole, err = withoutFusions(whole)
+	}
 	if err != nil {
 		return nil, err
 	}
@@ -74,6 +78,16 @@ func (f *Folder) Join(ctx context.Context, path string, opts *JoinOptions) (*Joi
 		return nil, err
 	}
 	return joined, staged.Commit(joined.Binaries)
+}
+
+// withoutFusions spells out what the quantiser fused for Qualcomm's compiler, since other runtimes lack those operators.
+func withoutFusions(whole *model.Model) (*model.Model, error) {
+	unfuse, _ := passes.Lookup("unfuse")
+	plain, err := (*onnxio.Model)(model.NewHandle(whole)).Apply(unfuse)
+	if err != nil {
+		return nil, err
+	}
+	return model.Of(plain), nil
 }
 
 func declare(tensors []Tensor) (declared []*onnxpb.ValueInfo) {

@@ -112,6 +112,41 @@ func TestQualcommLosesADetectorsScoresInEightBitsAndAutoDoesNot(t *testing.T) {
 	assert.Less(t, summary.Segments[0].Trials["w8a8"], 0.99)
 }
 
+// compareJoined is given the original, the QDQ model and the joined contexts.
+const compareJoined = `import sys, numpy, onnx, onnxruntime as ort, onnxruntime_qnn as qnn
+original, quantized, converted, samples = sys.argv[1:]
+onnx.checker.check_model(quantized, full_check=True)
+assert all(node.domain == "" for node in onnx.load(quantized).graph.node)
+ort.register_execution_provider_library(qnn.get_ep_name(), qnn.get_library_path())
+emulator = ort.SessionOptions()
+emulator.add_provider_for_devices([d for d in ort.get_ep_devices() if d.ep_name == qnn.get_ep_name()], {"backend_path": qnn.get_qnn_htp_path()})
+def run(path, options=None):
+    session = ort.InferenceSession(path, options)
+    result = session.run(None, {session.get_inputs()[0].name: numpy.load(samples)[:1]})[0].ravel()
+    return result / numpy.linalg.norm(result)
+cosines = run(original) @ run(quantized), run(original) @ run(converted, emulator)
+assert min(cosines) > 0.99, cosines`
+
+func TestQualcommsIntegerSegmentsJoinIntoAStandardModelAndIntoOneThatLoads(t *testing.T) {
+	needQualcomm(t)
+	t.Setenv("ONNXRUNTIME_LIB", orttest.Open(t).Path)
+	original := onnxtest.Runnable(t, "vit_small")
+	folder, err := split(t, original, "qnn-htp", partition.Options{Adapt: true, Segments: 2}).WriteFolder(t.Context(), t.TempDir(), nil)
+	require.NoError(t, err)
+	defer folder.Close()
+	samples := chaintest.Npy(t, chaintest.Wave(append([]int64{2}, folder.Plan().Inputs[0].Shape[1:]...)...))
+	_, err = running.Calibrate(t.Context(), folder, running.Inputs{Files: []string{samples}}, nil)
+	require.NoError(t, err)
+	_, err = convert.Run(t.Context(), folder, &convert.Options{Precision: map[string]string{"": "w8a8"}})
+	require.NoError(t, err)
+
+	quantized, err := folder.Join(t.Context(), filepath.Join(t.TempDir(), "qdq.onnx"), &partition.JoinOptions{Quantized: true})
+	require.NoError(t, err)
+	converted, err := folder.Join(t.Context(), filepath.Join(t.TempDir(), "ctx.onnx"), &partition.JoinOptions{Converted: true})
+	require.NoError(t, err)
+	output(t, "python3", "-c", compareJoined, original, quantized.File, converted.File, samples)
+}
+
 func TestAContextThatDoesNotLoadIsAFailure(t *testing.T) {
 	needQualcomm(t)
 	b := onnxtest.New(9)
