@@ -96,8 +96,6 @@ INTEL_FITTED = [
     *cases("mobilenet", "batch=1", (0, 1)),
     *cases("mobilenet", "batch=8", (0, 3)),
     *cases("swin", "batch=1", (0, 3), (2, 3)),
-]
-INTEL_HELD_OUT = [
     *cases("regnet", "batch=1", (0, 1)),
     *cases("regnet", "batch=8", (0, 4)),
     *cases("xception", "batch=1", (0, 4), (3, 4)),
@@ -106,6 +104,22 @@ INTEL_HELD_OUT = [
     *cases("pit", "batch=1", (0, 1)),
     *cases("pit", "batch=8", (1, 6)),
     *cases("gptj_half", "batch=1", (0, 1), (2, 3)),
+    *cases("resnext", "batch=1", (0, 1)),
+    *cases("densenet", "batch=1", (0, 1)),
+    *cases("ghostnet", "batch=1", (0, 1)),
+    *cases("inception", "batch=1", (0, 1)),
+]
+INTEL_HELD_OUT = [
+    *cases("gmlp", "batch=1", (0, 1)),
+    *cases("gmlp", "batch=16", (1, 15)),
+    *cases("convmixer", "batch=1", (0, 1)),
+    *cases("convmixer", "batch=8", (1, 20)),
+    *cases("pvt", "batch=1", (0, 1)),
+    *cases("pvt", "batch=4", (0, 4)),
+    *cases("mobilevit", "batch=1", (0, 1)),
+    *cases("mobilevit", "batch=4", (1, 4)),
+    *cases("cait", "batch=1", (0, 1)),
+    *cases("cait", "batch=8", (1, 12)),
 ]
 FITTED = {"qnn-htp": FIRST_SET + SECOND_SET, "rknn": FIRST_SET, "intel-npu": INTEL_FITTED}
 # No constant of the target's estimate was chosen with these in view. Whoever changes one to suit them must hold out

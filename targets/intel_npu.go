@@ -55,7 +55,8 @@ var intelNPUTool = npuTool{types: []dtype.Type{dtype.Uint8, dtype.Int8, dtype.Ui
 // against measurements.
 func intelNPUMemory(u cost.Usage) int64 {
 	const process = 270 * cost.MiB
-	allWeights := percent(280, u.Weights) + percent(140, u.HalfWeights)
+	// The term for convolutions is fitted to RegNet, whose filters are in groups.
+	allWeights := percent(280, u.Weights) + percent(140, u.HalfWeights) + percent(50, u.ConvWeights)
 	// Fitted; it seems to hold two float32 copies of one float16 matrix at a time.
 	oneMatrix := percent(200, u.Weights) + percent(400, min(u.LargestWeight, u.HalfWeights))
 	schedule := percent(28, u.Total)
