@@ -126,8 +126,6 @@ func launchTool(ctx context.Context, c *conversion, t *task, cmd *command, allow
 	if len(cmd.Answers) > 0 {
 		process.Stdin = strings.NewReader(strings.Join(cmd.Answers, "\n") + "\n")
 	}
-	// Of two values the later one counts, so the user's own setting wins.
-	process.Env = append([]string{"PYTHONUTF8=1", "ORT_DISABLE_TELEMETRY=1", "OPENVINO_TELEMETRY_OPTOUT=1"}, process.Environ()...)
 	result, err := supervise.Run(ctx, process, allow)
 	if err != nil {
 		return result, fmt.Errorf("cannot start %s on %s: %w; check that it is a program for this machine, or a script with a #! line",

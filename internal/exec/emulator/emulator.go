@@ -143,7 +143,6 @@ func (e *Emulator) load(ctx context.Context, p *process, s *partition.Segment) e
 		return err
 	}
 	command := &exec.Cmd{Path: e.python, Args: []string{e.python, "run_segment.py"}, Dir: p.dir}
-	command.Env = append([]string{"PYTHONUTF8=1", "ORT_DISABLE_TELEMETRY=1", "OPENVINO_TELEMETRY_OPTOUT=1"}, command.Environ()...)
 	if err := p.start(ctx, command); err != nil {
 		return err
 	}

@@ -8,6 +8,7 @@ import (
 	"os/exec"
 	"regexp"
 	"runtime"
+	"slices"
 	"strings"
 	"time"
 )
@@ -18,6 +19,9 @@ const (
 	// grace is how long an interrupted program has to clean up.
 	grace = 2 * time.Second
 )
+
+// toolSettings turn the vendors' telemetry off, and have Python write UTF-8 on every system.
+var toolSettings = []string{"PYTHONUTF8=1", "ORT_DISABLE_TELEMETRY=1", "OPENVINO_TELEMETRY_OPTOUT=1"}
 
 var batchFile = regexp.MustCompile(`(?i)\.(bat|cmd)$`)
 
@@ -41,6 +45,8 @@ func Run(ctx context.Context, cmd *exec.Cmd, allow func(bytes int64) bool) (Resu
 	if runtime.GOOS == "windows" && batchFile.MatchString(cmd.Path) && strings.ContainsAny(strings.Join(cmd.Args, ""), "\"%!^&|<>\r\n") {
 		return Result{}, errors.New("it is a batch file, which would take part of its arguments for code")
 	}
+	// Of two values the later one counts, so the user's own setting wins.
+	cmd.Env = slices.Concat(toolSettings, cmd.Environ())
 	runtime.LockOSThread() // on Linux the program dies with the thread that started it
 	defer runtime.UnlockOSThread()
 	tree := newTree()
