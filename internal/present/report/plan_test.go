@@ -1,6 +1,7 @@
 package report
 
 import (
+	"runtime"
 	"strings"
 	"testing"
 
@@ -40,8 +41,15 @@ func samplePlan() *partition.Plan {
 	}
 }
 
-// asInPOSIX turns the commands that Windows shows into those of the golden files.
-var asInPOSIX = strings.NewReplacer(
+// asInPOSIX turns the commands that Windows shows into those of the golden files. Other systems must match as they are.
+func asInPOSIX(shown string) string {
+	if runtime.GOOS != "windows" {
+		return shown
+	}
+	return fromPowerShell.Replace(shown)
+}
+
+var fromPowerShell = strings.NewReplacer(
 	"Push-Location -LiteralPath out -ErrorAction Stop; try { ", "(cd out && ",
 	"Push-Location -LiteralPath . -ErrorAction Stop; try { ", "(",
 	"New-Item -Force -Type Directory work/net_00 -ErrorAction Stop | Set-Location; ", "mkdir -p work/net_00 && cd work/net_00 && ",
@@ -54,8 +62,8 @@ func TestPlanTable(t *testing.T) {
 	var wide, narrow strings.Builder
 	require.NoError(t, Plan(&wide, samplePlan(), 0))
 	require.NoError(t, Split(&narrow, samplePlan(), "out", 80))
-	assertGolden(t, "plan.txt", asInPOSIX.Replace(wide.String()))
-	assertGolden(t, "split_narrow.txt", asInPOSIX.Replace(narrow.String()))
+	assertGolden(t, "plan.txt", asInPOSIX(wide.String()))
+	assertGolden(t, "split_narrow.txt", asInPOSIX(narrow.String()))
 }
 
 func TestPlanTableWithAGridPassesAndAPipeline(t *testing.T) {
