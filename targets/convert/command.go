@@ -1,7 +1,6 @@
 package convert
 
 import (
-	"cmp"
 	"context"
 	"fmt"
 	"os"
@@ -35,9 +34,11 @@ func (c *conversion) commandsOf(ctx context.Context, segment *partition.Segment)
 		if !c.commandReadsSets() {
 			return []command{users}, nil
 		}
-		var err error
-		users.inputDigest, err = c.digest(ctx, segment.Calibration)
-		return []command{users}, cmp.Or(c.requireSamples(segment.Calibration, segment.Name+" has no set for {calibration}"), err)
+		err := c.requireSamples(segment.Calibration, segment.Name+" has no set for {calibration}")
+		if err == nil {
+			users.inputDigest, err = c.digest(ctx, segment.Calibration)
+		}
+		return []command{users}, err
 	}
 	var commands []command
 	for _, step := range c.Target.Steps(segment) {

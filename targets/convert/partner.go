@@ -21,11 +21,10 @@ import (
 // runWithPartners never cuts again, which would part the partners.
 func (c *conversion) runWithPartners(ctx context.Context) (*Summary, error) {
 	if !strings.HasPrefix(c.plan.Target, "qnn-htp") || stage.IsAmong(c.ShareWeights, []string{c.folder.Dir()}) {
-		return nil, text.Messagef("%s needs two different folders, both for a qnn-htp target", option.ShareWeights).Matching(partition.ErrOptions)
+		return nil, mistakef("%s needs two different folders, both for a qnn-htp target", option.ShareWeights)
 	}
 	if len(c.Command)+len(c.Precision) > 0 || c.Bisect {
-		return nil, text.Messagef("%s takes no command, %s or %s; use those on each folder first",
-			option.ShareWeights, option.Precision, option.Bisect).Matching(partition.ErrOptions)
+		return nil, mistakef("%s takes no command, %s or %s; use those on each folder first", option.ShareWeights, option.Precision, option.Bisect)
 	}
 	folder, err := partition.OpenFolder(c.ShareWeights)
 	if err != nil {
@@ -123,10 +122,13 @@ func (c *conversion) launchPair(ctx context.Context, t *task, other *conversion,
 			}
 		}
 		a := other.runNextCommand(ctx, partner, allow)
-		if result.Peak = max(result.Peak, a.peak); a.outcome == failed {
+		result.Peak = max(result.Peak, a.peak)
+		if a.outcome == failed {
 			return result, a.err
-		} else if a.outcome != done {
-			result.Stopped, result.Killed, result.Err = a.outcome == crowdedOut, true, cmp.Or(ctx.Err(), errors.New(string(a.outcome)))
+		}
+		if a.outcome != done {
+			result.Stopped, result.Killed = a.outcome == crowdedOut, true
+			result.Err = cmp.Or(ctx.Err(), errors.New(string(a.outcome)))
 			return result, nil
 		}
 	}

@@ -83,12 +83,13 @@ func (c *conversion) segmentsToKeep(changing []*task) []partition.Segment {
 	if c.original != nil {
 		changed = append(changed, c.original.Outdated...)
 	}
+	isChanging := lists.Set(changed)
 	keep := []partition.Segment{} // not nil, which tells Split that this is no first cut
 	read := map[string]bool{}
 	for _, s := range slices.Backward(c.plan.Segments) {
 		makesConstants := s.Span == nil
 		isRead := slices.ContainsFunc(s.Outputs, func(t partition.Tensor) bool { return read[t.Name] })
-		if slices.Contains(changed, s.Name) || makesConstants && !isRead {
+		if isChanging[s.Name] || makesConstants && !isRead {
 			continue
 		}
 		keep = append(keep, s)

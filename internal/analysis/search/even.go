@@ -1,10 +1,6 @@
 package search
 
-import (
-	"sort"
-
-	"github.com/onnxcut/onnxcut/internal/lists"
-)
+import "sort"
 
 // evenRounds bounds the work; each round moves slack one segment further.
 const evenRounds = 16
@@ -56,7 +52,12 @@ func (s *solver) balance(from, cut, to int) int {
 	if current-min(before, after) <= current/16 {
 		return cut
 	}
-	equals := lists.Filter(lists.Range(from+1, to), func(other int) bool { return s.Penalties[other] == s.Penalties[cut] })
+	var equals []int
+	for other := from + 1; other < to; other++ {
+		if s.Penalties[other] == s.Penalties[cut] {
+			equals = append(equals, other)
+		}
+	}
 	larger := func(other int) int64 { return max(s.Cost(from, other), s.Cost(other, to)) }
 	middle := sort.Search(len(equals), func(i int) bool { return s.Cost(from, equals[i]) >= s.Cost(equals[i], to) })
 	for _, other := range equals[max(middle-1, 0):min(middle+1, len(equals))] {

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"github.com/onnxcut/onnxcut/internal/exec/tensor"
-	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // batchBytes bounds the tensors that are held so that one loading of a segment serves several samples.
@@ -57,8 +56,11 @@ func (c *Chain) Sweep(samples Samples, variants int, advance func(i int, batch [
 			if err != nil {
 				return err
 			}
-			changed := lists.Map(lists.Range(0, variants), func(int) Values { return Values{} })
-			batch = append(batch, Trial{Plain: values, Changed: changed})
+			t := Trial{Plain: values}
+			for range variants {
+				t.Changed = append(t.Changed, Values{})
+			}
+			batch = append(batch, t)
 		}
 		for i := range c.Segments {
 			if err := advance(i, batch); err != nil {

@@ -9,7 +9,6 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/onnxpb"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
-	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/onnxio"
 )
 
@@ -143,6 +142,9 @@ func floatElements(t *onnxpb.Tensor) int64 {
 	return count
 }
 
-func floatWeights(m *model.Model) int64 {
-	return lists.Sum(lists.Range(0, ir.ValueID(len(m.Graph.Values))), func(v ir.ValueID) int64 { return floatElements(m.Graph.Stored(v)) })
+func floatWeights(m *model.Model) (elements int64) {
+	for v := range m.Graph.Values {
+		elements += floatElements(m.Graph.Stored(ir.ValueID(v)))
+	}
+	return elements
 }

@@ -83,9 +83,15 @@ func (s *Stage) Unchanged(name string) bool {
 	if size < 0 || size != regularSize(s.final(name)) {
 		return false
 	}
-	staged, _ := os.Open(s.Path(name)) // if either does not open, reading it fails
+	staged, err := os.Open(s.Path(name))
+	if err != nil {
+		return false
+	}
 	defer staged.Close()
-	present, _ := os.Open(s.final(name))
+	present, err := os.Open(s.final(name))
+	if err != nil {
+		return false
+	}
 	defer present.Close()
 	const chunk = 256 << 10
 	a, b := make([]byte, chunk), make([]byte, chunk)
