@@ -42,7 +42,7 @@ type Options struct {
 	// Passes holds the program's own passes that the plan records, other than the Target's, so that they can be replayed.
 	Passes []onnxio.Pass
 	// Files, if set, returns more files for the folder when it is cut again, given the model that was cut and the new plan.
-	// When only precisions or calibration sets change, it is given no model.
+	// It is also called, with no model, when Precision changes the plan.
 	Files func(*onnxio.Model, *partition.Plan) ([]partition.File, error)
 
 	// Progress is told when a segment starts and ends, and when the folder is cut again.

@@ -118,7 +118,7 @@ func (c *conversion) setPrecisions(ctx context.Context, precisions map[string]st
 	return c.loadTasks(ctx)
 }
 
-// callersFiles renews the caller's files after a change that leaves the cuts as they are.
+// callersFiles renews the caller's files after a change of precisions, for which the original need not be at hand.
 func (c *conversion) callersFiles(plan *partition.Plan) ([]partition.File, error) {
 	if c.Files == nil {
 		return nil, nil
@@ -157,7 +157,7 @@ func (c *conversion) calibrateAgain(ctx context.Context) {
 	}
 	c.progress("making the calibration sets of the new segments")
 	samples := chain.Inputs{Files: []string{c.path(calib.InputsFile)}}
-	if _, err := chain.Calibrate(ctx, c.folder, samples, &chain.CalibrateOptions{Target: c.Target, Files: c.callersFiles}); err != nil {
+	if _, err := chain.Calibrate(ctx, c.folder, samples, &chain.CalibrateOptions{Target: c.Target, Files: c.filesFor}); err != nil {
 		c.notice("the new segments have no calibration sets: %v", err)
 	}
 }

@@ -18,6 +18,7 @@ import (
 	"github.com/onnxcut/onnxcut/internal/exec/ort/orttest"
 	"github.com/onnxcut/onnxcut/internal/exec/verify"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
+	"github.com/onnxcut/onnxcut/onnxio"
 	"github.com/onnxcut/onnxcut/partition"
 	"github.com/onnxcut/onnxcut/partition/chain"
 	"github.com/onnxcut/onnxcut/targets"
@@ -143,6 +144,24 @@ func TestANewCutKeepsThePrecisionsAndGetsSets(t *testing.T) {
 		assert.FileExists(t, filepath.Join(f.dir, s.Calibration))
 	}
 	assert.Equal(t, weights["w8a16"], weights["w8a8"], "the border between them has not moved")
+}
+
+func TestFilesAlwaysGetsTheModelWhenACalibratedFolderIsCutAgain(t *testing.T) {
+	t.Setenv("ONNXRUNTIME_LIB", orttest.Open(t).Path)
+	f := fixtureOf(t, residualBlocks(t, 6), nil, forTarget(t, "qnn-htp", 2))
+	folder := f.open()
+	_, err := chain.Calibrate(t.Context(), folder, chain.Inputs{Files: []string{pt.Npy(t, pt.Wave(5, 32))}}, nil)
+	require.NoError(t, err)
+	require.NoError(t, folder.Close())
+	f.need = linear(0, 1)
+	files := func(m *onnxio.Model, _ *partition.Plan) ([]partition.File, error) {
+		require.NotNil(t, m)
+		return []partition.File{{Name: "own.txt"}}, nil
+	}
+	summary := f.mustConvert(Options{ToolMemory: f.largest() / 2, Files: files})
+	assert.Positive(t, summary.Recuts)
+	assert.Empty(t, summary.Uncalibrated)
+	assert.FileExists(t, filepath.Join(f.dir, "own.txt"))
 }
 
 // losses has, for each segment, what each precision takes off the outputs' cosine.
