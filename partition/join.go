@@ -119,7 +119,7 @@ func (f *Folder) joinSources(ctx context.Context, opts *JoinOptions) (sources []
 		case s.Host:
 		case opts.Converted:
 			source = s.Name + "_ctx.onnx"
-		case opts.Quantized && (s.InIntegers() || s.Precision == "" && len(existing(f.dir, []string{quantized})) > 0):
+		case opts.Quantized && (dtype.InIntegers(s.Precision) || s.Precision == "" && len(existing(f.dir, []string{quantized})) > 0):
 			source = quantized
 		}
 		if source != s.File {
@@ -146,7 +146,7 @@ func (f *Folder) checkResult(ctx context.Context, s *Segment, name string) error
 	if slices.Contains(s.Results, name) { // the target made it, and not the user's own command
 		commands = s.Commands
 	}
-	if s.InIntegers() {
+	if dtype.InIntegers(s.Precision) {
 		set = s.Calibration
 	}
 	if err := stage.CheckRecord(ctx, f.dir, s.Name, s.ownFiles(), set, commands); err != nil {

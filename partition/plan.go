@@ -113,9 +113,6 @@ type Segment struct {
 	Results []string `json:"results,omitempty"`
 }
 
-// InIntegers reports whether the segment's Precision needs a calibration set.
-func (s *Segment) InIntegers() bool { return s.Precision != "" && s.Precision != "float16" }
-
 // work is the multiply-adds of all the segment's runs.
 func (s *Segment) work() float64 { return float64(s.MACs) * float64(max(s.Runs, 1)) }
 

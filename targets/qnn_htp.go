@@ -7,6 +7,7 @@ import (
 	"strconv"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -74,7 +75,7 @@ func qnnHTP(name string, chip htpChip) Target {
 // steps quantises in a process of its own, whose memory is free again when the compiler starts.
 func (chip htpChip) steps(segment *partition.Segment) (steps []Step) {
 	source := segment.File
-	if segment.InIntegers() {
+	if dtype.InIntegers(segment.Precision) {
 		if segment.Calibration == "" {
 			return nil
 		}

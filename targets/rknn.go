@@ -6,6 +6,7 @@ import (
 	"strconv"
 
 	"github.com/onnxcut/onnxcut/cost"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/partition"
 )
 
@@ -43,7 +44,7 @@ func rknn(name, chip string) Target {
 func rknnSteps(chip string, segment *partition.Segment) []Step {
 	script, result := pythonScript("convert_rknn.py"), segment.Name+".rknn"
 	command := []string{"python3", script.Name, segment.File, result, chip}
-	if segment.InIntegers() {
+	if dtype.InIntegers(segment.Precision) {
 		if segment.Calibration == "" {
 			return nil
 		}

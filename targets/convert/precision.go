@@ -14,6 +14,7 @@ import (
 	running "github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/emulator"
 	"github.com/onnxcut/onnxcut/internal/exec/verify"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/lists"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -99,7 +100,7 @@ func (c *conversion) setPrecisions(ctx context.Context, precisions map[string]st
 		if err := c.checkPrecision(s); err != nil {
 			return err
 		}
-		if s.Precision != old.Precision && (s.InIntegers() || old.InIntegers()) {
+		if s.Precision != old.Precision && (dtype.InIntegers(s.Precision) || dtype.InIntegers(old.Precision)) {
 			outdated = append(outdated, stage.Record(s.Name))
 			for _, step := range c.Target.Steps(&old) {
 				outdated = append(outdated, step.Results...)
@@ -135,7 +136,7 @@ func (c *conversion) checkPrecision(s *partition.Segment) error {
 		return mistakef("plan.json gives %s the precision %s, which %s lacks; set another with %s",
 			s.Name, text.Quote(s.Precision), c.Target.Name, option.Precision)
 	}
-	if s.InIntegers() {
+	if dtype.InIntegers(s.Precision) {
 		return c.requireSamples(s.Calibration, s.Name+" has no calibration set, which integers need")
 	}
 	return nil

@@ -15,6 +15,7 @@ import (
 	"time"
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/host/machine"
 	"github.com/onnxcut/onnxcut/internal/host/stage"
 	"github.com/onnxcut/onnxcut/internal/text"
@@ -116,7 +117,7 @@ func (e *Emulator) Load(ctx context.Context, i int) (*chain.Loaded, error) {
 func (e *Emulator) load(ctx context.Context, p *process, s *partition.Segment) error {
 	if vendorOf(e.target.Name) == "rknn" { // its simulator builds the segment anew, and so cannot show a stale result
 		set := ""
-		if s.InIntegers() {
+		if dtype.InIntegers(s.Precision) {
 			set = s.Calibration
 		}
 		if err := stage.CheckRecord(ctx, e.chain.Folder.Dir(), s.Name, []string{s.File, s.DataFile}, set, nil); err != nil {

@@ -9,6 +9,7 @@ import (
 
 	"github.com/onnxcut/onnxcut/internal/exec/chain"
 	"github.com/onnxcut/onnxcut/internal/exec/ort"
+	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/text"
 	"github.com/onnxcut/onnxcut/internal/text/option"
 	"github.com/onnxcut/onnxcut/partition"
@@ -188,7 +189,7 @@ func (c *Converted) remedy(failed, culprit *Drift) *text.Message {
 	case failed.Chained.WholeCosine >= c.MinCosine && failed.Chained.Cosine < c.MinCosine && !c.Chain.Options.HostTail:
 		return text.Messagef("channels of a small range are lost beside large ones, as a detector's scores are beside its boxes, "+
 			"so split again with %s", option.HostTail)
-	case culprit.Segment.InIntegers():
+	case dtype.InIntegers(culprit.Segment.Precision):
 		return text.Messagef("it is built in %s, so give it more bits, or convert with %s auto", text.Safe(culprit.Segment.Precision), option.Precision)
 	case culprit.Own.Keeps(c.MinCosine):
 		return text.Messagef("small errors add up, so give it more bits, or keep some of its nodes on the host with %s", option.HostNodes)

@@ -152,3 +152,6 @@ func multiply(a, b int64) (int64, bool) {
 	}
 	return int64(low), true
 }
+
+// InIntegers reports whether a segment's precision, such as "w8a8", needs a calibration set.
+func InIntegers(precision string) bool { return precision != "" && precision != "float16" }
