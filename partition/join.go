@@ -26,7 +26,8 @@ const quantizedSuffix = "_qdq.onnx"
 
 // JoinOptions say what Folder.Join joins. By default that is the segments themselves.
 type JoinOptions struct {
-	// Quantized takes SEGMENT_qdq.onnx for each segment that was built in integers.
+	// Quantized takes SEGMENT_qdq.onnx for each segment that was built in integers. On an x86 CPU without VNNI,
+	// ONNX Runtime overflows in w8a8 layers unless the session has the setting session.x64quantprecision=1.
 	Quantized bool
 	// Converted takes Qualcomm's compiled context for each segment that is not the host's.
 	Converted bool

@@ -120,11 +120,13 @@ assert all(node.domain == "" for node in onnx.load(quantized).graph.node)
 ort.register_execution_provider_library(qnn.get_ep_name(), qnn.get_library_path())
 emulator = ort.SessionOptions()
 emulator.add_provider_for_devices([d for d in ort.get_ep_devices() if d.ep_name == qnn.get_ep_name()], {"backend_path": qnn.get_qnn_htp_path()})
+cpu = ort.SessionOptions()
+cpu.add_session_config_entry("session.x64quantprecision", "1")  # as join advises; else a CPU without VNNI overflows
 def run(path, options=None):
     session = ort.InferenceSession(path, options)
     result = session.run(None, {session.get_inputs()[0].name: numpy.load(samples)[:1]})[0].ravel()
     return result / numpy.linalg.norm(result)
-cosines = run(original) @ run(quantized), run(original) @ run(converted, emulator)
+cosines = run(original) @ run(quantized, cpu), run(original) @ run(converted, emulator)
 assert min(cosines) > 0.99, cosines`
 
 func TestQualcommsIntegerSegmentsJoinIntoAStandardModelAndIntoOneThatLoads(t *testing.T) {

@@ -9,6 +9,9 @@ import (
 	"github.com/onnxcut/onnxcut/partition"
 )
 
+const saturationWarning = "on an x86 CPU without VNNI, ONNX Runtime overflows in w8a8 layers and says nothing; " +
+	"open the model with the session setting session.x64quantprecision=1"
+
 func (a *app) joinCommand() *cobra.Command {
 	var options partition.JoinOptions
 	var file string
@@ -33,6 +36,9 @@ func (a *app) joinCommand() *cobra.Command {
 			bar.close()
 			if err != nil {
 				return err
+			}
+			if options.Quantized {
+				a.warn(saturationWarning)
 			}
 			if a.json {
 				return a.printJSON(joined)
