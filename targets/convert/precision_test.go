@@ -126,7 +126,9 @@ func TestTheUsersCommandGetsTheSetAndFollowsIt(t *testing.T) {
 	assert.Equal(t, "--data="+filepath.Join(f.dir, second), given[2])
 }
 
-func TestANewCutKeepsThePrecisionsAndGetsSets(t *testing.T) {
+// withRealSets is a folder that Calibrate has run on, so that a new cut can be calibrated again.
+func withRealSets(t *testing.T) *fixture {
+	t.Helper()
 	t.Setenv("ONNXRUNTIME_LIB", orttest.Open(t).Path)
 	f := fixtureOf(t, residualBlocks(t, 6), nil, forTarget(t, "qnn-htp", 2))
 	folder := f.open()
@@ -134,6 +136,11 @@ func TestANewCutKeepsThePrecisionsAndGetsSets(t *testing.T) {
 	require.NoError(t, err)
 	require.NoError(t, folder.Close())
 	f.need = linear(0, 1)
+	return f
+}
+
+func TestANewCutKeepsThePrecisionsAndGetsSets(t *testing.T) {
+	f := withRealSets(t)
 	summary := f.mustConvert(Options{ToolMemory: f.largest() / 2, Precision: map[string]string{"0": "w8a16", "1": "w8a8"}})
 	assert.Empty(t, summary.Uncalibrated)
 	assert.Equal(t, []string{"w8a16", "w8a8"}, slices.Compact(f.precisions()))
@@ -147,13 +154,7 @@ func TestANewCutKeepsThePrecisionsAndGetsSets(t *testing.T) {
 }
 
 func TestFilesAlwaysGetsTheModelWhenACalibratedFolderIsCutAgain(t *testing.T) {
-	t.Setenv("ONNXRUNTIME_LIB", orttest.Open(t).Path)
-	f := fixtureOf(t, residualBlocks(t, 6), nil, forTarget(t, "qnn-htp", 2))
-	folder := f.open()
-	_, err := chain.Calibrate(t.Context(), folder, chain.Inputs{Files: []string{pt.Npy(t, pt.Wave(5, 32))}}, nil)
-	require.NoError(t, err)
-	require.NoError(t, folder.Close())
-	f.need = linear(0, 1)
+	f := withRealSets(t)
 	files := func(m *onnxio.Model, _ *partition.Plan) ([]partition.File, error) {
 		require.NotNil(t, m)
 		return []partition.File{{Name: "own.txt"}}, nil
