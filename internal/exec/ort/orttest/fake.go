@@ -15,7 +15,6 @@ import (
 	"github.com/onnxcut/onnxcut/internal/format/dtype"
 	"github.com/onnxcut/onnxcut/internal/graph/ir"
 	"github.com/onnxcut/onnxcut/internal/graph/model"
-	"github.com/onnxcut/onnxcut/internal/lists"
 )
 
 // Fake returns a runtime that needs no library. It knows a few operators, in their simplest forms: enough to test
@@ -136,14 +135,22 @@ func matMul(x, y *tensor.Tensor) *tensor.Tensor {
 	shape := slices.Clone(x.Shape)
 	shape[len(shape)-1] = int64(columns)
 	return fill(x.Type, shape, func(i int) float64 {
-		return lists.Sum(lists.Range(0, inner), func(k int) float64 { return x.At(i/columns*inner+k) * y.At(k*columns+i%columns) })
+		sum := 0.0
+		for k := range inner {
+			sum += x.At(i/columns*inner+k) * y.At(k*columns+i%columns)
+		}
+		return sum
 	})
 }
 
 func softmax(x *tensor.Tensor) *tensor.Tensor {
 	length := lastLength(x)
 	return fill(x.Type, x.Shape, func(i int) float64 {
-		return 1 / lists.Sum(lists.Range(0, length), func(k int) float64 { return math.Exp(x.At(i/length*length+k) - x.At(i)) })
+		sum := 0.0
+		for k := range length {
+			sum += math.Exp(x.At(i/length*length+k) - x.At(i))
+		}
+		return 1 / sum
 	})
 }
 
