@@ -112,6 +112,27 @@ func TestQualcommLosesADetectorsScoresInEightBitsAndAutoDoesNot(t *testing.T) {
 	assert.Less(t, summary.Segments[0].Trials["w8a8"], 0.99)
 }
 
+func TestQualcommsQuantiserHoldsOnlyTheActivationsThatAreInUse(t *testing.T) {
+	needQualcomm(t)
+	t.Setenv("ONNXRUNTIME_LIB", orttest.Open(t).Path)
+	const layers, layerBytes = 60, 16 << 20
+	b := onnxtest.New(17)
+	value := b.Input("x", dtype.Float32, 1, 4, 1024, 1024)
+	for range layers {
+		value = b.Op("Tanh", value)
+	}
+	b.Output(value)
+	folder, err := split(t, b.Save(t), "qnn-htp", partition.Options{Segments: 1}).WriteFolder(t.Context(), t.TempDir(), nil)
+	require.NoError(t, err)
+	defer folder.Close()
+	_, err = running.Calibrate(t.Context(), folder, running.Inputs{Files: []string{chaintest.Npy(t, chaintest.Wave(1, 4, 1024, 1024))}}, nil)
+	require.NoError(t, err)
+
+	summary, err := convert.Run(t.Context(), folder, &convert.Options{Precision: map[string]string{"": "w8a8"}, ToolMemory: 4 << 30})
+	require.NoError(t, err)
+	assert.Less(t, summary.Segments[0].Peak, int64(layers*layerBytes/2))
+}
+
 // compareJoined is given the original, the QDQ model and the joined contexts.
 const compareJoined = `import sys, numpy, onnx, onnxruntime as ort, onnxruntime_qnn as qnn
 original, quantized, converted, samples = sys.argv[1:]

@@ -20,7 +20,8 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")  # read when ONNX Runtime is
 
 import numpy as np
 import onnx
-from onnxruntime import quantization  # type: ignore[import-untyped,unused-ignore]
+import onnxruntime  # type: ignore[import-untyped,unused-ignore]
+from onnxruntime import quantization
 from onnxruntime.quantization import fusions, onnx_model  # type: ignore[import-untyped,unused-ignore]
 from onnxruntime.quantization.execution_providers import qnn  # type: ignore[import-untyped,unused-ignore]
 
@@ -82,12 +83,24 @@ def weights_by_channel(graph: Any) -> dict[str, list[dict[str, Any]]]:
     return {name: [{**signed, "axis": axis}] for name, found in axes.items() for axis in (0, 1) if found == {axis}}
 
 
+def open_frugally(model: Path) -> Any:
+    """In the default order all layers run before any range is taken, so every activation is held at once."""
+    options = onnxruntime.SessionOptions()
+    options.graph_optimization_level = onnxruntime.GraphOptimizationLevel.ORT_DISABLE_ALL
+    options.execution_order = onnxruntime.ExecutionOrder.PRIORITY_BASED  # with no priorities, that of the file
+    options.enable_cpu_mem_arena = False
+    options.enable_mem_pattern = False
+    return onnxruntime.InferenceSession(model, options, providers=["CPUExecutionProvider"])
+
+
 def measure_ranges(prepared: Path, calibration: Path, shapes: dict[str, list[int]], config: Any) -> Any:
-    augmented = str(prepared.with_name("augmented.onnx"))
-    calibrator = quantization.create_calibrator(
-        prepared, config.op_types_to_quantize, augmented, use_external_data_format=config.use_external_data_format
+    augmented = prepared.with_name("augmented.onnx")
+    calibrator = quantization.MinMaxCalibrater(
+        prepared, config.op_types_to_quantize, str(augmented), use_external_data_format=config.use_external_data_format
     )
-    calibrator.model = None  # its session has the weights
+    calibrator.augment_graph()
+    calibrator.model = None  # the session has the weights
+    calibrator.infer_session = open_frugally(augmented)
     for sample in samples(calibration, shapes):  # it holds the figures of all that one call gives it
         calibrator.collect_data(SimpleNamespace(get_next=itertools.chain([sample], [None]).__next__))
     return calibrator.compute_data()
