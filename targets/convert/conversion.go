@@ -31,14 +31,13 @@ type conversion struct {
 	// launch runs a command, and asks allow about its memory. Tests put a stand-in here.
 	launch func(ctx context.Context, c *conversion, t *task, cmd *command, allow func(bytes int64) bool) (supervise.Result, error)
 
-	tasks         []*task // one for each segment that is not for the host
-	converted     map[string]bool
-	history       history
-	original      *original.Original // opened when first needed
-	triedCap      int64              // the last cap with which joinAgain looked for a plan
-	recuts        int
-	wasCalibrated bool // the folder had calibration sets at the start
-	keepsSamples  bool // and the samples that they were made from
+	tasks        []*task // one for each segment that is not for the host
+	converted    map[string]bool
+	history      history
+	original     *original.Original // opened when first needed
+	triedCap     int64              // the last cap with which joinAgain looked for a plan
+	recuts       int
+	keepsSamples bool // the folder has the samples that its calibration sets were made from
 
 	// These are for choosing precisions. Tests put a stand-in for measure too.
 	measure func(ctx context.Context, c *conversion, only string) (verify.Distance, error)
@@ -113,8 +112,10 @@ func (c *conversion) open(ctx context.Context) error {
 	if c.scripts, err = os.MkdirTemp("", "onnxcut-"); err != nil {
 		return err
 	}
-	c.wasCalibrated = slices.ContainsFunc(c.plan.Segments, func(s partition.Segment) bool { return s.Calibration != "" })
-	c.keepsSamples = c.wasCalibrated && !c.plan.ChannelsLast && c.requireSamples(calib.InputsFile, "") == nil
+	c.readHistory()
+	hasSet := func(s partition.Segment) bool { return s.Calibration != "" }
+	c.history.WasCalibrated = c.history.WasCalibrated || slices.ContainsFunc(c.plan.Segments, hasSet)
+	c.keepsSamples = c.history.WasCalibrated && !c.plan.ChannelsLast && c.requireSamples(calib.InputsFile, "") == nil
 	precisions, err := c.askedPrecisions()
 	if err != nil {
 		return err
@@ -122,7 +123,7 @@ func (c *conversion) open(ctx context.Context) error {
 	if err := cmp.Or(c.checkCalibration(ctx), c.checkAuto()); err != nil {
 		return err
 	}
-	c.readHistory()
+	c.calibrateAgain(ctx) // an earlier call may have ended there
 	return c.setPrecisions(ctx, precisions)
 }
 

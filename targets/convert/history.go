@@ -7,9 +7,10 @@ const historyFile = "convert-history.json"
 
 // history says why a folder was cut again.
 type history struct {
-	Command    []string  `json:"command,omitempty"` // none for the target's
-	ToolMemory int64     `json:"tool_memory_bytes"`
-	Overruns   []overrun `json:"overflows"`
+	Command       []string  `json:"command,omitempty"` // none for the target's
+	ToolMemory    int64     `json:"tool_memory_bytes"`
+	Overruns      []overrun `json:"overflows"`
+	WasCalibrated bool      `json:"was_calibrated,omitempty"` // the new cut may have no set left to show it
 }
 
 // overrun is a run that took too much memory or time.

@@ -153,14 +153,20 @@ func (c *conversion) requireSamples(file, lack string) error {
 // calibrateAgain gives the segments of a new cut their sets, from the samples that the folder has kept.
 // If it cannot, whatever needs a set will say so.
 func (c *conversion) calibrateAgain(ctx context.Context) {
-	if !c.keepsSamples {
+	lacksSet := func(s partition.Segment) bool { return !s.Host && len(s.Inputs) > 0 && s.Calibration == "" }
+	if !c.keepsSamples || !c.history.isRecut() || !slices.ContainsFunc(c.plan.Segments, lacksSet) {
 		return
 	}
 	c.progress("making the calibration sets of the new segments")
 	samples := chain.Inputs{Files: []string{c.path(calib.InputsFile)}}
-	if _, err := chain.Calibrate(ctx, c.folder, samples, &chain.CalibrateOptions{Target: c.Target, Files: c.filesFor}); err != nil {
+	err := c.openOriginal(ctx) // for Options.Files
+	if err == nil {
+		_, err = chain.Calibrate(ctx, c.folder, samples, &chain.CalibrateOptions{Target: c.Target, Files: c.filesFor})
+	}
+	if err != nil {
 		c.notice("the new segments have no calibration sets: %v", err)
 	}
+	c.plan = c.folder.Plan()
 }
 
 // builtLike keeps the tasks that may be cut together with one, since the new segments take its precision.

@@ -153,6 +153,24 @@ func TestANewCutKeepsThePrecisionsAndGetsSets(t *testing.T) {
 	assert.Equal(t, weights["w8a16"], weights["w8a8"], "the border between them has not moved")
 }
 
+func TestTheSameCallMakesTheSetsThatAnEarlierOneLeftUnmade(t *testing.T) {
+	f := withRealSets(t)
+	opts := Options{ToolMemory: f.largest() / 2, Precision: map[string]string{"": "w8a8"}}
+	opts.Files = func(_ *onnxio.Model, plan *partition.Plan) ([]partition.File, error) {
+		if len(plan.Segments) > 2 && plan.Segments[0].Calibration != "" {
+			return nil, errors.New("the disk is full")
+		}
+		return nil, nil
+	}
+	_, err := f.convert(opts)
+	require.ErrorContains(t, err, "calib-set")
+	require.Empty(t, f.plan().Segments[0].Calibration)
+
+	opts.Files = func(*onnxio.Model, *partition.Plan) ([]partition.File, error) { return nil, nil }
+	f.mustConvert(opts)
+	assert.Len(t, f.finished, 2*len(f.names()), "each is quantised and compiled once")
+}
+
 func TestFilesAlwaysGetsTheModelWhenACalibratedFolderIsCutAgain(t *testing.T) {
 	f := withRealSets(t)
 	files := func(m *onnxio.Model, _ *partition.Plan) ([]partition.File, error) {

@@ -166,8 +166,8 @@ func (c *conversion) adopt(ctx context.Context, plan *partition.Plan) error {
 	if err := c.folder.Replace(ctx, plan, &partition.WriteOptions{Notice: c.Notice, Files: c.filesFor}); err != nil {
 		return err
 	}
-	c.calibrateAgain(ctx)
 	c.plan = c.folder.Plan()
+	c.calibrateAgain(ctx)
 	c.recuts++
 	if len(c.plan.Passes) > 0 || len(c.original.Outdated) > 0 { // the new plan may have divided more weights, and has no outdated segment
 		c.original.Close()

@@ -68,7 +68,7 @@ func (c *conversion) summary(ctx context.Context) *Summary {
 		}
 		summary.Segments = append(summary.Segments, c.summaryOf(tasks[0]))
 		tasks = tasks[1:]
-		if c.wasCalibrated && c.recuts > 0 && s.Calibration == "" {
+		if c.history.WasCalibrated && c.recuts > 0 && s.Calibration == "" {
 			summary.Uncalibrated = append(summary.Uncalibrated, s.Name)
 		}
 	}

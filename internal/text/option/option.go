@@ -11,11 +11,10 @@ func (o Option) String() string { return o.Field }
 
 // Of onnxio.
 var (
-	Dims        = Option{"Options.Dims", "--dim"}
-	Shapes      = Option{"Options.Shapes", "--shape"}
-	EndsInputs  = Option{"Ends.Inputs", "--inputs"}
-	EndsOutputs = Option{"Ends.Outputs", "--outputs"}
-	Force       = Option{"WriteOptions.Force", "--force"}
+	Dims       = Option{"Options.Dims", "--dim"}
+	Shapes     = Option{"Options.Shapes", "--shape"}
+	EndsInputs = Option{"Ends.Inputs", "--inputs"}
+	Force      = Option{"WriteOptions.Force", "--force"}
 )
 
 // Of cost.
