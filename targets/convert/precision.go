@@ -163,8 +163,8 @@ func (c *conversion) calibrateAgain(ctx context.Context) {
 	if err == nil {
 		_, err = chain.Calibrate(ctx, c.folder, samples, &chain.CalibrateOptions{Target: c.Target, Files: c.filesFor})
 	}
-	if err != nil {
-		c.notice("the new segments have no calibration sets: %v", err)
+	if err != nil && ctx.Err() == nil {
+		c.notice("%s", text.Worded(ctx, text.Messagef("the new segments have no calibration sets: %w", err))[0])
 	}
 	c.plan = c.folder.Plan()
 }
