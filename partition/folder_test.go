@@ -124,8 +124,10 @@ func TestWhatIsBeingReadIsNeverRemoved(t *testing.T) {
 		dir := writeAndCheck(t, earlier)
 		inside := onnxtest.Save(t, chain("Sin", "Cos").Model, filepath.Join(dir, name))
 		before := snapshot(t, dir)
-		err := mustSplit(t, open(t, inside, nil), Options{Segments: 2}).Write(t.Context(), dir, &WriteOptions{Force: true})
+		model := open(t, inside, nil)
+		err := mustSplit(t, model, Options{Segments: 2}).Write(t.Context(), dir, &WriteOptions{Force: true})
 		require.ErrorContains(t, err, "move it out of")
+		require.NoError(t, model.Close()) // Windows moves no open file
 
 		outside := mustSplit(t, open(t, chain("Sin", "Cos").Save(t), nil), Options{Segments: 2})
 		require.ErrorContains(t, outside.Write(t.Context(), dir, &WriteOptions{Force: true, Reading: []string{inside}}), "is being read")

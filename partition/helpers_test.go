@@ -90,6 +90,7 @@ func writeAndCheck(t *testing.T, plan *Plan) (dir string) {
 		requireEnds(t, s.Inputs, m.Inputs())
 		requireEnds(t, s.Outputs, m.Outputs())
 		requireAllUsed(t, m)
+		require.NoError(t, m.Close()) // Windows replaces no open file
 	}
 	return dir
 }

@@ -12,7 +12,7 @@ import (
 )
 
 func TestJoinSaysHowToOpenAQuantisedModel(t *testing.T) {
-	f := folderToConvert(t)
+	f := splitStored(t, "vit_small")
 	plan, err := partition.ReadPlan(f.dir)
 	require.NoError(t, err)
 	first := plan.Segments[0]

@@ -152,7 +152,8 @@ def test_python_ends_cleanly_in_the_middle_of_a_stream():
         "results = chain.stream(itertools.repeat(inputs)); next(results)"
     )
     ended = subprocess.run([sys.executable, "-c", program], stderr=subprocess.PIPE, timeout=120)
-    assert (ended.returncode, ended.stderr) == (0, b"")
+    complaints = ended.stderr.replace(b"Failed to create DXGI factory.\n", b"")  # ONNX Runtime's, under Wine
+    assert (ended.returncode, complaints) == (0, b"")
 
 
 def test_an_error_in_the_samples_reaches_the_caller(folder):
@@ -256,5 +257,5 @@ def test_a_decoder_generates_with_its_cache():
         outputs = decode.run(step | onnxcut.present_to_past(outputs, decode.inputs))
 
     no_past = {name: array for name, array in sample(prefill).items() if array.size == 0}
-    wanted = run_whole(model, {name: np.array(v) for name, v in whole_text(tokens).items()} | no_past)["logits"]
+    wanted = run_whole(model, {name: np.array(v, np.int64) for name, v in whole_text(tokens).items()} | no_past)["logits"]
     np.testing.assert_allclose(outputs["logits"][0, -1], wanted[0, -1], atol=1e-5)

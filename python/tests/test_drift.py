@@ -1,4 +1,5 @@
 import shutil
+import sys
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,8 @@ from .models import assert_same, run_whole, sample, stored, with_skip
 
 @pytest.fixture(scope="module")
 def converted_once(tmp_path_factory):
+    if sys.platform == "win32" and not shutil.which("ovc"):
+        pytest.skip("pip makes no ovc.exe when it installs for Wine from Linux")
     folder = tmp_path_factory.mktemp("openvino") / "out"
     onnxcut.split(stored("vit_small"), folder, target="openvino", segments=3)
     with pytest.raises(onnxcut.NotFoundError, match="onnxcut convert"):

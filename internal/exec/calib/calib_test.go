@@ -44,7 +44,10 @@ func attempt(t *testing.T, loaded *chain.Chain, options Options, samples string,
 			cancel()
 		}
 	}
-	job, err := newJob(t, loaded, options, samples)
+	inputs, err := loaded.OpenInputs(nil, []string{samples})
+	require.NoError(t, err)
+	defer inputs.Close() // Windows replaces no open file
+	job, err := New(loaded, inputs, options)
 	require.NoError(t, err)
 	start, err = job.Begin(ctx)
 	require.NoError(t, err)

@@ -80,7 +80,7 @@ func TestPlanTableWithAGridPassesAndAPipeline(t *testing.T) {
 
 	var out strings.Builder
 	require.NoError(t, Plan(&out, plan, 120))
-	assertGolden(t, "plan_grid.txt", out.String())
+	assertGolden(t, "plan_grid.txt", asInPOSIX(out.String()))
 	assert.Equal(t, cost.MiB, Wiring(plan)[1].Bytes)
 }
 
