@@ -20,12 +20,12 @@ import (
 	"github.com/onnxcut/onnxcut/partition"
 )
 
-func newJob(t *testing.T, loaded *chain.Chain, options Options, flags ...string) (*Job, error) {
+func newJob(t *testing.T, loaded *chain.Chain, flags ...string) (*Job, error) {
 	t.Helper()
 	inputs, err := loaded.OpenInputs(nil, flags)
 	require.NoError(t, err)
 	t.Cleanup(inputs.Close)
-	return New(loaded, inputs, options)
+	return New(loaded, inputs, Options{})
 }
 
 // attempt runs a job, and interrupts it at the given report of progress unless that is 0. It counts the reports.
@@ -187,7 +187,7 @@ func TestDiskNeedIsThePeakOfSetsAndWorkingFiles(t *testing.T) {
 
 	huge := pt.Float("h", 1<<20, 1<<20)
 	loaded = pt.Chain(t, []pt.Part{pt.Unary("Neg", x, huge), pt.Unary("Neg", huge, y)}, "y")
-	job, err := newJob(t, loaded, Options{}, pt.Npy(t, pt.Wave(16, 10)))
+	job, err := newJob(t, loaded, pt.Npy(t, pt.Wave(16, 10)))
 	require.NoError(t, err)
 	_, err = job.Begin(t.Context())
 	require.ErrorContains(t, err, "the sets need 128 TiB of disk")
@@ -231,7 +231,7 @@ func TestBadSamplesAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 		`no data is given for "b"`: {a},
 		"NaN in sample 1":          {a, "b=" + pt.Npy(t, orttest.Tensor(dtype.Float32, []int64{2}, 0, math.NaN()))},
 	} {
-		job, err := newJob(t, loaded, Options{}, flags...)
+		job, err := newJob(t, loaded, flags...)
 		if err == nil {
 			_, err = job.Begin(t.Context())
 		}
@@ -243,12 +243,12 @@ func TestBadSamplesAreRefusedBeforeAnythingIsWritten(t *testing.T) {
 func TestASetDoesNotReplaceItsSamples(t *testing.T) {
 	loaded := pt.Chain(t, pt.Attention(), "y")
 	attempt(t, loaded, Options{}, pt.Npy(t, pt.Wave(3, 4, 16)), 0)
-	_, err := newJob(t, loaded, Options{}, loaded.Path("calibration/s0.npy"))
+	_, err := newJob(t, loaded, loaded.Path("calibration/s0.npy"))
 	require.ErrorContains(t, err, "move the samples elsewhere")
 
 	amongWorkingFiles := loaded.Path("calibration/.work/mine/samples.npy")
 	require.NoError(t, os.MkdirAll(filepath.Dir(amongWorkingFiles), 0o755))
 	require.NoError(t, os.Rename(pt.Npy(t, pt.Wave(3, 4, 16)), amongWorkingFiles))
-	_, err = newJob(t, loaded, Options{}, amongWorkingFiles)
+	_, err = newJob(t, loaded, amongWorkingFiles)
 	require.ErrorContains(t, err, "move the samples elsewhere")
 }
