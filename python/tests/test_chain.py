@@ -257,5 +257,6 @@ def test_a_decoder_generates_with_its_cache():
         outputs = decode.run(step | onnxcut.present_to_past(outputs, decode.inputs))
 
     no_past = {name: array for name, array in sample(prefill).items() if array.size == 0}
-    wanted = run_whole(model, {name: np.array(v, np.int64) for name, v in whole_text(tokens).items()} | no_past)["logits"]
+    text = {name: np.array(values, np.int64) for name, values in whole_text(tokens).items()}
+    wanted = run_whole(model, text | no_past)["logits"]
     np.testing.assert_allclose(outputs["logits"][0, -1], wanted[0, -1], atol=1e-5)
